@@ -1,0 +1,64 @@
+project(
+  'reel',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.3',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+)
+
+with_tests = get_option('tests') and not meson.is_subproject()
+with_samples = get_option('samples') and not meson.is_subproject()
+with_benchmarks = get_option('benchmarks') and not meson.is_subproject()
+with_programs = with_tests or with_samples or with_benchmarks
+
+# A dependency that is missing or too old is built from its wrap in subprojects/.
+quiet = ['werror=false', 'warning_level=0']
+third_party = {'include_type': 'system', 'default_options': quiet}
+xsimd_dep = dependency('xsimd', version: ['>=13.2', '<14'], kwargs: third_party)
+tbb_dep = dependency('tbb', version: '>=2022', kwargs: third_party)
+zlib_dep = dependency('zlib', version: '>=1.2.11', kwargs: third_party)
+json_dep = dependency('nlohmann_json', version: '>=3.11', kwargs: third_party)
+xtensor_dep = dependency('xtensor', version: '>=0.27', required: with_programs, kwargs: third_party)
+cli11_dep = dependency('CLI11', version: '>=2.4', required: with_programs, kwargs: third_party)
+catch2_dep = dependency(
+  'catch2-with-main',
+  version: '>=3.7',
+  required: with_tests,
+  include_type: 'system',
+  default_options: quiet + ['tests=false', 'cpp_std=c++20'],
+)
+
+# These travel with the dependency because Meson puts its arguments after CXXFLAGS, where conda may set another -march.
+native_args = []
+if get_option('native') and not meson.is_cross_build()
+  native_args = meson.get_compiler('cpp').get_supported_arguments('-march=native', '-mtune=native')
+endif
+
+reel_header_only_dep = declare_dependency(
+  include_directories: 'include',
+  compile_args: native_args,
+  dependencies: [xsimd_dep, tbb_dep, zlib_dep, json_dep, dependency('threads')],
+)
+
+reel_lib = static_library(
+  'reel',
+  'src/reel.cpp',
+  dependencies: reel_header_only_dep,
+  build_by_default: not meson.is_subproject(),
+)
+reel_dep = declare_dependency(link_with: reel_lib, compile_args: '-DREEL_COMPILED', dependencies: reel_header_only_dep)
+
+meson.override_dependency('reel', reel_dep)
+meson.override_dependency('reel-header-only', reel_header_only_dep)
+
+if with_tests
+  subdir('test')
+  subdir('tools/tests')
+endif
+if with_samples
+  subdir('samples')
+endif
+if with_benchmarks
+  subdir('benchmarks')
+endif

@@ -1,0 +1,3 @@
+project('CLI11', 'cpp', version: '2.7.2', license: 'BSD-3-Clause')
+
+meson.override_dependency('CLI11', declare_dependency(include_directories: 'include'))
