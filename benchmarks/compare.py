@@ -1,0 +1,97 @@
+"""Times reel's training step against its peers; ./dev bench runs this.
+
+Machines drift by 30% and more, so each round runs every contestant on one workload back to back.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+PEERS = Path(__file__).resolve().parent / "peers"
+OURS = "reel-eager"
+SUPPORTED_KINDS = ("mlp",)
+BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would hold the peers to another processor's kernels
+
+Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one for each round
+
+
+def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description="Time a training step against JAX and PyTorch.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="workloads (default: all that reel supports)")
+    parser.add_argument("--workloads", type=Path, default=PEERS / "workloads.json", metavar="FILE")
+    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: 3")
+    parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
+    parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
+    options = parser.parse_intermixed_args(arguments)
+    if options.rounds < 1 or not options.seconds > 0:
+        parser.error("--rounds and --seconds must be positive")
+    try:
+        kinds = {name: workload["kind"] for name, workload in json.loads(options.workloads.read_text()).items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        parser.error(f"cannot read workloads from {options.workloads}: {type(error).__name__}: {error}")
+    supported = [name for name, kind in kinds.items() if kind in SUPPORTED_KINDS]
+    if not supported:
+        parser.error(f"{options.workloads} has no workload of a kind that reel supports: {', '.join(SUPPORTED_KINDS)}")
+    for name in options.names:
+        if name not in supported:
+            parser.error(f"{name!r} is not among the workloads that reel supports: {', '.join(supported)}")
+    options.names = options.names or supported
+    return options
+
+
+def compare(options: argparse.Namespace, train_step: Path, jax_python: Path, torch_python: Path) -> None:
+    commands: dict[str, list[str | Path]] = {
+        OURS: [train_step, "--mode", "eager"],
+        "jax-jit": [jax_python, PEERS / "jax_peer.py"],
+        "torch-eager": [torch_python, PEERS / "torch_peer.py", "--mode", "eager"],
+    }
+    if options.torch_compile:
+        commands["torch-compile"] = [torch_python, PEERS / "torch_peer.py", "--mode", "compile"]
+    contestants = list(commands)
+    results: dict[str, dict[str, list[float]]] = {name: {c: [] for c in contestants} for name in options.names}
+    for index in range(options.rounds):
+        first = index % len(contestants)  # rotate, so that no one always runs on a processor another has heated
+        for name, times in results.items():
+            for contestant in contestants[first:] + contestants[:first]:
+                workload = ["--workloads", str(options.workloads), "--seconds", str(options.seconds), name]
+                micros = time_step(contestant, [*commands[contestant], *workload])
+                times[contestant].append(micros)
+                print(f"round {index + 1}/{options.rounds}  {name}  {contestant}  {duration(micros)}", file=sys.stderr)
+    print(table(results))
+
+
+def time_step(contestant: str, command: Sequence[str | Path]) -> float:
+    env = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
+    result = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    reports = [line for line in result.stdout.splitlines() if line.startswith("{")]
+    if result.returncode != 0 or not reports:
+        sys.exit(f"{result.stdout}{result.stderr}{contestant} gave no time (exit status {result.returncode})")
+    return float(json.loads(reports[-1])["step_us"])
+
+
+def duration(micros: float) -> str:
+    return f"{micros:.1f} us" if micros < 10_000 else f"{micros / 1000:.1f} ms"
+
+
+def row(name: str, times: Times) -> list[str]:
+    medians = {contestant: statistics.median(rounds) for contestant, rounds in times.items()}
+    cells = [f"{duration(medians[c])} ({(max(t) - min(t)) / medians[c]:.0%})" for c, t in times.items()]
+    rival = min((contestant for contestant in times if contestant != OURS), key=medians.__getitem__)
+    ratios = [theirs / ours for theirs, ours in zip(times[rival], times[OURS])]
+    return [name, *cells, rival, f"{medians[rival] / medians[OURS]:.2f}x", f"{min(ratios):.2f}-{max(ratios):.2f}x"]
+
+
+def table(results: Mapping[str, Times]) -> str:
+    header = ["workload", *next(iter(results.values())), "fastest peer", "its time / ours", "by round"]
+    rows = [header, *(row(name, times) for name, times in results.items())]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = ["| " + " | ".join(cell.rjust(width) for cell, width in zip(cells, widths)) + " |" for cells in rows]
+    return "\n".join(["Median time of a step; in brackets, (slowest - fastest round) / median.", "", *lines])

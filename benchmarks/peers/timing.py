@@ -1,0 +1,53 @@
+"""The timing rule and command line that every peer shares."""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+POOL = 8  # distinct random batches that a run rotates through
+
+Workload = dict[str, Any]  # an entry of workloads.json
+
+
+def arguments(modes: list[str]) -> tuple[argparse.Namespace, dict[str, Workload]]:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
+    parser.add_argument("--mode", choices=modes, default=modes[0])
+    parser.add_argument("--seconds", type=float, default=2.0)
+    parser.add_argument("--workloads", type=Path, default=Path(__file__).with_name("workloads.json"))
+    args = parser.parse_args()
+    table = json.loads(args.workloads.read_text())
+    return args, {name: table[name] for name in args.names or table}
+
+
+def report(peer: str, name: str, step: Callable[[int], object], wait: Callable[[Any], float], seconds: float) -> None:
+    """Prints the median, over nine blocks, of the time of one whole training step."""
+
+    def block(count: int) -> tuple[float, float]:
+        start = time.perf_counter()
+        for i in range(count):
+            result = step(i % POOL)
+        loss = wait(result)
+        return (time.perf_counter() - start) / count, loss
+
+    first, _ = block(1)
+    block(5)
+    count = max(2, int(seconds / 9 / block(5)[0]))
+    runs = [block(count) for _ in range(9)]
+    micros = statistics.median(t for t, _ in runs) * 1e6
+    print(
+        json.dumps(
+            {
+                "peer": peer,
+                "workload": name,
+                "step_us": round(micros, 1),
+                "first_step_s": round(first, 3),
+                "loss": round(runs[-1][1], 4),
+            }
+        ),
+        flush=True,
+    )

@@ -1,0 +1,157 @@
+"""PyTorch at its best on each workload: fused Adam, channels-last convolutions, optionally torch.compile."""
+
+import os
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from timing import POOL, Workload, arguments, report
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = 1 if inputs == outputs else 2
+        self.main = nn.Sequential(
+            nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(),
+            nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+        )
+        self.skip = nn.Identity() if stride == 1 else nn.Conv2d(inputs, outputs, 1, stride, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(self.main(x) + self.skip(x))
+
+
+class CharLstm(nn.Module):
+    def __init__(self, w: Workload) -> None:
+        super().__init__()
+        self.embed = nn.Embedding(w["vocab"], w["embed"])
+        self.lstm = nn.LSTM(w["embed"], w["hidden"], batch_first=True)
+        self.head = nn.Linear(w["hidden"], w["vocab"])
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.lstm(self.embed(x))[0]).flatten(0, 1)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm, self.qkv, self.out = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU("tanh"), nn.Linear(4 * width, width)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        q, k, v = self.qkv(self.norm(x)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        x = x + self.out(F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2).flatten(2))
+        return x + self.mlp(x)
+
+
+class Gpt(nn.Module):
+    def __init__(self, w: Workload) -> None:
+        super().__init__()
+        self.embed = nn.Embedding(w["vocab"], w["width"])
+        self.position = nn.Parameter(0.02 * torch.randn(w["steps"], w["width"]))
+        self.body = nn.Sequential(
+            *(Block(w["width"], w["heads"]) for _ in range(w["layers"])),
+            nn.LayerNorm(w["width"]),
+            nn.Linear(w["width"], w["vocab"]),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.body(self.embed(x) + self.position).flatten(0, 1)
+
+
+def dense(sizes: list[int], act: type[nn.Module]) -> list[nn.Module]:
+    return [m for pair in pairwise(sizes) for m in (nn.Linear(*pair), act())][:-1]
+
+
+def build(w: Workload) -> tuple[nn.Module, list[tuple[Tensor, Tensor]]]:
+    n = w["batch"]
+
+    def images(*shape: int) -> list[tuple[Tensor, Tensor]]:
+        return [
+            (torch.randn(n, *shape).contiguous(memory_format=torch.channels_last), torch.randint(10, (n,)))
+            for _ in range(POOL)
+        ]
+
+    match w["kind"]:
+        case "mlp":
+            sizes = w["sizes"]
+            model = nn.Sequential(*dense(sizes, {"tanh": nn.Tanh, "relu": nn.ReLU}[w["act"]]))
+            return model, [
+                (
+                    torch.randn(n, sizes[0]),
+                    torch.randn(n, sizes[-1]) if w["loss"] == "mse" else torch.randint(sizes[-1], (n,)),
+                )
+                for _ in range(POOL)
+            ]
+        case "lenet":
+            a, b = w["channels"]
+            model = nn.Sequential(
+                nn.Conv2d(1, a, 5, padding=2),
+                nn.ReLU(),
+                nn.MaxPool2d(2),
+                nn.Conv2d(a, b, 5),
+                nn.ReLU(),
+                nn.MaxPool2d(2),
+                nn.Flatten(),
+                *dense([25 * b, *w["hidden"], 10], nn.ReLU),
+            )
+            return model.to(memory_format=torch.channels_last), images(1, 28, 28)
+        case "resnet":
+            c = w["widths"]
+            model = nn.Sequential(
+                nn.Conv2d(3, c[0], 3, padding=1, bias=False),
+                nn.BatchNorm2d(c[0]),
+                nn.ReLU(),
+                *(Residual(i, o) for i, o in pairwise([c[0], *c])),
+                nn.AdaptiveAvgPool2d(1),
+                nn.Flatten(),
+                nn.Linear(c[-1], 10),
+            )
+            return model.to(memory_format=torch.channels_last), images(3, 32, 32)
+    model = CharLstm(w) if w["kind"] == "lstm" else Gpt(w)
+    return model, [
+        (torch.randint(w["vocab"], (n, w["steps"])), torch.randint(w["vocab"], (n * w["steps"],))) for _ in range(POOL)
+    ]
+
+
+def measure(name: str, w: Workload, mode: str, seconds: float) -> None:
+    torch.manual_seed(0)
+    model, batches = build(w)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    criterion = F.mse_loss if w.get("loss") == "mse" else F.cross_entropy
+
+    def forward(x: Tensor, y: Tensor) -> Tensor:
+        return criterion(model(x), y)
+
+    torch.compiler.reset()
+    run = torch.compile(forward) if mode == "compile" else forward
+
+    def step(i: int) -> Tensor:
+        optimizer.zero_grad()
+        loss = run(*batches[i])
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    report(f"torch-{mode}", name, step, lambda loss: loss.item(), seconds)
+
+
+def main() -> None:
+    args, workloads = arguments(["eager", "compile"])
+    torch.set_flush_denormal(True)  # before the thread pool starts, so that its threads inherit it
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    for name, w in workloads.items():
+        measure(name, w, args.mode, args.seconds)
+
+
+if __name__ == "__main__":
+    main()
