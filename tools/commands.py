@@ -1,0 +1,127 @@
+"""The command line of ./dev."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+
+from benchmarks import compare
+from tools import lint, mnist_data, run_tests
+from tools.build import BUILD, build, configure
+from tools.environments import ENVIRONMENTS, conda_environment, find_conda
+from tools.process import ROOT, DevError, say
+
+USAGE = """\
+usage: ./dev COMMAND [ARGUMENTS]
+
+  mnist [--data DIR] [...]   train a network on MNIST; the sample takes the other options
+  test [NAME...]             build and run the tests, or those whose name contains NAME
+  build [TARGET...]          build everything, or targets such as samples/mlp, in build-dev/
+  bench [NAME...]            time a training step against JAX and PyTorch
+  lint [CHECK...]            check layering, formatting, C++, Python and shell
+  format                     format the C++ and Python sources
+
+Each command installs what it needs under .env/: from environment.yml if micromamba, mamba or conda is on the path,
+otherwise it uses the system's compiler and the wraps in subprojects/.
+"""
+
+
+def names_from(arguments: list[str], command: str, metavar: str) -> list[str]:
+    parser = argparse.ArgumentParser(prog=f"./dev {command}")
+    parser.add_argument("names", nargs="*", metavar=metavar, help="default: all")
+    names: list[str] = parser.parse_args(arguments).names
+    return names
+
+
+def mnist_command(arguments: list[str]) -> int:
+    env = configure()
+    if not any(argument.partition("=")[0] in ("--data", "--help", "-h") for argument in arguments):
+        arguments = ["--data", str(mnist_data.find_data(ROOT / "data")), *arguments]
+    build(env, "samples/mnist")
+    sample = str(BUILD / "samples" / "mnist")
+    os.execv(sample, [sample, *arguments])
+
+
+def test_command(arguments: list[str]) -> int:
+    names = names_from(arguments, "test", "NAME")
+    try:
+        env = configure()
+        tests = run_tests.list_tests(BUILD, names)
+        targets = run_tests.targets_of(BUILD, tests) if names else ["all", "meson-test-prereq"]
+        if targets:
+            build(env, *targets)
+    except DevError as error:
+        say(str(error))
+        outcome = run_tests.Outcome(failures=["the tests could not be built"])
+    else:
+        shared = ROOT.parent / "shared" / "data"
+        if env.get("REEL_TEST_DATA"):
+            env["REEL_TEST_DATA"] = os.path.abspath(env["REEL_TEST_DATA"])  # tests run in the build folder
+        elif "REEL_TEST_DATA" not in env and shared.is_dir():
+            env["REEL_TEST_DATA"] = str(shared)
+        outcome = run_tests.run_all(tests, BUILD, env)
+    for skip in outcome.skips:
+        print(f"skipped: {skip}")
+    for failure in outcome.failures:
+        print(f"FAILED: {failure}")
+    print(outcome.summary())
+    return 1 if outcome.failures else 0
+
+
+def build_command(arguments: list[str]) -> int:
+    targets = names_from(arguments, "build", "TARGET")
+    build(configure(), *targets)
+    return 0
+
+
+def bench_command(arguments: list[str]) -> int:
+    options = compare.parse_options(arguments)
+    build(configure(), "benchmarks/train_step")
+    pythons = {peer: ENVIRONMENTS / peer / "bin" / "python" for peer in ("jax", "torch")}
+    for peer, python in pythons.items():
+        if not python.exists():
+            spec, conda = ROOT / "benchmarks" / "peers" / f"{peer}-environment.yml", find_conda()
+            if conda is None:
+                raise DevError(f"install micromamba, or make .env/{peer} a virtual environment like {spec}")
+            conda_environment(conda, peer, spec)
+    compare.compare(options, BUILD / "benchmarks" / "train_step", pythons["jax"], pythons["torch"])
+    return 0
+
+
+def lint_command(arguments: list[str]) -> int:
+    lint.lint(names_from(arguments, "lint", "CHECK"))
+    return 0
+
+
+def format_command(arguments: list[str]) -> int:
+    argparse.ArgumentParser(prog="./dev format").parse_args(arguments)
+    lint.format_sources()
+    return 0
+
+
+COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    "mnist": mnist_command,
+    "test": test_command,
+    "build": build_command,
+    "bench": bench_command,
+    "lint": lint_command,
+    "format": format_command,
+}
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or arguments[0] in ("help", "--help", "-h"):
+        print(USAGE, end="")
+        return 0
+    if arguments[0] not in COMMANDS:
+        print(f"dev: no command is called {arguments[0]!r}\n\n{USAGE}", end="", file=sys.stderr)
+        return 2
+    try:
+        return COMMANDS[arguments[0]](arguments[1:])
+    except (DevError, OSError) as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130

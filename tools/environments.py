@@ -1,0 +1,62 @@
+"""The conda and virtual environments under .env/."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tools.process import ROOT, DevError, capture, run, say
+
+ENVIRONMENTS = ROOT / ".env"
+STAMP = ".made-from"
+
+
+def find_conda() -> str | None:
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
+def conda_environment(conda: str, name: str, spec: Path) -> Path:
+    """Makes .env/NAME match the file `spec`, and returns that folder."""
+    prefix = ENVIRONMENTS / name
+    wanted = f"{prefix}\n{spec.read_text()}"
+    stamp = read_stamp(prefix)
+    if stamp == wanted:
+        return prefix
+    moved = stamp is not None and not stamp.startswith(f"{prefix}\n")  # packages have their prefix built in
+    update = (prefix / "conda-meta" / "history").exists() and not moved
+    if not update:
+        shutil.rmtree(prefix, ignore_errors=True)
+    say(f"installing {spec.relative_to(ROOT)} into .env/{name}")
+    settings = {"ALWAYS_YES": "true", "REGISTER_ENVS": "false"}
+    env = {f"{tool}_{key}": value for tool in ("CONDA", "MAMBA") for key, value in settings.items()}
+    action = "update" if update else "create"
+    run([conda, "env", action, "--quiet", "--prefix", prefix, "--file", spec], {**os.environ, **env})
+    (prefix / STAMP).write_text(wanted)
+    return prefix
+
+
+def virtual_environment(name: str, requirements: Sequence[str]) -> Path:
+    """Makes .env/NAME hold the given PyPI packages, and returns that folder."""
+    prefix = ENVIRONMENTS / name
+    wanted = "\n".join([str(prefix), sys.version, *requirements])
+    if read_stamp(prefix) == wanted:
+        return prefix
+    say(f"installing {' '.join(requirements)} into .env/{name}")
+    made = capture([sys.executable, "-m", "venv", "--clear", prefix])
+    if made.returncode != 0:
+        raise DevError(f"cannot make a virtual environment; install python3-venv or micromamba\n{made.stdout}")
+    run([prefix / "bin" / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *requirements])
+    (prefix / STAMP).write_text(wanted)
+    return prefix
+
+
+def read_stamp(prefix: Path) -> str | None:
+    return (prefix / STAMP).read_text() if (prefix / STAMP).exists() else None
+
+
+def with_programs_of(prefix: Path) -> dict[str, str]:
+    """This process's variables, with the environment's programs first on the path."""
+    return {**os.environ, "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
