@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -30,12 +31,17 @@ def conda_environment(conda: str, name: str, spec: Path) -> Path:
     if not update:
         shutil.rmtree(prefix, ignore_errors=True)
     say(f"installing {spec.relative_to(ROOT)} into .env/{name}")
-    settings = {"ALWAYS_YES": "true", "REGISTER_ENVS": "false"}
-    env = {f"{tool}_{key}": value for tool in ("CONDA", "MAMBA") for key, value in settings.items()}
-    action = "update" if update else "create"
-    run([conda, "env", action, "--quiet", "--prefix", prefix, "--file", spec], {**os.environ, **env})
+    # Not `env create`: the three tools differ in its options, and some conda versions look for a channel "nodefaults".
+    options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
+    env = {**os.environ, "CONDA_REGISTER_ENVS": "false", "MAMBA_REGISTER_ENVS": "false"}
+    run([conda, "install" if update else "create", *options, *packages_in(spec)], env)
     (prefix / STAMP).write_text(wanted)
     return prefix
+
+
+def packages_in(spec: Path) -> list[str]:
+    """The list under `dependencies:`, which must be flat and the file's last key."""
+    return re.findall(r"(?m)^ *- +([^#\n]*[^#\s])", spec.read_text().partition("\ndependencies:")[2])
 
 
 def virtual_environment(name: str, requirements: Sequence[str]) -> Path:
