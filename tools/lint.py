@@ -44,7 +44,8 @@ def check_clang_tidy() -> bool:
     configure()
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     sources = {Path(entry["directory"], entry["file"]).resolve() for entry in entries} & set(cpp_files())
-    command = ["clang-tidy", "--quiet", "-p", str(BUILD), *(f"--extra-arg={arg}" for arg in standard_library_args())]
+    extra_args = ["-Wno-error", *standard_library_args()]  # warnings are the business of the build's own compiler
+    command = ["clang-tidy", "--quiet", "-p", str(BUILD), *(f"--extra-arg={arg}" for arg in extra_args)]
     env = linter_variables()
     seen: set[str] = set()
     clean = True
