@@ -1,0 +1,51 @@
+#pragma once
+
+#include <reel/base/config.hpp>
+
+#include <initializer_list>
+#include <ostream>
+#include <stdexcept>
+#include <string_view>
+
+namespace reel {
+
+/// Everything that reel throws. The message gives the op, the rule, the actual values and the likely fix.
+struct Error : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+/// A reference to anything printable, so that a call of `fail` compiles to a few stores.
+struct MessagePart {
+    const void* value;
+    void (*print)(std::ostream&, const void*);
+
+    MessagePart(const char* text)
+        : value(text), print([](std::ostream& out, const void* p) { out << static_cast<const char*>(p); }) {}
+    template <class T>
+    MessagePart(const T& part)
+        : value(&part), print([](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }) {}
+};
+
+[[noreturn, gnu::cold]] REEL_API void throw_error(std::string_view where, std::initializer_list<MessagePart> parts);
+
+/// Throws an Error that reads "where: parts...".
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail(std::string_view where, const Parts&... parts) {
+    throw_error(where, {parts...});
+}
+
+} // namespace detail
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <sstream>
+
+REEL_API void reel::detail::throw_error(std::string_view where, std::initializer_list<MessagePart> parts) {
+    std::ostringstream message;
+    message << where << ": ";
+    for (const MessagePart& part : parts) part.print(message, part.value);
+    throw Error(message.str());
+}
+#endif

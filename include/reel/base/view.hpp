@@ -1,0 +1,93 @@
+#pragma once
+
+#include <reel/base/shape.hpp>
+
+namespace reel::detail {
+
+/// Counting an empty axis as one element. It keeps every count of bytes far from overflow.
+inline constexpr int64_t max_elements = int64_t{1} << 56;
+
+/// Typed, strided memory that someone else owns: all that a kernel knows of a tensor.
+struct View {
+    std::byte* data = nullptr;
+    int64_t numel = 1;
+    DType dtype;
+    /// Row-major without gaps.
+    bool contiguous = true;
+    /// A C++ number in an expression. It takes the precision of the tensors that it meets.
+    bool literal = false;
+    Shape shape;
+    /// In elements; 0 repeats one element along the axis.
+    Shape strides;
+
+    /// A contiguous layout.
+    View(const Shape& sizes, DType type, std::byte* memory = nullptr) : data(memory), dtype(type), shape(sizes) {
+        strides.resize(shape.rank());
+        int64_t extent = 1;
+        for (int axis = shape.rank(); axis-- > 0;) {
+            const int64_t size = shape[axis];
+            strides[axis] = extent;
+            if (size < 0) fail("shape", sizes, " has a negative size");
+            if (size > 0 && (__builtin_mul_overflow(extent, size, &extent) || extent > max_elements))
+                fail("shape", sizes, " has too many elements; the limit is 2^56");
+            numel *= size;
+        }
+    }
+
+    /// The same memory seen with another layout, starting `offset` elements in.
+    View restrided(const Shape& sizes, const Shape& steps, int64_t offset = 0) const {
+        View result(sizes, dtype, data);
+        if (result.numel == 0) return result;
+        result.data += offset * size_of(dtype);
+        for (int axis = 0; axis < sizes.rank(); ++axis) {
+            if (sizes[axis] == 1 || steps[axis] == result.strides[axis]) continue;
+            result.strides[axis] = steps[axis];
+            result.contiguous = false;
+        }
+        return result;
+    }
+
+    /// The part at `index` along `axis`, which goes away.
+    View selected(int axis, int64_t index) const {
+        return restrided(shape.erased(axis), strides.erased(axis), index * strides[axis]);
+    }
+
+    /// The step along `axis` of a shape of `wider_rank` axes that this view broadcasts to.
+    int64_t broadcast_stride(int axis, int wider_rank) const {
+        const int own = axis - (wider_rank - rank());
+        return own < 0 || shape[own] == 1 ? 0 : strides[own];
+    }
+
+    /// The axes longer than 1, innermost in memory first.
+    Shape memory_order() const {
+        Shape order;
+        for (int axis = rank(); axis-- > 0;) {
+            if (shape[axis] == 1) continue;
+            int at = order.rank();
+            order.push_back(axis);
+            for (; at > 0 && strides[order[at - 1]] > strides[axis]; --at) order[at] = order[at - 1];
+            order[at] = axis;
+        }
+        return order;
+    }
+
+    /// Whether the elements fill one block of memory, each once, in any order of the axes.
+    bool dense() const {
+        if (contiguous) return true;
+        int64_t expected = 1;
+        for (const int64_t axis : memory_order()) {
+            if (strides[axis] != expected) return false;
+            expected *= shape[axis];
+        }
+        return true;
+    }
+
+    int rank() const { return shape.rank(); }
+    int64_t bytes() const { return numel * size_of(dtype); }
+    template <class T>
+    T* as() const {
+        return reinterpret_cast<T*>(data);
+    }
+};
+
+} // namespace reel::detail

@@ -1,0 +1,49 @@
+// The op descriptor: one constant that holds all there is to know about an op.
+#pragma once
+
+#include <reel/base/view.hpp>
+
+#include <span>
+
+namespace reel {
+class Tensor;
+}
+
+namespace reel::detail {
+
+class Backward;
+
+/// An op's arguments that are not tensors. Plain data, so that the tape can copy them.
+struct Attributes {
+    Shape ints;
+    double reals[2] = {};
+};
+
+inline constexpr Attributes no_attributes{};
+
+/// What a shape rule and a kernel are given.
+struct Call {
+    const char* name;
+    std::span<const View* const> inputs;
+    const Attributes& attributes;
+
+    const View& operator[](size_t input) const { return *inputs[input]; }
+};
+
+/// Which tensors a gradient reads. The tape keeps only those that the tracked inputs' gradients name.
+enum Reads : std::uint8_t { reads_nothing = 0, reads_first = 1, reads_second = 2, reads_third = 4, reads_output = 128 };
+
+struct Op {
+    const char* name;
+    /// Checks the call and gives the result's layout. With no kernel, the result is a view into the first input.
+    View (*rule)(const Call&);
+    /// Never called for an empty result.
+    void (*cpu)(const Call&, const View& out) = nullptr;
+    /// The gradient for one input, written in ops so that it can be differentiated in turn. It may keep the result's
+    /// broadcast shape and dtype: the tape sums and casts it to the input's.
+    Tensor (*gradient)(const Backward&, int input) = nullptr;
+    /// For each of the first three inputs.
+    std::uint8_t reads[3] = {};
+};
+
+} // namespace reel::detail

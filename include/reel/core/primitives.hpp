@@ -1,0 +1,187 @@
+// The ops that the tape itself needs: copy, add, sum, expand and reshape. Their gradients are again among them.
+#pragma once
+
+#include <reel/core/tensor.hpp>
+
+namespace reel {
+
+/// The same values in row-major order in memory. Results never depend on it.
+[[nodiscard]] REEL_API Tensor contiguous(const Tensor& x);
+/// One size may be -1, for whatever is left. A view where the memory allows.
+[[nodiscard]] REEL_API Tensor reshape(const Tensor& x, const Shape& shape);
+/// A view that repeats `x` along new leading axes and axes of size 1. A size of -1 keeps that of `x`.
+[[nodiscard]] REEL_API Tensor expand(const Tensor& x, const Shape& shape);
+
+namespace detail {
+
+/// A copy in new memory.
+REEL_API Tensor copy_as(const Tensor& x, DType dtype);
+/// `total + x`, reusing the memory of `total` if it can.
+REEL_API void accumulate(Tensor& total, const Tensor& x);
+/// Sums over the axes whose bits are set in `reduced`; those also set in `dropped` leave the shape.
+REEL_API Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped);
+/// Undoes the broadcasting of `shape` to that of `x`.
+REEL_API Tensor sum_to(const Tensor& x, const Shape& shape);
+
+} // namespace detail
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/elementwise.hpp>
+#include <reel/cpu/reduce.hpp>
+
+namespace reel {
+namespace detail {
+
+inline Tensor pass_upstream(const Backward& b, int) { return b.upstream; }
+
+inline constexpr Op copy_op{
+    .name = "to",
+    .rule = [](const Call& call) { return View(call[0].shape, static_cast<DType>(call.attributes.ints[0])); },
+    .cpu = [](const Call& call, const View& out) { cpu::copy(out, call[0]); },
+    .gradient = pass_upstream};
+
+struct Add : Elementwise<2, Typing::same> {
+    static constexpr const char* name = "add";
+    static auto value(auto a, auto b) { return a + b; }
+    static constexpr auto gradient = pass_upstream;
+};
+
+inline Shape without_ones(const Shape& sizes, const Shape& entries) {
+    Shape result;
+    for (int axis = 0; axis < sizes.rank(); ++axis)
+        if (sizes[axis] != 1) result.push_back(entries[axis]);
+    return result;
+}
+
+/// Its input is contiguous, or differs from the result only by axes of size 1.
+inline constexpr Op reshape_op{
+    .name = "reshape",
+    .rule =
+        [](const Call& call) {
+            const View& x = call[0];
+            const Shape& shape = call.attributes.ints;
+            if (x.contiguous) return View(shape, x.dtype, x.data);
+            const Shape kept = without_ones(x.shape, x.strides);
+            Shape strides = shape;
+            for (int axis = 0, next = 0; axis < shape.rank(); ++axis)
+                if (shape[axis] != 1) strides[axis] = kept[next++];
+            return x.restrided(shape, strides);
+        },
+    .gradient = [](const Backward& b, int) { return reshape(b.upstream, b.input_shape(0)); }};
+
+inline constexpr Op expand_op{
+    .name = "expand",
+    .rule =
+        [](const Call& call) {
+            const View& x = call[0];
+            Shape shape = call.attributes.ints, strides = shape;
+            bool fits = shape.rank() >= x.rank();
+            for (int axis = 0, own = x.rank() - shape.rank(); fits && axis < shape.rank(); ++axis, ++own) {
+                if (own >= 0 && shape[axis] == -1) shape[axis] = x.shape[own];
+                fits = own < 0 || x.shape[own] == 1 || x.shape[own] == shape[axis];
+                strides[axis] = x.broadcast_stride(axis, shape.rank());
+            }
+            if (!fits)
+                fail(call.name, x.shape, " does not broadcast to ", call.attributes.ints, "; only sizes of 1 can grow");
+            return x.restrided(shape, strides);
+        },
+    .gradient = pass_upstream};
+
+/// A reduction's attributes are two sets of axes: the reduced, and those of them that are dropped.
+inline Shape reduced_shape(const Shape& shape, int64_t reduced, int64_t dropped) {
+    Shape result;
+    for (int axis = 0; axis < shape.rank(); ++axis)
+        if (!(dropped >> axis & 1)) result.push_back(reduced >> axis & 1 ? 1 : shape[axis]);
+    return result;
+}
+
+inline View reduced_layout(const Call& call, DType dtype) {
+    return {reduced_shape(call[0].shape, call.attributes.ints[0], call.attributes.ints[1]), dtype};
+}
+
+/// Puts back the axes that the reduction of `b` dropped, so that `x` broadcasts against its input.
+inline Tensor with_reduced_axes(const Tensor& x, const Backward& b) {
+    return x.rank() == 0 ? x : reshape(x, reduced_shape(b.input_shape(0), b.attributes.ints[0], 0));
+}
+
+template <class Reducer>
+void reduce_kernel(const Call& call, const View& out) {
+    const DType dtype = std::max(out.dtype, i32);
+    const auto loop =
+        with_compute_type(dtype, []<class T>(T) -> cpu::ReduceRows { return cpu::reduce_rows<Reducer, T>; });
+    cpu::reduce(loop, dtype, out, call[0], static_cast<uint32_t>(call.attributes.ints[0]));
+}
+
+inline constexpr Op sum_op{
+    .name = "sum",
+    .rule = [](const Call& call) { return reduced_layout(call, std::max(call[0].dtype, i64)); },
+    .cpu =
+        [](const Call& call, const View& out) {
+            if (call[0].numel == 0)
+                cpu::fill_zeros(out);
+            else
+                reduce_kernel<cpu::Sum>(call, out);
+        },
+    .gradient = [](const Backward& b, int) { return expand(with_reduced_axes(b.upstream, b), b.input_shape(0)); }};
+
+REEL_API Tensor copy_as(const Tensor& x, DType dtype) {
+    return apply(copy_op, {&x}, {.ints = static_cast<int>(dtype)});
+}
+
+REEL_API void accumulate(Tensor& total, const Tensor& x) {
+    total = apply(elementwise_op<Add>, {&total, &x}, no_attributes, Overwrite::first);
+}
+
+REEL_API Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped) {
+    return apply(sum_op, {&x}, {.ints = {reduced, dropped}});
+}
+
+REEL_API Tensor sum_to(const Tensor& x, const Shape& shape) {
+    const int added = x.rank() - shape.rank();
+    bool broadcast = added >= 0;
+    const uint32_t dropped = broadcast ? (1U << added) - 1 : 0;
+    uint32_t reduced = dropped;
+    for (int axis = 0; broadcast && axis < shape.rank(); ++axis) {
+        if (shape[axis] == x.shape()[added + axis]) continue;
+        broadcast = shape[axis] == 1;
+        reduced |= 1U << (added + axis);
+    }
+    if (!broadcast) fail("backward", "a gradient of shape ", x.shape(), " does not fit an input of shape ", shape);
+    return sum_marked(x, reduced, dropped);
+}
+
+} // namespace detail
+
+REEL_API Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : detail::copy_as(*this, dtype); }
+
+REEL_API void Tensor::read(void* elements, DType dtype) const {
+    cpu::copy(detail::View(shape(), dtype, static_cast<std::byte*>(elements)), layout());
+}
+
+REEL_API Tensor contiguous(const Tensor& x) { return x.layout().contiguous ? x : detail::copy_as(x, x.dtype()); }
+
+REEL_API Tensor reshape(const Tensor& x, const Shape& shape) {
+    if (x.shape() == shape) return x;
+    detail::Attributes attributes{.ints = shape};
+    Shape& sizes = attributes.ints;
+    const int64_t open = std::find(shape.begin(), shape.end(), -1) - shape.begin();
+    if (open < shape.rank()) sizes[open] = 1;
+    if (std::any_of(sizes.begin(), sizes.end(), [](int64_t size) { return size < 0; }))
+        detail::fail("reshape", shape, " has a negative size other than a single -1");
+    const int64_t known = detail::View(sizes, x.dtype()).numel;
+    if (open < shape.rank() ? known == 0 || x.numel() % known != 0 : known != x.numel())
+        detail::fail("reshape", x.shape(), " has ", x.numel(), " elements, which do not ",
+                     known == 0 && x.numel() == 0 ? "determine " : "fit ", shape);
+    if (open < shape.rank()) sizes[open] = x.numel() / known;
+    if (x.layout().contiguous || detail::without_ones(sizes, sizes) == detail::without_ones(x.shape(), x.shape()))
+        return detail::apply(detail::reshape_op, {&x}, attributes);
+    return reshape(contiguous(x), sizes);
+}
+
+REEL_API Tensor expand(const Tensor& x, const Shape& shape) {
+    return x.shape() == shape ? x : detail::apply(detail::expand_op, {&x}, {.ints = shape});
+}
+
+} // namespace reel
+#endif

@@ -1,0 +1,185 @@
+// Walks the tape backwards. Nodes are visited in falling sequence number, which is a topological order, and all state
+// of a pass lives in the pass, so threads can differentiate with respect to shared variables.
+#pragma once
+
+#include <reel/core/tensor.hpp>
+
+#include <concepts>
+
+namespace reel {
+
+struct GradOptions {
+    /// The gradient that flows into the output; needed unless that is a single number.
+    Tensor grad_output = {};
+    /// Keeps the saved tensors, so that another pass can go through the same ops.
+    bool retain_graph = false;
+    /// Records the pass itself, so that its results can be differentiated. Implies retain_graph.
+    bool create_graph = false;
+    /// Gives zeros, not an error, for an input that the output does not depend on.
+    bool allow_unused = false;
+};
+
+/// The gradients of `output` with respect to variables or other tracked tensors. Touches no `.grad()`.
+[[nodiscard]] REEL_API std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
+                                                const GradOptions& options = {});
+
+/// The same for a list of variables, such as `model.parameters()`.
+template <std::convertible_to<Tensor> T>
+[[nodiscard]] std::vector<Tensor> grad(const Tensor& output, const std::vector<T>& inputs,
+                                       const GradOptions& options = {}) {
+    return grad(output, std::vector<Tensor>(inputs.begin(), inputs.end()), options);
+}
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/apply.hpp>
+#include <reel/core/creation.hpp>
+#include <reel/core/primitives.hpp>
+
+#include <map>
+
+namespace reel {
+namespace detail {
+
+class Pass {
+public:
+    struct Stop {
+        Ref<Node> node;
+        Tensor gradient = {};
+        /// Its gradient is a result.
+        bool target = false;
+    };
+    using Stops = std::map<uint64_t, Stop, std::greater<>, CachingAllocator<std::pair<const uint64_t, Stop>>>;
+
+    /// After `run`, the targets.
+    Stops stops;
+
+    Pass(const char* name, const Tensor& output, const Tensor& upstream, bool create_graph)
+        : name_(name), scope_(create_graph) {
+        const View& out = output.layout();
+        if (!output.requires_grad())
+            fail(name,
+                 "the tensor is not tracked: it depends on no Variable, or was detached or computed under NoGrad");
+        if (!upstream.defined() && out.numel != 1)
+            fail(name, "the tensor is not a scalar: its shape is ", out.shape,
+                 "; sum it, or pass the gradient that flows into it");
+        if (upstream.defined() && upstream.shape() != out.shape)
+            fail(name, "the tensor has shape ", out.shape, " but its gradient has ", upstream.shape());
+        stops[output.node()->sequence] = {output.node(),
+                                          upstream.defined() ? upstream.to(out.dtype) : ones(out.shape, out.dtype),
+                                          !output.node()->op};
+    }
+
+    /// Makes `inputs` the only targets, and keeps only the nodes on a path to one of them.
+    void aim_at(const std::vector<Tensor>& inputs) {
+        aimed_ = true;
+        stops.begin()->second.target = false;
+        for (const Tensor& input : inputs) stop_at(input.node()).target = true;
+        const uint64_t lowest = inputs.empty() ? 0 : stops.rbegin()->first;
+        for (const auto& [sequence, stop] : stops)
+            for (const Edge& edge : stop.node->edges())
+                if (edge.source && edge.source->sequence >= lowest) stop_at(edge.source);
+        for (auto at = stops.end(); at != stops.begin();) {
+            const Stop& stop = (--at)->second;
+            const auto edges = stop.node->edges();
+            if (!stop.target &&
+                std::none_of(edges.begin(), edges.end(), [&](const Edge& edge) { return wanted(edge); }))
+                at = stops.erase(at);
+        }
+    }
+
+    void run(bool retain) {
+        for (auto at = stops.begin(); at != stops.end();) {
+            Stop& stop = at->second;
+            if (stop.node->op && stop.gradient.defined()) pass_through(stop, retain);
+            at = stop.target ? std::next(at) : stops.erase(at);
+        }
+    }
+
+private:
+    bool wanted(const Edge& edge) const { return edge.source && (!aimed_ || stops.contains(edge.source->sequence)); }
+
+    Stop& stop_at(const Ref<Node>& node) {
+        Stop& stop = stops[node->sequence];
+        if (!stop.node) {
+            stop.node = node;
+            stop.target = !aimed_ && !node->op;
+        }
+        return stop;
+    }
+
+    void pass_through(const Stop& stop, bool retain) {
+        Node& node = *stop.node;
+        const Backward backward(stop.node, stop.gradient);
+        bool used = false;
+        for (uint32_t i = 0; i < node.input_count; ++i) {
+            const Edge& edge = node.edges()[i];
+            if (!wanted(edge)) continue;
+            if (node.spent)
+                fail(name_, "the tape was already freed at `", node.op->name,
+                     "` by an earlier pass; run the forward pass again, or give the earlier pass {.retain_graph = "
+                     "true}");
+            used = true;
+            Tensor gradient = node.op->gradient(backward, static_cast<int>(i));
+            if (gradient.shape() != edge.source->shape) gradient = sum_to(gradient, edge.source->shape);
+            if (gradient.dtype() != edge.source->dtype) gradient = gradient.to(edge.source->dtype);
+            Tensor& total = stop_at(edge.source).gradient;
+            if (total.defined())
+                accumulate(total, gradient);
+            else
+                total = std::move(gradient);
+        }
+        if (retain || !used) return;
+        node.spent = true;
+        node.saved_output = {};
+        for (Edge& edge : node.edges()) edge.saved = {};
+    }
+
+    const char* name_;
+    RecordingScope scope_;
+    bool aimed_ = false;
+};
+
+/// Contiguous, in memory that no other tensor has.
+inline Tensor owned(Tensor x) {
+    return x.array()->exclusive() && x.layout().contiguous ? std::move(x) : copy_as(x, x.dtype());
+}
+
+} // namespace detail
+
+REEL_API void Tensor::backward(BackwardOptions options) const { backward(Tensor(), options); }
+
+REEL_API void Tensor::backward(const Tensor& upstream, BackwardOptions options) const {
+    detail::Pass pass("backward", *this, upstream, false);
+    pass.run(options.retain_graph);
+    // Only now, so that a pass that throws changes no variable.
+    for (auto& [sequence, stop] : pass.stops) {
+        auto& leaf = static_cast<detail::Leaf&>(*stop.node);
+        if (leaf.gradient) detail::accumulate(stop.gradient, Tensor(leaf.gradient));
+        leaf.gradient = detail::owned(std::move(stop.gradient)).array();
+    }
+}
+
+REEL_API std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs, const GradOptions& options) {
+    for (size_t i = 0; i < inputs.size(); ++i)
+        if (!inputs[i].requires_grad())
+            detail::fail("grad", "input ", i, " is not tracked; make it a Variable before computing the output");
+    detail::Pass pass("grad", output, options.grad_output, options.create_graph);
+    pass.aim_at(inputs);
+    pass.run(options.retain_graph || options.create_graph);
+    std::vector<Tensor> gradients;
+    for (const Tensor& input : inputs) {
+        const Tensor& found = pass.stops[input.node()->sequence].gradient;
+        if (!found.defined() && !options.allow_unused)
+            detail::fail("grad", "the output does not depend on input ", gradients.size(),
+                         "; {.allow_unused = true} gives zeros for it");
+        gradients.push_back(!found.defined()       ? zeros(input.shape(), input.dtype())
+                            : options.create_graph ? found
+                                                   : found.detach());
+    }
+    return gradients;
+}
+
+} // namespace reel
+#endif

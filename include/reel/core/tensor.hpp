@@ -1,0 +1,97 @@
+#pragma once
+
+#include <reel/core/node.hpp>
+#include <reel/runtime/device.hpp>
+
+#include <vector>
+
+namespace reel {
+
+struct BackwardOptions {
+    /// Keeps the saved tensors, so that another pass can go through the same ops.
+    bool retain_graph = false;
+};
+
+/// An n-dimensional array of numbers, and a value: copies and views share memory, but no tensor ever changes because
+/// another did. One computed from a Variable is tracked: it carries its part of the tape.
+class Tensor {
+public:
+    /// An undefined tensor: it can be assigned to, and any other use is an error.
+    Tensor() = default;
+    Tensor(const Tensor&) = default;
+    Tensor(Tensor&&) = default;
+    // Assigning to a temporary view would do nothing, so it does not compile.
+    Tensor& operator=(const Tensor&) & = default;
+    Tensor& operator=(Tensor&&) & = default;
+
+    bool defined() const { return static_cast<bool>(array_); }
+    const Shape& shape() const& { return layout().shape; }
+    Shape shape() const&& { return layout().shape; }
+    int rank() const { return layout().rank(); }
+    int64_t size(int64_t axis) const {
+        if (rank() == 0) detail::fail("size", "a scalar has no axes");
+        return shape()[detail::wrap_axis("size", axis, rank())];
+    }
+    int64_t numel() const { return layout().numel; }
+    DType dtype() const { return layout().dtype; }
+    Device device() const { return Device::cpu(); }
+    bool requires_grad() const { return static_cast<bool>(node_); }
+
+    /// The only element, converted to T.
+    template <detail::Number T>
+    T item() const {
+        if (numel() != 1)
+            detail::fail("item", "needs exactly one element, but the shape is ", shape(),
+                         "; reduce it or use to_vector");
+        detail::Stored<T> value{};
+        read(&value, dtype_of<T>);
+        return static_cast<T>(value);
+    }
+
+    /// The elements in row-major order, converted to T.
+    template <detail::Number T>
+    std::vector<T> to_vector() const {
+        using Element = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, detail::Stored<T>>;
+        std::vector<Element> values(numel());
+        read(values.data(), dtype_of<T>);
+        if constexpr (std::is_same_v<T, Element>)
+            return values;
+        else
+            return std::vector<T>(values.begin(), values.end());
+    }
+
+    /// Differentiable between floating-point dtypes. Defined in primitives.hpp.
+    [[nodiscard]] Tensor to(DType dtype) const;
+    [[nodiscard]] Tensor to(Device device) const {
+        detail::require_available(device);
+        return *this;
+    }
+    /// The same values, off the tape.
+    [[nodiscard]] Tensor detach() const { return Tensor(array_); }
+
+    /// Adds the gradient of this single number to `grad()` of every Variable that it depends on. In tape.hpp.
+    void backward(BackwardOptions options = {}) const;
+    /// The same for a tensor of any shape, given the gradient that flows into it.
+    void backward(const Tensor& upstream, BackwardOptions options = {}) const;
+
+    // For the authors of ops.
+    explicit Tensor(detail::Ref<detail::Array> array, detail::Ref<detail::Node> node = {})
+        : array_(std::move(array)), node_(std::move(node)) {}
+    const detail::Ref<detail::Array>& array() const { return array_; }
+    const detail::Ref<detail::Node>& node() const { return node_; }
+    const detail::View& layout() const {
+        if (!array_)
+            detail::fail("tensor", "is undefined: it was default-constructed or moved from; assign it a value first");
+        return array_->view;
+    }
+
+private:
+    void read(void* elements, DType dtype) const;
+
+    detail::Ref<detail::Array> array_;
+    detail::Ref<detail::Node> node_;
+};
+
+[[nodiscard]] inline Tensor detach(const Tensor& x) { return x.detach(); }
+
+} // namespace reel

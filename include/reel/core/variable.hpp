@@ -1,0 +1,96 @@
+#pragma once
+
+#include <reel/core/tensor.hpp>
+
+namespace reel {
+
+/// Trainable state, and the one thing that is shared and mutable: copies are handles to the same value and gradient.
+class Variable {
+public:
+    explicit Variable(const Tensor& initial);
+    // There is no move, so that no handle is ever empty.
+    Variable(const Variable&) = default;
+    Variable& operator=(const Variable&) & = default;
+
+    /// The current value, tracked. Later changes to the variable do not reach it.
+    operator Tensor() const { return Tensor(leaf().value, node_); }
+    /// The current value, not tracked.
+    Tensor value() const { return Tensor(leaf().value); }
+    /// Replaces the value with one of the same shape, cast to the variable's dtype.
+    void assign(const Tensor& value) const;
+    /// Converts the value and the gradient.
+    void to(DType dtype) const;
+
+    /// The sum of the gradients since `zero_grad()`; zeros if there were none.
+    Tensor grad() const;
+    bool has_grad() const { return static_cast<bool>(leaf().gradient); }
+    void set_grad(const Tensor& gradient) const;
+    /// Forgets the gradient. Optimizers leave a variable that has none alone.
+    void zero_grad() const { leaf().gradient = {}; }
+
+    const Shape& shape() const { return node_->shape; }
+    DType dtype() const { return node_->dtype; }
+    int64_t numel() const { return leaf().value->view.numel; }
+
+    /// Whether both are handles to one variable.
+    bool is(const Variable& other) const { return node_.get() == other.node_.get(); }
+    /// For the authors of optimizers.
+    detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*node_); }
+
+private:
+    detail::Ref<detail::Array> fitted(const char* what, const Tensor& tensor) const;
+
+    detail::Ref<detail::Node> node_;
+};
+
+namespace detail {
+
+/// Each variable once, in order of first appearance.
+REEL_API std::vector<Variable> distinct(const std::vector<Variable>& variables);
+
+} // namespace detail
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/creation.hpp>
+#include <reel/core/primitives.hpp>
+
+#include <set>
+
+namespace reel {
+
+REEL_API std::vector<Variable> detail::distinct(const std::vector<Variable>& variables) {
+    std::vector<Variable> result;
+    std::set<const Leaf*> seen;
+    for (const Variable& variable : variables)
+        if (seen.insert(&variable.leaf()).second) result.push_back(variable);
+    return result;
+}
+
+REEL_API Variable::Variable(const Tensor& initial) {
+    detail::require_floating("Variable", initial.layout());
+    node_ = detail::Ref<detail::Node>(new detail::Leaf(contiguous(initial.detach()).array()));
+}
+
+REEL_API detail::Ref<detail::Array> Variable::fitted(const char* what, const Tensor& tensor) const {
+    if (tensor.shape() != shape())
+        detail::fail(what, "the variable has shape ", shape(), " but the tensor has ", tensor.shape());
+    return contiguous(tensor.detach().to(dtype())).array();
+}
+
+REEL_API void Variable::assign(const Tensor& value) const { leaf().value = fitted("assign", value); }
+
+REEL_API void Variable::set_grad(const Tensor& gradient) const { leaf().gradient = fitted("set_grad", gradient); }
+
+REEL_API Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros(shape(), dtype()); }
+
+REEL_API void Variable::to(DType dtype) const {
+    if (!is_floating(dtype)) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);
+    const Tensor new_value = value().to(dtype), new_gradient = has_grad() ? grad().to(dtype) : Tensor();
+    leaf().value = new_value.array();
+    leaf().gradient = new_gradient.array();
+    node_->dtype = dtype;
+}
+
+} // namespace reel
+#endif

@@ -1,0 +1,44 @@
+// Conversion between dtypes, over contiguous runs.
+#pragma once
+
+#include <reel/cpu/arch.hpp>
+
+#include <limits>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// As a C++ cast, but defined for every value: a float that the integer cannot hold gives its minimum, as on x86.
+template <class To, class From>
+To convert_one(From value) {
+    if constexpr (detail::Integer<To> && std::is_floating_point_v<From>) {
+        using Wide = std::conditional_t<sizeof(To) == 8, int64_t, std::int32_t>;
+        constexpr auto lowest = static_cast<From>(std::numeric_limits<Wide>::min());
+        return static_cast<To>(static_cast<Wide>((value > lowest) & (value < -lowest) ? value : lowest));
+    } else {
+        return static_cast<To>(value);
+    }
+}
+
+template <class To, class From>
+void convert_run(To* __restrict to, const From* __restrict from, int64_t count) {
+    constexpr int64_t group = 32; // compilers vectorise a loop of fixed length even at -O2
+    int64_t i = 0;
+    for (; i + group <= count; i += group)
+        for (int64_t j = 0; j < group; ++j) to[i + j] = convert_one<To>(from[i + j]);
+    for (; i < count; ++i) to[i] = convert_one<To>(from[i]);
+}
+
+/// The dtypes must differ.
+inline void convert(void* to, DType to_dtype, const void* from, DType from_dtype, int64_t count) {
+    if (from_dtype == boolean) from_dtype = u8; // the same bytes
+    detail::with_type(to_dtype, [&]<class To>(To) {
+        detail::with_type(from_dtype, [&]<class From>(From) {
+            if constexpr (!std::is_same_v<From, bool> && (!std::is_same_v<From, To> || sizeof(To) == 1))
+                convert_run(static_cast<To*>(to), static_cast<const From*>(from), count);
+        });
+    });
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu

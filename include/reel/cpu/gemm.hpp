@@ -1,0 +1,175 @@
+// One matrix product on one thread: blocks it for the caches, packs what repays packing, and runs tiles.
+#pragma once
+
+#include <reel/cpu/matrix.hpp>
+#include <reel/cpu/tile.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// c = bias + a b. The bias repeats along rows or columns, with a step of 0; its data is null if there is none.
+template <class T>
+struct Product {
+    Matrix<T> c, a, b, bias;
+
+    Product transposed() const { return {c.transposed(), b.transposed(), a.transposed(), bias.transposed()}; }
+    Product block(Range rows, Range cols) const {
+        const Range depth{0, a.cols};
+        return {c.block(rows, cols), a.block(rows, depth), b.block(depth, cols),
+                bias.data ? bias.block(rows, cols) : bias};
+    }
+};
+
+inline constexpr int64_t first_level_bytes = 24 << 10, packed_b_bytes = (vector_registers == 32 ? 256 : 128) << 10;
+inline constexpr int64_t max_block_depth = 512, packed_a_rows = 48;
+
+/// The length of equal blocks, each a multiple of `unit`, that cover `count` and stay within `limit`.
+inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
+    return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
+}
+
+/// A block of B as the tiles read it: in panels of a tile's width.
+template <class T>
+class Panels {
+public:
+    /// Packs the block, or with `in_place` only a last panel that ends within a vector.
+    Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
+        constexpr int64_t lanes = Lanes<T>::size;
+        first_packed_ = !in_place ? 0 : b.cols % lanes ? b.cols / tile_cols<T> * tile_cols<T> : b.cols;
+        // A few rows at a time, so that the source is read along its memory.
+        const int64_t band = b.has_dense_rows() ? 8 : b.rows;
+        for (int64_t row = 0; row < b.rows && first_packed_ < b.cols; row += band)
+            for (int64_t col = first_packed_; col < b.cols; col += tile_cols<T>) {
+                const Matrix<T> from =
+                    b.block({row, std::min(b.rows, row + band)}, {col, std::min(b.cols, col + tile_cols<T>)});
+                const int64_t width = round_up(from.cols, lanes);
+                T* const to = packed(col) + row * width;
+                // Stale memory in the spare lanes could be denormal, and slow.
+                for (int64_t i = 1; i <= from.rows && width != from.cols; ++i)
+                    Lanes<T>(0).store(to + i * width - lanes);
+                copy_matrix<T>({to, from.rows, from.cols, width, 1}, from);
+            }
+    }
+
+    void select(int64_t col, Tile<T>& tile) const {
+        tile.cols = std::min(tile_cols<T>, b_.cols - col);
+        tile.b = col < first_packed_ ? b_.at(0, col) : packed(col);
+        tile.b_depth_step = col < first_packed_ ? b_.row_step : round_up(tile.cols, Lanes<T>::size);
+    }
+
+private:
+    T* packed(int64_t col) const { return memory_ + (col - first_packed_) * b_.rows; }
+
+    Matrix<T> b_;
+    T* memory_;
+    int64_t first_packed_;
+};
+
+/// c = start + a b, for blocks that are in cache.
+template <class T>
+void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> start) {
+    Tile<T> tile;
+    tile.depth = a.cols;
+    tile.a_row_step = a.row_step;
+    tile.a_depth_step = a.col_step;
+    tile.c_row_step = c.row_step;
+    tile.start_row_step = start.row_step;
+    tile.start_col_step = start.col_step;
+    for (int64_t row = 0; row < c.rows; row += tile.rows) {
+        // A tile of two rows has too few sums to keep the multipliers busy, so 6 + 2 is cut as 4 + 4.
+        const int64_t left = c.rows - row;
+        tile.rows = left == 7 || left == 8 ? 4 : std::min<int64_t>(tile_rows, left);
+        tile.a = a.at(row, 0);
+        for (int64_t col = 0; col < c.cols; col += tile_cols<T>) {
+            b.select(col, tile);
+            tile.c = c.at(row, col);
+            tile.start = start.data ? start.at(row, col) : nullptr;
+            multiply(tile);
+        }
+    }
+}
+
+/// Needs dense rows in c, and a depth above zero.
+template <class T>
+void gemm_by_tiles(const Product<T>& p) {
+    const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
+    const auto fits_first_level = [](Matrix<T> m) {
+        return (m.at(m.rows - 1, m.cols - 1) - m.data) * int64_t{sizeof(T)} < first_level_bytes;
+    };
+    const bool b_is_small = fits_first_level(p.b);
+    const bool b_in_place = p.b.has_dense_rows() && (b_is_small || rows <= 2 * tile_rows);
+    const bool a_in_place = p.a.has_dense_rows() || fits_first_level(p.a);
+    // A large B that is read in place streams from memory, a few rows at a time.
+    const int64_t block_depth = even_block(depth, b_in_place && !b_is_small ? 32 : max_block_depth, 16);
+    const int64_t block_cols =
+        b_in_place || b_is_small
+            ? cols
+            : even_block(cols, packed_b_bytes / sizeof(T) / block_depth / tile_cols<T> * tile_cols<T>, tile_cols<T>);
+    const int64_t block_rows = a_in_place ? rows : packed_a_rows;
+    const int64_t a_step = round_up(block_depth, 16) | 16; // an odd number of cache lines spreads over the sets
+    const Scratch<T> packed_b(block_depth * (b_in_place ? tile_cols<T> : round_up(block_cols, Lanes<T>::size)));
+    const Scratch<T> packed_a(a_in_place ? 0 : block_rows * a_step);
+
+    for (int64_t col = 0; col < cols; col += block_cols)
+        for (int64_t k = 0; k < depth; k += block_depth) {
+            const Range col_range{col, std::min(cols, col + block_cols)},
+                depth_range{k, std::min(depth, k + block_depth)};
+            const Panels<T> b(p.b.block(depth_range, col_range), b_in_place, packed_b.data());
+            for (int64_t row = 0; row < rows; row += block_rows) {
+                const Range row_range{row, std::min(rows, row + block_rows)};
+                Matrix<T> a = p.a.block(row_range, depth_range);
+                if (!a_in_place) {
+                    const Matrix<T> packed{packed_a.data(), a.rows, a.cols, a_step, 1};
+                    copy_matrix(packed, std::exchange(a, packed));
+                }
+                const Matrix<T> c = p.c.block(row_range, col_range);
+                multiply_blocks(c, a, b, k > 0 ? c : p.bias.data ? p.bias.block(row_range, col_range) : p.bias);
+            }
+        }
+}
+
+/// For a c with dense columns: computes blocks with dense rows, and turns each while it is in cache.
+template <class T>
+void gemm_by_turned_tiles(const Product<T>& p) {
+    const int64_t block_rows = even_block(p.c.rows, 1024, 16), block_cols = even_block(p.c.cols, 1024, tile_cols<T>);
+    const int64_t step = round_up(block_cols, Lanes<T>::size);
+    const Scratch<T> memory(block_rows * step);
+    for (int64_t row = 0; row < p.c.rows; row += block_rows)
+        for (int64_t col = 0; col < p.c.cols; col += block_cols) {
+            Product<T> part =
+                p.block({row, std::min(p.c.rows, row + block_rows)}, {col, std::min(p.c.cols, col + block_cols)});
+            const Matrix<T> target = std::exchange(part.c, {memory.data(), part.c.rows, part.c.cols, step, 1});
+            gemm_by_tiles(part);
+            copy_matrix(target, part.c);
+        }
+}
+
+/// For very few columns, where the rows of a and the columns of b are dense: vectors run along the depth.
+template <class T>
+void gemm_by_dots(const Product<T>& p) {
+    using V = Lanes<T>;
+    constexpr int64_t group = 4, chunk = 512 * V::size; // two levels of sums keep a long product accurate
+    const int64_t depth = p.a.cols;
+    for (int64_t first = 0; first < p.c.rows; first += group)
+        for (int64_t col = 0; col < p.c.cols; ++col) {
+            const int64_t rows = std::min(group, p.c.rows - first);
+            const T *b = p.b.at(0, col), *a[group];
+            T totals[group] = {};
+            for (int64_t r = 0; r < group; ++r) a[r] = p.a.at(first + std::min(r, rows - 1), 0);
+            for (int64_t start = 0; start < depth; start += chunk) {
+                V sums[group] = {0, 0, 0, 0};
+                for (int64_t k = start; k < std::min(depth, start + chunk); k += V::size) {
+                    const V column = V::load(b + k, depth - k);
+#pragma GCC unroll 4
+                    for (int64_t r = 0; r < group; ++r) sums[r] = fma(V::load(a[r] + k, depth - k), column, sums[r]);
+                }
+#pragma GCC unroll 4
+                for (int64_t r = 0; r < group; ++r) totals[r] += across<Sum>(sums[r]).first();
+            }
+            for (int64_t r = 0; r < rows; ++r)
+                *p.c.at(first + r, col) = totals[r] + (p.bias.data ? *p.bias.at(first + r, col) : 0);
+        }
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu

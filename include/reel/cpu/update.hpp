@@ -1,0 +1,60 @@
+// Optimizer updates: one pass over each parameter, its gradient and its state, and one fork for all parameters.
+#pragma once
+
+#include <reel/cpu/lanes.hpp>
+
+#include <span>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// Contiguous arrays of one size and dtype. `rule(value, gradient, state...)` changes the value and the state.
+template <class Rule>
+struct Update {
+    Rule rule;
+    DType dtype;
+    int64_t numel;
+    std::byte* value;
+    const std::byte* gradient;
+    std::byte* state[2];
+};
+
+template <class T, class Rule, size_t... slot>
+void update_range(const Update<Rule>& update, Range range, std::index_sequence<slot...>) {
+    using V = Lanes<T>;
+    const Rule rule = update.rule;
+    T* const values = reinterpret_cast<T*>(update.value);
+    const T* const gradients = reinterpret_cast<const T*>(update.gradient);
+    [[maybe_unused]] T* const states[2] = {reinterpret_cast<T*>(update.state[slot])...};
+    for (int64_t i = range.begin; i < range.end; i += V::size) {
+        const int64_t count = range.end - i;
+        V value = V::load(values + i, count);
+        [[maybe_unused]] V state[2] = {V::load(states[slot] + i, count)...};
+        rule(value, V::load(gradients + i, count), state[slot]...);
+        value.store(values + i, count);
+        (state[slot].store(states[slot] + i, count), ...);
+    }
+}
+
+template <class Rule>
+void run_updates(std::span<const Update<Rule>> updates) {
+    constexpr int64_t grain = grain_elements / 8;
+    int64_t total = 0;
+    for (const Update<Rule>& update : updates) total += update.numel;
+    const int parts = parts_for(total, 2 * grain);
+    run_parts(parts, [&](int part) {
+        const FlushDenormals flush; // the state of a parameter whose gradient is zero decays through them
+        for (const Update<Rule>& update : updates) {
+            // Each thread takes the rows that it holds from the matmuls.
+            const int sharers = std::min(parts, parts_for(update.numel, grain));
+            if (part >= sharers) continue;
+            detail::with_floating_type(update.dtype, [&]<class T>(T) {
+                update_range<T>(update, share(update.numel, part, sharers, 16),
+                                std::make_index_sequence<Rule::states>{});
+            });
+        }
+    });
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu

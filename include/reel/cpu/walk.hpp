@@ -1,0 +1,172 @@
+// The loop planner: cuts views of any strides and dtypes into matching two-dimensional patches, shared among threads.
+#pragma once
+
+#include <reel/cpu/convert.hpp>
+#include <reel/cpu/matrix.hpp>
+
+#include <span>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// The output and up to four inputs.
+inline constexpr int max_operands = 5;
+/// The size of patches that go through buffers: a few of them fit in the first-level cache.
+inline constexpr int64_t buffer_elements = 1024;
+
+struct Operand {
+    std::byte* data;
+    int64_t row_step, col_step;
+    DType dtype;
+};
+
+/// The same rows and columns of every operand, the output first.
+struct Patch {
+    int64_t rows, cols;
+    Operand operands[max_operands];
+};
+
+struct alignas(64) Buffer {
+    std::byte bytes[buffer_elements * 8];
+    Operand operand(DType dtype, int64_t cols) { return {bytes, cols, 1, dtype}; }
+};
+
+/// Copies a patch. One that changes dtype must fit a Buffer.
+inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
+    if (to.dtype == from.dtype) {
+        const auto copy_as = [&]<class Word>(Word) {
+            copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
+                              {reinterpret_cast<Word*>(from.data), rows, cols, from.row_step, from.col_step});
+        };
+        const int64_t size = size_of(to.dtype);
+        return size == 4 ? copy_as(float{}) : size == 8 ? copy_as(double{}) : copy_as(std::byte{});
+    }
+    const auto flat = [&](Operand x) { return (x.col_step == 1 || cols == 1) && (x.row_step == cols || rows == 1); };
+    Buffer before, after;
+    const Operand source = flat(from) ? from : before.operand(from.dtype, cols);
+    const Operand target = flat(to) ? to : after.operand(to.dtype, cols);
+    if (!flat(from)) transfer(source, from, rows, cols);
+    convert(target.data, to.dtype, source.data, from.dtype, rows * cols);
+    if (!flat(to)) transfer(to, target, rows, cols);
+}
+
+class Walk {
+public:
+    /// Orders the axes as `out` lies in memory, and merges those that every operand steps through evenly.
+    Walk(const View& out, std::span<const View* const> inputs) : count_(static_cast<int>(inputs.size()) + 1) {
+        views_[0] = &out;
+        std::copy(inputs.begin(), inputs.end(), views_ + 1);
+        for (const int64_t axis : out.memory_order()) {
+            Loop loop{out.shape[axis], {}};
+            bool merges = depth_ > 0;
+            for (int i = 0; i < count_; ++i) {
+                loop.steps[i] = views_[i]->broadcast_stride(static_cast<int>(axis), out.rank());
+                merges = merges && loop.steps[i] == loops_[depth_ - 1].steps[i] * loops_[depth_ - 1].size;
+            }
+            if (merges)
+                loops_[depth_ - 1].size *= loop.size;
+            else
+                loops_[depth_++] = loop;
+        }
+        while (depth_ < 2) loops_[depth_++] = {1, {}};
+        // An input that is dense along another axis is read in squares of that axis and the innermost.
+        for (int i = 1; i < count_ && !transposing_; ++i)
+            for (int level = 1; level < depth_ && !transposing_; ++level) {
+                transposing_ = loops_[0].steps[i] > 1 && loops_[level].steps[i] == 1;
+                if (transposing_) std::swap(loops_[1], loops_[level]);
+            }
+    }
+
+    /// Whether a loop that computes in `dtype` can use operand i where it lies.
+    bool direct(int i, DType dtype) const { return views_[i]->dtype == dtype && loops_[0].steps[i] <= 1; }
+
+    /// Calls `f(patch)` on patches that cover the output once. `buffered` keeps them within a Buffer.
+    template <class F>
+    void run(bool buffered, int64_t grain, const F& f) const {
+        visit(buffered, grain, &f, [](const void* context, Patch& patch) { (*static_cast<const F*>(context))(patch); });
+    }
+
+private:
+    struct Loop {
+        int64_t size, steps[max_operands];
+    };
+
+    void visit(bool buffered, int64_t grain, const void* context, void (*f)(const void*, Patch&)) const {
+        const int64_t cols = loops_[0].size, rows = loops_[1].size;
+        const int64_t area = buffered || transposing_ ? buffer_elements : grain / 4;
+        const int64_t patch_cols = std::min(cols, transposing_ ? area / std::min<int64_t>(rows, 32) : area);
+        const int64_t patch_rows = std::min(rows, area / patch_cols);
+        const int64_t across = ceil_div(cols, patch_cols), down = ceil_div(rows, patch_rows);
+        int64_t patches = across * down;
+        for (int level = 2; level < depth_; ++level) patches *= loops_[level].size;
+
+        const int parts = parts_for(views_[0]->numel, grain);
+        run_parts(parts, [&](int part) {
+            const Range range = share(patches, part, parts);
+            for (int64_t index = range.begin; index < range.end; ++index) {
+                int64_t position[max_rank];
+                position[0] = index % across * patch_cols;
+                position[1] = index / across % down * patch_rows;
+                for (int64_t level = 2, rest = index / across / down; level < depth_; rest /= loops_[level++].size)
+                    position[level] = rest % loops_[level].size;
+                Patch patch;
+                patch.rows = std::min(patch_rows, rows - position[1]);
+                patch.cols = std::min(patch_cols, cols - position[0]);
+                for (int i = 0; i < count_; ++i) {
+                    int64_t offset = 0;
+                    for (int level = 0; level < depth_; ++level) offset += position[level] * loops_[level].steps[i];
+                    const View& view = *views_[i];
+                    patch.operands[i] = {view.data + offset * size_of(view.dtype), loops_[1].steps[i],
+                                         loops_[0].steps[i], view.dtype};
+                }
+                f(context, patch);
+            }
+        });
+    }
+
+    const View* views_[max_operands];
+    /// Innermost first.
+    Loop loops_[max_rank];
+    int count_, depth_ = 0;
+    bool transposing_ = false;
+};
+
+/// Writes `from`, broadcast and converted as needed, to `to`.
+inline void copy(const View& to, const View& from) {
+    if (to.numel == 0) return;
+    if (to.contiguous && to.numel <= buffer_elements &&
+        (from.numel == 1 || (from.contiguous && from.numel == to.numel)))
+        return transfer({to.data, 0, 1, to.dtype}, {from.data, 0, from.numel > 1, from.dtype}, 1, to.numel);
+    const View* const inputs[] = {&from};
+    Walk(to, inputs).run(to.dtype != from.dtype, grain_elements, [](const Patch& patch) {
+        transfer(patch.operands[0], patch.operands[1], patch.rows, patch.cols);
+    });
+}
+
+/// `out` is dense.
+inline void fill_zeros(const View& out) {
+    parallel_for(out.bytes(), 8 * grain_elements,
+                 [&](Range range) { std::memset(out.data + range.begin, 0, range.size()); });
+}
+
+/// A view's elements in row-major order and in `dtype`: the view itself if it is so already, else a copy.
+class Contiguous {
+public:
+    Contiguous(const View& view, DType dtype)
+        : copy_(view.contiguous && view.dtype == dtype ? 0 : view.numel * size_of(dtype)),
+          data_(copy_.data() ? copy_.data() : view.data) {
+        if (copy_.data()) copy(View(view.shape, dtype, data_), view);
+    }
+    explicit Contiguous(const View& view) : Contiguous(view, view.dtype) {}
+    template <class T>
+    T* as() const {
+        return reinterpret_cast<T*>(data_);
+    }
+
+private:
+    Scratch<std::byte> copy_;
+    std::byte* data_;
+};
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <reel/core/variable.hpp>
+
+#include <concepts>
+#include <memory>
+#include <string>
+
+namespace reel::nn {
+
+/// The base of layers and models: a handle to named parameters and named parts. Copies share them.
+class Module {
+public:
+    Module();
+    // There is no move, so that no handle is ever empty.
+    Module(const Module&) = default;
+    Module& operator=(const Module&) = default;
+
+    /// Its own, then those of its parts; one that is shared comes once.
+    std::vector<Variable> parameters() const;
+    /// Named as in PyTorch's state_dict: "fc1.weight". One that is shared comes under each of its names.
+    std::vector<std::pair<std::string, Variable>> named_parameters() const;
+    void zero_grad() const;
+
+    /// These reach all parts.
+    void train(bool on = true) const;
+    void eval() const { train(false); }
+    void to(DType dtype) const;
+    void to(Device device) const { detail::require_available(device); }
+    bool is_training() const { return state_->training; }
+
+protected:
+    /// Registers a part or a parameter, and returns a handle to it.
+    template <std::derived_from<Module> Part>
+    Part add(const std::string& name, Part part) {
+        add_part(name, part);
+        return part;
+    }
+    Variable add(const std::string& name, const Variable& parameter);
+
+private:
+    struct State {
+        std::vector<std::pair<std::string, Variable>> parameters;
+        std::vector<std::pair<std::string, std::shared_ptr<State>>> parts;
+        bool training = true;
+
+        /// Calls `f(state, prefix)` on this and all below it.
+        template <class F>
+        void visit(const F& f, const std::string& prefix = "") {
+            f(*this, prefix);
+            for (const auto& [name, part] : parts) part->visit(f, prefix + name + '.');
+        }
+    };
+
+    void add_part(const std::string& name, const Module& part);
+    void check_name(const std::string& name) const;
+
+    std::shared_ptr<State> state_;
+};
+
+} // namespace reel::nn
+
+#if REEL_DEFINITIONS
+namespace reel::nn {
+
+REEL_API Module::Module() : state_(std::make_shared<State>()) {}
+
+REEL_API std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
+    std::vector<std::pair<std::string, Variable>> named;
+    state_->visit([&](const State& state, const std::string& prefix) {
+        for (const auto& [name, parameter] : state.parameters) named.emplace_back(prefix + name, parameter);
+    });
+    return named;
+}
+
+REEL_API std::vector<Variable> Module::parameters() const {
+    std::vector<Variable> all;
+    for (const auto& [name, parameter] : named_parameters()) all.push_back(parameter);
+    return detail::distinct(all);
+}
+
+REEL_API void Module::zero_grad() const {
+    for (const Variable& parameter : parameters()) parameter.zero_grad();
+}
+
+REEL_API void Module::train(bool on) const {
+    state_->visit([on](State& state, const std::string&) { state.training = on; });
+}
+
+REEL_API void Module::to(DType dtype) const {
+    for (const Variable& parameter : parameters()) parameter.to(dtype);
+}
+
+REEL_API Variable Module::add(const std::string& name, const Variable& parameter) {
+    check_name(name);
+    state_->parameters.emplace_back(name, parameter);
+    return parameter;
+}
+
+REEL_API void Module::add_part(const std::string& name, const Module& part) {
+    check_name(name);
+    part.state_->visit([&](const State& state, const std::string&) {
+        if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
+    });
+    state_->parts.emplace_back(name, part.state_);
+}
+
+REEL_API void Module::check_name(const std::string& name) const {
+    if (name.empty() || name.find('.') != std::string::npos)
+        detail::fail("add", "\"", name, "\" is no name for a part: it must not be empty or hold a dot");
+    bool taken = false;
+    for (const auto& entry : state_->parameters) taken |= entry.first == name;
+    for (const auto& entry : state_->parts) taken |= entry.first == name;
+    if (taken) detail::fail("add", "the module already has a part or parameter named \"", name, "\"");
+}
+
+} // namespace reel::nn
+#endif

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <reel/nn/module.hpp>
+
+#include <functional>
+
+namespace reel::nn {
+
+/// A module, or any function from a tensor to a tensor.
+template <class F>
+concept Layer = std::is_invocable_r_v<Tensor, F&, const Tensor&>;
+
+/// Runs its layers in order. They are named by position: "0.weight", "2.weight".
+class Sequential : public Module {
+public:
+    template <Layer... Layers>
+    explicit(sizeof...(Layers) == 1) Sequential(Layers... layers) {
+        (append(std::move(layers)), ...);
+    }
+
+    template <Layer L>
+    Sequential& append(L layer) {
+        if constexpr (std::derived_from<L, Module>) add(std::to_string(size()), layer);
+        layers_->emplace_back(std::move(layer));
+        return *this;
+    }
+
+    size_t size() const { return layers_->size(); }
+
+    Tensor operator()(Tensor x) const {
+        for (const auto& layer : *layers_) x = layer(x);
+        return x;
+    }
+
+    // There is no move, so that no handle is ever empty.
+    Sequential(const Sequential&) = default;
+    Sequential& operator=(const Sequential&) = default;
+
+private:
+    using Functions = std::vector<std::function<Tensor(const Tensor&)>>;
+    std::shared_ptr<Functions> layers_ = std::make_shared<Functions>();
+};
+
+} // namespace reel::nn

@@ -1,0 +1,80 @@
+// Comparisons, which give boolean tensors, and selection by them.
+#pragma once
+
+#include <reel/core/operand.hpp>
+
+namespace reel {
+
+[[nodiscard]] REEL_API Tensor eq(const Operand& a, const Operand& b);
+[[nodiscard]] REEL_API Tensor ne(const Operand& a, const Operand& b);
+[[nodiscard]] REEL_API Tensor lt(const Operand& a, const Operand& b);
+[[nodiscard]] REEL_API Tensor le(const Operand& a, const Operand& b);
+[[nodiscard]] inline Tensor gt(const Operand& a, const Operand& b) { return lt(b, a); }
+[[nodiscard]] inline Tensor ge(const Operand& a, const Operand& b) { return le(b, a); }
+
+[[nodiscard]] inline Tensor operator==(const Operand& a, const Operand& b) { return eq(a, b); }
+[[nodiscard]] inline Tensor operator!=(const Operand& a, const Operand& b) { return ne(a, b); }
+[[nodiscard]] inline Tensor operator<(const Operand& a, const Operand& b) { return lt(a, b); }
+[[nodiscard]] inline Tensor operator<=(const Operand& a, const Operand& b) { return le(a, b); }
+[[nodiscard]] inline Tensor operator>(const Operand& a, const Operand& b) { return gt(a, b); }
+[[nodiscard]] inline Tensor operator>=(const Operand& a, const Operand& b) { return ge(a, b); }
+
+/// `a` where the boolean `condition` holds, else `b`.
+[[nodiscard]] REEL_API Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/elementwise.hpp>
+
+namespace reel {
+namespace detail {
+
+struct Equal : Elementwise<2, Typing::comparison> {
+    static constexpr const char* name = "eq";
+    static auto value(auto a, auto b) { return a == b; }
+};
+
+struct NotEqual : Elementwise<2, Typing::comparison> {
+    static constexpr const char* name = "ne";
+    static auto value(auto a, auto b) { return a != b; }
+};
+
+struct Less : Elementwise<2, Typing::comparison> {
+    static constexpr const char* name = "lt, gt";
+    static auto value(auto a, auto b) { return a < b; }
+};
+
+struct LessOrEqual : Elementwise<2, Typing::comparison> {
+    static constexpr const char* name = "le, ge";
+    static auto value(auto a, auto b) { return a <= b; }
+};
+
+struct Where : Elementwise<3, Typing::same> {
+    static constexpr const char* name = "where";
+    static auto value(auto condition, auto a, auto b) { return where(condition == 0, b, a); }
+    static constexpr std::uint8_t reads[3] = {reads_nothing, reads_first, reads_first};
+    static Tensor gradient(const Backward& b, int input) {
+        return input == 1 ? where(b.input(0), b.upstream, 0) : where(b.input(0), 0, b.upstream);
+    }
+};
+
+} // namespace detail
+
+REEL_API Tensor eq(const Operand& a, const Operand& b) { return detail::elementwise<detail::Equal>(a.get(), b.get()); }
+REEL_API Tensor ne(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::NotEqual>(a.get(), b.get());
+}
+REEL_API Tensor lt(const Operand& a, const Operand& b) { return detail::elementwise<detail::Less>(a.get(), b.get()); }
+REEL_API Tensor le(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::LessOrEqual>(a.get(), b.get());
+}
+
+REEL_API Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+    if (condition.dtype() != boolean)
+        detail::fail("where", "the condition must be boolean, not ", condition.dtype(), "; compare it with 0");
+    return detail::elementwise<detail::Where>(&condition, a.get(), b.get());
+}
+
+} // namespace reel
+#endif

@@ -1,0 +1,252 @@
+// The caching allocator. Freed blocks wait in lists by size class: small ones with the thread that freed them, the
+// rest in a shared pool. The block freed last is reused first, while it is still in the processor's cache.
+#pragma once
+
+#include <reel/base/error.hpp>
+
+namespace reel {
+
+struct MemoryStats {
+    /// Blocks taken from the system so far. A steady training loop does not move it.
+    int64_t system_allocations = 0;
+    /// Held from the system, in use or not.
+    int64_t reserved_bytes = 0;
+    /// The part of it that waits in the shared pool or in the calling thread's lists.
+    int64_t cached_bytes = 0;
+};
+
+REEL_API MemoryStats memory_stats();
+
+/// Gives the shared pool and the calling thread's lists back to the system.
+REEL_API void release_cached_memory();
+
+namespace detail {
+
+/// At least `bytes` bytes, aligned to 64.
+REEL_API void* allocate(size_t bytes);
+/// Takes a block back on any thread; `bytes` is what it was allocated with.
+REEL_API void deallocate(void* block, size_t bytes) noexcept;
+
+/// Uninitialised working memory from the cache.
+template <class T>
+class Scratch {
+public:
+    explicit Scratch(int64_t count) : bytes_(count * sizeof(T)), data_(count ? allocate(bytes_) : nullptr) {}
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    ~Scratch() {
+        if (data_) deallocate(data_, bytes_);
+    }
+    T* data() const { return static_cast<T*>(data_); }
+    T& operator[](int64_t i) const { return data()[i]; }
+
+private:
+    size_t bytes_;
+    void* data_;
+};
+
+/// Lets standard containers draw on the cache.
+template <class T>
+struct CachingAllocator {
+    using value_type = T;
+    CachingAllocator() = default;
+    template <class U>
+    CachingAllocator(CachingAllocator<U>) {}
+    T* allocate(size_t count) { return static_cast<T*>(detail::allocate(count * sizeof(T))); }
+    void deallocate(T* block, size_t count) noexcept { detail::deallocate(block, count * sizeof(T)); }
+    friend bool operator==(CachingAllocator, CachingAllocator) { return true; }
+};
+
+} // namespace detail
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+
+#include <sys/mman.h>
+
+namespace reel::detail::memory {
+
+inline constexpr size_t line = 64, huge_page = size_t{2} << 20, largest_request = size_t{1} << 60;
+inline constexpr int class_count = 216;
+
+/// Classes are 64 bytes apart up to 512, then four to each doubling, so at most a fifth of a block is unused.
+constexpr int class_of(size_t bytes) {
+    const size_t lines = bytes ? (bytes - 1) / line : 0;
+    const int shift = static_cast<int>(std::bit_width(lines | 7)) - 3;
+    return 4 * shift + static_cast<int>(lines >> shift);
+}
+
+constexpr int64_t bytes_of(int size_class) {
+    const int shift = size_class < 8 ? 0 : size_class / 4 - 1;
+    return (static_cast<int64_t>(size_class - 4 * shift + 1) << shift) * static_cast<int64_t>(line);
+}
+
+inline constexpr int local_class_count = class_of(size_t{256} << 10) + 1;
+inline constexpr int64_t local_capacity = int64_t{8} << 20;
+
+/// A stack of free blocks, linked through their first bytes.
+struct FreeList {
+    void* top = nullptr;
+    void push(void* block) {
+        *static_cast<void**>(block) = top;
+        top = block;
+    }
+    void* pop() {
+        void* block = top;
+        top = *static_cast<void**>(block);
+        return block;
+    }
+};
+
+class SharedPool {
+public:
+    void* take(int size_class) {
+        const std::lock_guard lock(mutex_);
+        const int64_t bytes = bytes_of(size_class);
+        last_used_[size_class] = ++clock_;
+        if (lists_[size_class].top) {
+            stats_.cached_bytes -= bytes;
+            peak_in_use_ = std::max(peak_in_use_, stats_.reserved_bytes - stats_.cached_bytes);
+            return lists_[size_class].pop();
+        }
+        // Sizes that keep changing must not pile up, but a loop's blocks must all fit.
+        shrink_to(2 * peak_in_use_ + (int64_t{32} << 20));
+        void* block = from_system(bytes);
+        if (!block) {
+            shrink_to(0);
+            block = from_system(bytes);
+        }
+        if (!block)
+            fail("allocate", "out of memory: the system refused ", bytes, " bytes; use smaller tensors or batches");
+        ++stats_.system_allocations;
+        stats_.reserved_bytes += bytes;
+        peak_in_use_ = std::max(peak_in_use_, stats_.reserved_bytes - stats_.cached_bytes);
+        return block;
+    }
+
+    void give(void* block, int size_class) {
+        const std::lock_guard lock(mutex_);
+        lists_[size_class].push(block);
+        stats_.cached_bytes += bytes_of(size_class);
+    }
+
+    void release() {
+        const std::lock_guard lock(mutex_);
+        shrink_to(0);
+        peak_in_use_ = stats_.reserved_bytes;
+    }
+
+    MemoryStats stats() {
+        const std::lock_guard lock(mutex_);
+        return stats_;
+    }
+
+private:
+    static void* from_system(size_t bytes) {
+        void* block = nullptr;
+        if (posix_memalign(&block, bytes >= huge_page ? huge_page : line, bytes) != 0) return nullptr;
+#ifdef MADV_HUGEPAGE
+        if (bytes >= huge_page) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+        return block;
+    }
+
+    /// Frees blocks, of the class asked for longest ago first.
+    void shrink_to(int64_t cached_bytes) {
+        while (stats_.cached_bytes > cached_bytes) {
+            int stalest = -1;
+            for (int i = 0; i < class_count; ++i)
+                if (lists_[i].top && (stalest < 0 || last_used_[i] < last_used_[stalest])) stalest = i;
+            while (lists_[stalest].top && stats_.cached_bytes > cached_bytes) {
+                std::free(lists_[stalest].pop());
+                stats_.cached_bytes -= bytes_of(stalest);
+                stats_.reserved_bytes -= bytes_of(stalest);
+            }
+        }
+    }
+
+    std::mutex mutex_;
+    FreeList lists_[class_count];
+    int64_t last_used_[class_count] = {};
+    int64_t clock_ = 0, peak_in_use_ = 0;
+    MemoryStats stats_;
+};
+
+/// Never destroyed, since users' static tensors may outlive any static of ours.
+inline SharedPool& shared_pool() {
+    static auto* const pool = new SharedPool; // NOLINT(bugprone-unhandled-exception-at-new)
+    return *pool;
+}
+
+/// Has no constructor or destructor to run, which keeps access to a plain load.
+struct LocalLists {
+    FreeList lists[local_class_count];
+    int64_t bytes = 0;
+    /// Zero before the thread first needs the pool and after it ends, which sends its frees to the pool.
+    int64_t capacity = 0;
+
+    void flush() {
+        for (int i = 0; i < local_class_count; ++i)
+            while (lists[i].top) shared_pool().give(lists[i].pop(), i);
+        bytes = 0;
+    }
+};
+
+inline constinit thread_local LocalLists local;
+
+/// Opens the thread's lists, and empties them when the thread ends.
+struct LocalLease {
+    LocalLease() { local.capacity = local_capacity; }
+    ~LocalLease() {
+        local.capacity = 0;
+        local.flush();
+    }
+};
+
+[[gnu::noinline]] inline void* allocate_shared(size_t bytes) {
+    static thread_local const LocalLease lease;
+    if (bytes > largest_request) fail("allocate", "out of memory: ", bytes, " bytes is more than any machine has");
+    return shared_pool().take(class_of(bytes));
+}
+
+[[gnu::noinline]] inline void deallocate_shared(void* block, int size_class) { shared_pool().give(block, size_class); }
+
+static_assert(class_of(largest_request) < class_count);
+
+} // namespace reel::detail::memory
+
+namespace reel {
+
+REEL_API void* detail::allocate(size_t bytes) {
+    using namespace memory;
+    const int size_class = class_of(bytes);
+    if (size_class >= local_class_count || !local.lists[size_class].top) return allocate_shared(bytes);
+    local.bytes -= bytes_of(size_class);
+    return local.lists[size_class].pop();
+}
+
+REEL_API void detail::deallocate(void* block, size_t bytes) noexcept {
+    using namespace memory;
+    const int size_class = class_of(bytes);
+    if (size_class >= local_class_count || local.bytes >= local.capacity) return deallocate_shared(block, size_class);
+    local.bytes += bytes_of(size_class);
+    local.lists[size_class].push(block);
+}
+
+REEL_API MemoryStats memory_stats() {
+    MemoryStats stats = detail::memory::shared_pool().stats();
+    stats.cached_bytes += detail::memory::local.bytes;
+    return stats;
+}
+
+REEL_API void release_cached_memory() {
+    detail::memory::local.flush();
+    detail::memory::shared_pool().release();
+}
+
+} // namespace reel
+#endif

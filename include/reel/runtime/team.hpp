@@ -1,0 +1,136 @@
+// Fork and join in a fraction of a microsecond. A training step forks every few microseconds, so a oneTBB task stays
+// at its mailbox between jobs, and goes back to oneTBB when they stop coming. The caller runs every part that no worker
+// has claimed, so progress never depends on a worker being there.
+#pragma once
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <thread>
+#include <utility>
+
+namespace reel::detail {
+
+class Team {
+public:
+    using Function = void (*)(const void* context, int part);
+
+    /// Never destroyed: a worker may still be at its mailbox when the program ends.
+    static Team& instance() {
+        static auto* const team = new Team;
+        return *team;
+    }
+
+    int size() const { return size_.load(std::memory_order_relaxed); }
+
+    void resize(int size) {
+        while (busy_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+        if (size_.exchange(size) != size) arena_.reset();
+        busy_.store(false, std::memory_order_release);
+    }
+
+    /// Runs all parts, unless the team is at work for another thread or for an enclosing job.
+    bool try_run(int parts, Function function, const void* context) {
+        if (busy_.exchange(true, std::memory_order_acquire)) return false;
+        const int members = std::min({parts, size(), cores_});
+        for (int member = 1; member < members; ++member)
+            post(mailboxes_[member], {function, context, member, parts, members});
+        std::exception_ptr error = Order{function, context, 0, parts, members}.carry_out();
+        for (int member = 1; member < members; ++member) {
+            Mailbox& box = mailboxes_[member];
+            serve(box);
+            for (int spins = 0; box.state.load(std::memory_order_acquire) != State::idle; ++spins) relax(spins);
+            if (box.error) error = std::exchange(box.error, nullptr);
+        }
+        busy_.store(false, std::memory_order_release);
+        if (error) std::rethrow_exception(error);
+        return true;
+    }
+
+private:
+    enum class State : char { idle, posted, claimed };
+
+    /// One member's parts: first, first + step, ...
+    struct Order {
+        Function function;
+        const void* context;
+        int first, parts, step;
+
+        std::exception_ptr carry_out() const noexcept {
+            try {
+                for (int part = first; part < parts; part += step) function(context, part);
+                return nullptr;
+            } catch (...) {
+                return std::current_exception();
+            }
+        }
+    };
+
+    struct alignas(128) Mailbox {
+        std::atomic<State> state = State::idle;
+        std::atomic<bool> attended = false;
+        Order order{};
+        std::exception_ptr error;
+    };
+
+    static constexpr int spins_before_yielding = 4096;
+    static constexpr std::chrono::microseconds patience{500};
+
+    static void relax(int spins) {
+        if (spins >= spins_before_yielding) return std::this_thread::yield();
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        asm volatile("yield");
+#endif
+    }
+
+    /// Carries out the posted order, unless someone else has claimed it.
+    static bool serve(Mailbox& box) {
+        State expected = State::posted;
+        if (box.state.load(std::memory_order_relaxed) != expected ||
+            !box.state.compare_exchange_strong(expected, State::claimed, std::memory_order_acquire))
+            return false;
+        if (auto error = box.order.carry_out()) box.error = std::move(error);
+        box.state.store(State::idle, std::memory_order_release);
+        return true;
+    }
+
+    static void attend(Mailbox& box) {
+        std::chrono::steady_clock::time_point leave;
+        for (int spins = 0; spins <= spins_before_yielding || std::chrono::steady_clock::now() < leave; ++spins) {
+            if (serve(box))
+                spins = 0;
+            else
+                relax(spins);
+            if (spins == spins_before_yielding) leave = std::chrono::steady_clock::now() + patience;
+        }
+        box.attended.store(false, std::memory_order_release);
+    }
+
+    void post(Mailbox& box, const Order& order) noexcept {
+        box.order = order;
+        box.state.store(State::posted, std::memory_order_release);
+        if (box.attended.load(std::memory_order_acquire)) return;
+        box.attended.store(true, std::memory_order_relaxed);
+        try {
+            if (!arena_) arena_ = std::make_unique<tbb::task_arena>(std::min(size(), cores_));
+            arena_->enqueue([&box] { attend(box); });
+        } catch (const std::exception&) {
+            box.attended = false;
+        } // without a worker the caller runs the part
+    }
+
+    const int cores_ = tbb::info::default_concurrency();
+    std::atomic<int> size_ = cores_;
+    const std::unique_ptr<Mailbox[]> mailboxes_ = std::make_unique<Mailbox[]>(cores_);
+    std::unique_ptr<tbb::task_arena> arena_;
+    alignas(128) std::atomic<bool> busy_ = false;
+};
+
+} // namespace reel::detail
