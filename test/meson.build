@@ -8,7 +8,16 @@ test_support = static_library(
 )
 
 programs = {
+  'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files('kernels/loops.cpp', 'kernels/matmul.cpp'),
+  'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
+  'ops': files(
+    'ops/dtypes.cpp',
+    'ops/errors.cpp',
+    'ops/numerics.cpp',
+  ),
+  'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),
+  'single-thread': files('runtime/single_thread.cpp'),
 }
 
 foreach name, sources : programs
@@ -21,3 +30,15 @@ foreach name, sources : programs
   )
   test(name, program)
 endforeach
+
+test(
+  'header-only',
+  executable(
+    'test-header-only',
+    files('header_only/other_unit.cpp', 'header_only/two_units.cpp'),
+    dependencies: [reel_header_only_dep, catch2_dep],
+  ),
+)
+
+subdir('data')
+subdir('io')

@@ -79,6 +79,7 @@ double mean(Values values) { return sum(values) / static_cast<double>(values.siz
 double max(Values values) { return values[static_cast<size_t>(argmax(values))]; }
 
 double argmax(Values values) {
+    if (values.empty()) throw std::domain_error("nothing has no maximum");
     size_t best = 0;
     for (size_t i = 1; i < values.size() && !std::isnan(values[best]); ++i)
         if (values[i] > values[best] || std::isnan(values[i])) best = i;

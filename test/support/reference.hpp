@@ -17,6 +17,7 @@ Plain elementwise(const std::vector<Plain>& inputs, const std::function<double(V
 Plain reduce(const Plain& x, const Axes& axes, bool keepdim, double (*f)(Values));
 double sum(Values values);
 double mean(Values values);
+/// These two throw std::domain_error if there are no values.
 double max(Values values);
 double argmax(Values values);
 

@@ -1,0 +1,133 @@
+#include "../support/matchers.hpp"
+#include "../support/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace reel::testing {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Names names_in(const nn::Module& module) {
+    Names names;
+    for (const auto& [name, parameter] : module.named_parameters()) names.push_back(name);
+    return names;
+}
+
+struct Net : nn::Module {
+    nn::Dense fc1 = add("fc1", nn::Dense(2, 8)), fc2 = add("fc2", nn::Dense(8, 1));
+    Variable scale = add("scale", Variable(ones({})));
+    Tensor operator()(const Tensor& x) const { return scale * fc2(tanh(fc1(x))); }
+};
+
+struct Open : nn::Module {
+    using Module::add;
+};
+
+} // namespace
+
+TEST_CASE("parameters have PyTorch's names and order") {
+    CHECK(names_in(Net()) == Names{"scale", "fc1.weight", "fc1.bias", "fc2.weight", "fc2.bias"});
+    const nn::Sequential model{nn::Dense(2, 3, {.bias = false}), nn::ReLU(), [](const Tensor& x) { return x; },
+                               nn::Sequential{nn::Tanh(), nn::Dense(3, 1)}};
+    CHECK(names_in(model) == Names{"0.weight", "3.1.weight", "3.1.bias"});
+    CHECK(model.parameters().size() == 3);
+}
+
+TEST_CASE("a copy of a module shares its parameters and its mode") {
+    const Net net;
+    const std::vector<Net> copies{net};
+    copies[0].fc1.weight.assign(ones({8, 2}));
+    copies[0].eval();
+    CHECK_THAT(net.fc1.weight.value(), equals(ones({8, 2})));
+    CHECK(net.parameters()[1].is(net.fc1.weight));
+    CHECK_FALSE(net.is_training());
+    CHECK_FALSE(Net().fc1.weight.is(net.fc1.weight));
+}
+
+TEST_CASE("a layer used twice has two names, and one parameter that gets both gradients") {
+    const nn::Dense layer(1, 1, {.bias = false});
+    layer.weight.assign(full({1, 1}, 3.));
+    const nn::Sequential model{layer, layer};
+    CHECK(names_in(model) == Names{"0.weight", "1.weight"});
+    REQUIRE(model.parameters().size() == 1);
+    CHECK_THAT(grad(sum(model(ones(1))), model.parameters())[0], equals(full({1, 1}, 6.)));
+}
+
+TEST_CASE("train, eval, to and zero_grad reach every part") {
+    const Net inner;
+    const nn::Sequential outer{inner, nn::Sigmoid()};
+    CHECK(inner.fc2.is_training());
+    outer.eval();
+    CHECK_FALSE(inner.fc2.is_training());
+    inner.train();
+    CHECK(inner.fc2.is_training());
+    CHECK_FALSE(outer.is_training());
+
+    outer.to(f64);
+    sum(outer(ones({4, 2}, f64))).backward();
+    CHECK(inner.fc1.weight.grad().dtype() == f64);
+    CHECK(std::ranges::all_of(inner.parameters(), &Variable::has_grad));
+    outer.zero_grad();
+    CHECK(std::ranges::none_of(inner.parameters(), &Variable::has_grad));
+    CHECK_ERROR(outer.to(Device::cuda()), "cuda");
+}
+
+TEST_CASE("add refuses a bad name, a taken name and a cycle") {
+    Open parent, child;
+    parent.add("child", child);
+    CHECK_ERROR(parent.add("", nn::ReLU()), "add", "empty");
+    CHECK_ERROR(parent.add("a.b", nn::ReLU()), "a.b", "dot");
+    CHECK_ERROR(parent.add("child", Variable(ones(1))), "already", "\"child\"");
+    CHECK_ERROR(child.add("parent", parent), "\"parent\"", "itself");
+    child.add("late", Variable(ones(1)));
+    CHECK(names_in(parent) == Names{"child.late"});
+}
+
+TEST_CASE("Sequential runs modules and functions in order") {
+    const Tensor x = tensor({-1.F, 0.F, 2.F});
+    nn::Sequential model;
+    CHECK_THAT(model(x), equals(x));
+    model.append(nn::ReLU()).append([](const Tensor& h) { return h - 1; }).append(nn::Tanh()).append(nn::Sigmoid());
+    CHECK(model.size() == 4);
+    CHECK_THAT(model(x), equals(sigmoid(tanh(relu(x) - 1))));
+}
+
+TEST_CASE("Dense takes an input of any rank") {
+    const nn::Dense dense(3, 2), unbiased(3, 2, {.bias = false});
+    for (const Shape& shape : {Shape{3}, Shape{5, 3}, Shape{0, 3}, Shape{4, 5, 3}, Shape{2, 1, 4, 5, 3}}) {
+        const Plain x = Random(1).values(shape, f32);
+        CHECK_THAT(dense(to_tensor(x, f32)),
+                   Holds(reference::linear(x, plain(dense.weight), plain(*dense.bias)), f32, {0, 1e-5}));
+        CHECK_THAT(unbiased(to_tensor(x, f32)), Holds(reference::linear(x, plain(unbiased.weight)), f32, {0, 1e-5}));
+    }
+    CHECK_ERROR(dense(ones({5, 4})), "[5, 4]", "[2, 3]");
+    CHECK_ERROR(dense(ones({5, 3}, u8)), "u8", ".to(f32)");
+    CHECK_ERROR(nn::Dense(-1, 2), "negative");
+}
+
+TEST_CASE("Dense starts uniform within one over the root of its inputs, from the seed") {
+    manual_seed(5);
+    const nn::Dense dense(100, 2000);
+    CHECK(dense.weight.shape() == Shape{2000, 100});
+    for (const Variable& parameter : dense.parameters()) {
+        const auto [least, most] = std::ranges::minmax(plain(parameter).values);
+        CHECK((least >= -0.1F && least < -0.099));
+        CHECK((most <= 0.1F && most > 0.099));
+    }
+    manual_seed(5);
+    CHECK_THAT(nn::Dense(100, 2000).weight.value(), equals(dense.weight));
+}
+
+TEST_CASE("a small network learns exclusive or") {
+    manual_seed(0);
+    const nn::Sequential model{nn::Dense(2, 16), nn::ReLU(), nn::Dense(16, 2)};
+    const Tensor x = tensor({0.F, 0.F, 0.F, 1.F, 1.F, 0.F, 1.F, 1.F}, {4, 2}), labels = tensor({0, 1, 1, 0});
+    optim::Adam adam(model.parameters(), {.lr = 0.05});
+    for (int step = 0; step < 200; ++step) adam.minimize(cross_entropy(model(x), labels));
+    CHECK(cross_entropy(model(x), labels).item<float>() < 0.01);
+    CHECK_THAT(argmax(model(x), 1), equals(labels));
+}
+
+} // namespace reel::testing
