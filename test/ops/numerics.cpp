@@ -28,6 +28,10 @@ Tensor gradient_at(const Tensor& x, Tensor (*f)(const Tensor&)) {
 
 } // namespace
 
+TEST_CASE("negation turns the sign of zero") {
+    for (const DType dtype : floating_dtypes) CHECK_THAT(1 / -zeros(67, dtype), equals(full(67, -inf, dtype)));
+}
+
 TEST_CASE("powers and roots at zero") {
     check_point([](const Tensor& x) { return pow(x, 0); }, 0, 1, 0);
     check_point([](const Tensor& x) { return pow(x, 1); }, 0, 0, 1);

@@ -88,7 +88,13 @@ struct Lanes {
     REEL_INLINE friend Lanes operator-(Lanes a, Lanes b) { return a.batch - b.batch; }
     REEL_INLINE friend Lanes operator*(Lanes a, Lanes b) { return a.batch * b.batch; }
     REEL_INLINE friend Lanes operator/(Lanes a, Lanes b) { return a.batch / b.batch; }
-    REEL_INLINE friend Lanes operator-(Lanes a) { return -a.batch; }
+    /// With AVX-512 xsimd subtracts from zero, which leaves +0 as it is.
+    REEL_INLINE friend Lanes operator-(Lanes a) {
+        if constexpr (std::is_floating_point_v<T>)
+            return a.batch ^ Batch(-T{0});
+        else
+            return -a.batch;
+    }
     REEL_INLINE friend Mask operator==(Lanes a, Lanes b) { return {a.batch == b.batch}; }
     REEL_INLINE friend Mask operator!=(Lanes a, Lanes b) { return {~(a.batch == b.batch)}; }
     REEL_INLINE friend Mask operator<(Lanes a, Lanes b) { return {a.batch < b.batch}; }
