@@ -32,6 +32,10 @@ TEST_CASE("negation turns the sign of zero") {
     for (const DType dtype : floating_dtypes) CHECK_THAT(1 / -zeros(67, dtype), equals(full(67, -inf, dtype)));
 }
 
+TEST_CASE("the logarithm of a denormal double") {
+    CHECK_THAT(log(full(67, 0x1p-1060, f64)), near(full(67, -1060 * std::numbers::ln2, f64), 1e-15));
+}
+
 TEST_CASE("powers and roots at zero") {
     check_point([](const Tensor& x) { return pow(x, 0); }, 0, 1, 0);
     check_point([](const Tensor& x) { return pow(x, 1); }, 0, 0, 1);

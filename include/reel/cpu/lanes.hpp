@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 #include <utility>
 
 #define REEL_INLINE [[gnu::always_inline]] inline
@@ -111,7 +112,17 @@ struct Lanes {
     REEL_INLINE friend Lanes sin(Lanes x) { return xsimd::sin(x.batch); }
     REEL_INLINE friend Lanes cos(Lanes x) { return xsimd::cos(x.batch); }
     REEL_INLINE friend Lanes tanh(Lanes x) { return xsimd::tanh(x.batch); }
-    REEL_INLINE friend Lanes log(Lanes x) { return xsimd::log(x.batch); }
+
+    /// xsimd's misreads the exponent of a denormal double, so those are scaled up first.
+    REEL_INLINE friend Lanes log(Lanes x) {
+        if constexpr (sizeof(T) == 4) {
+            return xsimd::log(x.batch);
+        } else {
+            const Mask denormal = x < std::numeric_limits<T>::min();
+            const Lanes y = xsimd::log(where(denormal, x * 0x1p54, x).batch);
+            return where(denormal, y - 54 * std::numbers::ln2, y);
+        }
+    }
 
     /// For x <= 0, where a result too small to be a normal number may as well be zero.
     REEL_INLINE friend Lanes exp_of_negative(Lanes x) { return xsimd::exp(x.batch); }
