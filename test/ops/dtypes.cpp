@@ -2,6 +2,7 @@
 #include "../support/matchers.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace reel::testing {
 
@@ -41,6 +42,11 @@ TEST_CASE("a literal has the precision of the tensor that it meets") {
     const Variable x(tensor(1.));
     (0.1 * x + x / 0.3).backward();
     CHECK(x.grad().item<double>() == 0.1 + 1 / 0.3);
+}
+
+TEST_CASE("a literal base keeps f64's precision in the gradient of pow") {
+    const Variable exponent(tensor(0.));
+    CHECK_THAT(grad(pow(0.1, exponent), {exponent})[0], near(tensor(std::log(0.1)), 1e-15));
 }
 
 TEST_CASE("each input of mixed dtypes gets its gradient in its own") {

@@ -60,7 +60,9 @@ struct Pow : Elementwise<2, Typing::same> {
     static constexpr std::uint8_t reads[3] = {reads_first | reads_second, reads_first | reads_second | reads_output};
     /// x^0 is flat in x even at 0, and so is 0^y in y, where the plain formulas give NaN.
     static Tensor gradient(const Backward& b, int input) {
-        const Tensor x = b.input(0).to(b.upstream.dtype()), y = b.input(1);
+        const Tensor base = b.input(0), y = b.input(1);
+        // A literal stays one unless it is copied, and the logarithm of a literal is f32.
+        const Tensor x = base.layout().literal ? copy_as(base, b.upstream.dtype()) : base.to(b.upstream.dtype());
         if (input == 1) return b.upstream * where((x == 0) * (y >= 0), 0, b.output() * log(x));
         if (!y.layout().literal) return where(y == 0, 0, b.upstream * (y * pow(x, y.to(x.dtype()) - 1)));
         const auto power = y.item<double>();
