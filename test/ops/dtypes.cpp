@@ -73,6 +73,16 @@ TEST_CASE("integer arithmetic wraps around") {
     CHECK_THAT(pow(tensor({2, 1, -1, 0}), tensor({-1, -1, -3, -1})), equals(tensor({0, 1, -1, 0})));
 }
 
+TEST_CASE("integers compare by their true values with a number out of their range, where PyTorch wraps it") {
+    const int64_t far = int64_t{1} << 32;
+    CHECK_THAT(full(67, 44, u8) == 300, equals(zeros(67, boolean)));
+    CHECK_THAT(zeros(67, u8) > -1, equals(ones(67, boolean)));
+    for (const DType dtype : {u8, i32}) {
+        CHECK_THAT(zeros(67, dtype) == far, equals(zeros(67, boolean)));
+        CHECK_THAT(ones(67, dtype) < tensor(far), equals(ones(67, boolean)));
+    }
+}
+
 TEST_CASE("i64 is exact over its whole range") {
     using Limits = std::numeric_limits<int64_t>;
     const int64_t word = int64_t{1} << 32;

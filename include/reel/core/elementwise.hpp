@@ -67,9 +67,17 @@ inline View elementwise_layout(const Call& call, Typing typing) {
     return out;
 }
 
+/// Integers are compared in the widest of their dtypes, so that a scalar out of the others' range is not cut short.
+inline DType comparison_dtype(std::span<const View* const> inputs) {
+    DType dtype = promoted_dtype(inputs);
+    if (is_floating(dtype)) return dtype;
+    for (const View* input : inputs) dtype = std::max(dtype, input->dtype);
+    return dtype;
+}
+
 template <class Maths>
 void elementwise_kernel(const Call& call, const View& out) {
-    const DType dtype = std::max(Maths::typing == Typing::comparison ? promoted_dtype(call.inputs) : out.dtype, i32);
+    const DType dtype = std::max(Maths::typing == Typing::comparison ? comparison_dtype(call.inputs) : out.dtype, i32);
     const auto loop_for = []<class T>(T) -> cpu::ElementwiseLoop {
         return []<size_t... input>(std::index_sequence<input...>) {
             return cpu::elementwise_loop<Maths, T, input...>;
