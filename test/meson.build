@@ -14,7 +14,12 @@ programs = {
   'ops': files(
     'ops/dtypes.cpp',
     'ops/errors.cpp',
+    'ops/gradients.cpp',
+    'ops/invariance.cpp',
     'ops/numerics.cpp',
+    'ops/op_case.cpp',
+    'ops/table.cpp',
+    'ops/values.cpp',
   ),
   'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),
   'single-thread': files('runtime/single_thread.cpp'),
