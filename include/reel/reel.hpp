@@ -7,6 +7,12 @@
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/cpu/build_info.hpp>
+#include <reel/data/dataset.hpp>
+#include <reel/data/mnist.hpp>
+#include <reel/data/range.hpp>
+#include <reel/data/tensors.hpp>
+#include <reel/io/checkpoint.hpp>
+#include <reel/io/safetensors.hpp>
 #include <reel/nn/activations.hpp>
 #include <reel/nn/dense.hpp>
 #include <reel/nn/module.hpp>
