@@ -1,0 +1,100 @@
+#include "files.hpp"
+
+#include <reel/reel.hpp>
+
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+using namespace reel;
+using Catch::Matchers::ContainsSubstring;
+
+namespace {
+
+struct Net : nn::Module {
+    nn::Dense fc1 = add("fc1", nn::Dense(2, 8)), fc2 = add("fc2", nn::Dense(8, 1));
+    Tensor operator()(const Tensor& x) const { return fc2(tanh(fc1(x))); }
+};
+
+std::vector<std::vector<double>> values_of(const nn::Module& module) {
+    std::vector<std::vector<double>> values;
+    for (const Variable& parameter : module.parameters()) values.push_back(parameter.value().to_vector<double>());
+    return values;
+}
+
+} // namespace
+
+TEST_CASE("load restores what save wrote, under PyTorch's names") {
+    const TemporaryFolder folder;
+    const Net saved, loaded, wide;
+    io::save(folder / "net", saved);
+    std::vector<std::string> names;
+    for (const auto& [name, value] : io::read_safetensors(folder / "net")) names.push_back(name);
+    CHECK(names == std::vector<std::string>{"fc1.bias", "fc1.weight", "fc2.bias", "fc2.weight"});
+
+    REQUIRE(values_of(loaded) != values_of(saved));
+    io::load(folder / "net", loaded);
+    CHECK(values_of(loaded) == values_of(saved));
+
+    wide.to(f64);
+    io::load(folder / "net", wide);
+    CHECK(wide.fc1.weight.dtype() == f64);
+    CHECK(values_of(wide) == values_of(saved));
+}
+
+TEST_CASE("a shared layer is saved under each of its names") {
+    const TemporaryFolder folder;
+    const nn::Dense layer(2, 2), other(2, 2);
+    io::save(folder / "tied", nn::Sequential{layer, layer});
+    CHECK(io::read_safetensors(folder / "tied").size() == 4);
+    io::load(folder / "tied", nn::Sequential{other, other});
+    CHECK(values_of(other) == values_of(layer));
+}
+
+TEST_CASE("a load that fails names the cause and changes nothing") {
+    const TemporaryFolder folder;
+    const std::string path = folder / "net";
+    const Net net;
+    const auto before = values_of(net);
+    io::save(path, Net());
+    auto tensors = io::read_safetensors(path);
+    const auto check_refused = [&](const std::string& cause) {
+        CHECK_THROWS_WITH(io::load(path, net), ContainsSubstring("load: " + path) && ContainsSubstring(cause));
+        CHECK(values_of(net) == before);
+    };
+    const auto check_tensors_refused = [&](const std::string& cause) {
+        io::write_safetensors(path, tensors);
+        check_refused(cause);
+    };
+
+    SECTION("one byte short") {
+        std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
+        check_refused("cut short");
+    }
+    SECTION("a missing key") {
+        tensors.erase("fc2.bias");
+        check_tensors_refused("missing: \"fc2.bias\"");
+    }
+    SECTION("an unexpected key") {
+        tensors["fc3.bias"] = zeros(1);
+        check_tensors_refused("unexpected: \"fc3.bias\"");
+    }
+    SECTION("a misshapen key") {
+        tensors["fc2.weight"] = zeros({8, 1});
+        check_tensors_refused("\"fc2.weight\" is f32 [8, 1] in the file but f32 [1, 8] in the module");
+    }
+    SECTION("integers") {
+        tensors["fc2.bias"] = zeros(1, u8);
+        check_tensors_refused("is u8 [1]");
+    }
+}
+
+TEST_CASE("a load between forward and backward leaves the gradient of the forward that ran") {
+    const TemporaryFolder folder;
+    const nn::Dense layer(1, 1, {.bias = false});
+    io::write_safetensors(folder / "w", {{"weight", full({1, 1}, 10.F)}});
+    layer.weight.assign(full({1, 1}, 2.F));
+    const Tensor y = sum(layer.weight * layer.weight);
+    io::load(folder / "w", layer);
+    y.backward();
+    CHECK(layer.weight.grad().item<float>() == 4);
+    CHECK(layer.weight.value().item<float>() == 10);
+}
