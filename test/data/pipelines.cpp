@@ -61,7 +61,7 @@ TEST_CASE("from_tensor_slices gives rows, and from_tensors the whole") {
     x += 100;
 
     int64_t row = 0;
-    for (auto [a, b] : rows) {
+    for (auto& [a, b] : rows) {
         CHECK(a.to_vector<int64_t>() == Values{2 * row, 2 * row + 1});
         CHECK(b.dtype() == f64);
         CHECK(b.item<int64_t>() == row++);

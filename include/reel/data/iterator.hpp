@@ -28,11 +28,12 @@ public:
         ++*this;
     }
 
-    const value_type& operator*() const {
+    /// A copy, which is cheap. It is const so that `auto&` binds to it too.
+    const value_type operator*() const { return *operator->(); }
+    const value_type* operator->() const {
         if (!stream_) detail::fail("dataset", "the iterator is at the end; compare it with end() before reading");
-        return value_;
+        return &value_;
     }
-    const value_type* operator->() const { return &**this; }
 
     /// An error surfaces at its element's place, and the next increment goes on after it.
     Iterator& operator++() {

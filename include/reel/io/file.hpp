@@ -33,7 +33,7 @@ struct FileName {
         throw_error(op, {path, ": ", parts...});
     }
     [[noreturn, gnu::cold]] void fail_with_errno(const char* action) const {
-        fail("cannot ", action, ": ", std::strerror(errno));
+        fail("cannot ", action, ": ", std::string_view(std::strerror(errno)));
     }
 };
 
