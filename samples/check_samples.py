@@ -1,0 +1,68 @@
+"""Runs a sample and checks what it prints. Usage: check_samples.py CHECK PROGRAM"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+SKIPPED = 77
+
+
+def mnist_folder() -> Path:
+    data = os.environ.get("REEL_TEST_DATA")
+    if data and Path(data, "mnist").is_dir():
+        return Path(data, "mnist").resolve()
+    print("needs MNIST in the folder mnist/ of REEL_TEST_DATA")
+    sys.exit(1 if os.environ.get("REEL_REQUIRE_DATA") == "1" else SKIPPED)
+
+
+def output_of(*command: str | Path, folder: Path | None = None) -> str:
+    output = subprocess.check_output(command, cwd=folder, text=True)
+    print(output)
+    return output
+
+
+def check_mlp(program: Path, scratch: Path) -> None:
+    output = output_of(program)
+    losses = {int(step): float(loss) for step, loss in re.findall(r"step (\d+): loss (\S+)", output)}
+    variance = float(output.rpartition("variance of the targets:")[2])
+    assert max(losses) == 100
+    assert losses[1] > 1.5 * variance
+    assert 0.8 * variance < losses[100] < 1.1 * variance
+
+
+def check_mnist(program: Path, scratch: Path) -> None:
+    first, *progress, last = output_of(program, "--data", mnist_folder()).splitlines()
+    assert first.startswith("reel, header-only")
+    assert progress[-1].startswith("epoch 5/5  100%")
+    assert all(re.fullmatch(r"epoch \d/5 +\d+%  loss \S+  \d+ samples/s  \S+ s left", line) for line in progress)
+    assert re.fullmatch(r"test accuracy: 0\.\d{4}", last)
+    assert float(last.split()[-1]) >= 0.973
+
+
+def check_mnist_errors(program: Path, scratch: Path) -> None:
+    result = subprocess.run([program, "--data", scratch], capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    assert str(scratch / "train-images-idx3-ubyte.gz") in result.stderr
+    result = subprocess.run([program, "--epochs", "-1"], capture_output=True, text=True, check=False)
+    assert result.returncode > 0
+    assert "--epochs" in result.stderr
+
+
+def check_first_program(program: Path, scratch: Path) -> None:
+    (scratch / "data").mkdir()
+    (scratch / "data" / "mnist").symlink_to(mnist_folder())
+    output_of(program, folder=scratch)
+    saved = (scratch / "model.safetensors").read_bytes()
+    header = json.loads(saved[8 : 8 + int.from_bytes(saved[:8], "little")])
+    assert [header[f"{layer}.weight"]["shape"] for layer in (0, 2, 4)] == [[256, 784], [128, 256], [10, 128]]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        globals()[f"check_{sys.argv[1]}"](Path(sys.argv[2]).resolve(), Path(temporary))

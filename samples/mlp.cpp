@@ -1,0 +1,30 @@
+// The smallest training loop. The targets are noise, so the network learns little but their mean, and the loss falls to
+// about their variance.
+#include <reel/reel.hpp>
+
+#include <iostream>
+
+using namespace reel;
+
+int main() try {
+    std::cout << build_info() << '\n';
+
+    const Tensor inputs = rand({100, 2}), targets = rand({100, 1});
+    // One element that holds all 100 pairs, so a batch has the shape [16, 100, 2].
+    const auto batches = data::from_tensors(inputs, targets).repeat().batch(16);
+
+    nn::Sequential model{nn::Dense(2, 8), nn::Tanh(), nn::Dense(8, 8), nn::Tanh(), nn::Dense(8, 1), nn::Tanh()};
+    optim::Adam adam(model.parameters(), {.lr = 0.01});
+
+    int step = 0;
+    for (auto [x, y] : batches.take(100)) {
+        const Tensor loss = mse_loss(model(x), y);
+        adam.minimize(loss);
+        ++step;
+        if (step == 1 || step % 10 == 0) std::cout << "step " << step << ": loss " << loss.item<float>() << '\n';
+    }
+    std::cout << "variance of the targets: " << mean(pow(targets - mean(targets), 2)).item<float>() << '\n';
+} catch (const Error& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}
