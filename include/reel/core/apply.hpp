@@ -22,8 +22,8 @@ private:
 /// `first`: the caller drops the first input next, and the op is elementwise, so its memory may be reused.
 enum class Overwrite : bool { nothing, first };
 
-REEL_API Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
-                      Overwrite overwrite);
+// No REEL_API here: GCC warns if a function is declared inline before it is defined as noinline.
+Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
 
 inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
                     const Attributes& attributes = no_attributes, Overwrite overwrite = Overwrite::nothing) {
