@@ -69,6 +69,7 @@ TEST_CASE("integer arithmetic wraps around") {
     CHECK_THAT(full(67, 200, u8) + 100, equals(full(67, 44, u8)));
     CHECK_THAT(-full(67, 1, u8), equals(full(67, 255, u8)));
     CHECK_THAT(full(67, 65'537, i32) * 65'536, equals(full(67, 65'536, i32)));
+    CHECK_THAT(full(67, (int64_t{1} << 60) + 1) * -16, equals(full(67, -16)));
     CHECK_THAT(pow(full(67, 3, i32), 21), equals(full(67, 1'870'418'611, i32)));
     CHECK_THAT(pow(tensor({2, 1, -1, 0}), tensor({-1, -1, -3, -1})), equals(tensor({0, 1, -1, 0})));
 }

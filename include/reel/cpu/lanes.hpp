@@ -87,7 +87,15 @@ struct Lanes {
 
     REEL_INLINE friend Lanes operator+(Lanes a, Lanes b) { return a.batch + b.batch; }
     REEL_INLINE friend Lanes operator-(Lanes a, Lanes b) { return a.batch - b.batch; }
-    REEL_INLINE friend Lanes operator*(Lanes a, Lanes b) { return a.batch * b.batch; }
+    /// Integers are multiplied unsigned: where there is no instruction xsimd loops, and signed overflow is undefined.
+    REEL_INLINE friend Lanes operator*(Lanes a, Lanes b) {
+        if constexpr (std::is_floating_point_v<T>) {
+            return a.batch * b.batch;
+        } else {
+            using Word = std::make_unsigned_t<T>;
+            return xsimd::bitwise_cast<T>(xsimd::bitwise_cast<Word>(a.batch) * xsimd::bitwise_cast<Word>(b.batch));
+        }
+    }
     REEL_INLINE friend Lanes operator/(Lanes a, Lanes b) { return a.batch / b.batch; }
     /// With AVX-512 xsimd subtracts from zero, which leaves +0 as it is.
     REEL_INLINE friend Lanes operator-(Lanes a) {
