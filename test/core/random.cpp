@@ -108,7 +108,7 @@ TEST_CASE("a seed repeats its draws, with any number of threads") {
 }
 
 TEST_CASE("draws take any shape, and refuse an empty range or an integer dtype") {
-    CHECK(randn({}).shape() == Shape{});
+    CHECK(randn({}).rank() == 0);
     CHECK(rand({2, 0}).shape() == Shape{2, 0});
     CHECK_ERROR(rand(2, i64), "rand", "i64", "randint");
     CHECK_ERROR(randint(3, 3, 1), "randint", "[3, 3)");

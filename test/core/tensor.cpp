@@ -18,7 +18,7 @@ TEST_CASE("a tensor takes its dtype from the C++ type") {
     CHECK(tensor(true).dtype() == boolean);
     CHECK(tensor(std::vector<std::int32_t>{1}).dtype() == i32);
     CHECK(tensor(std::vector<std::uint8_t>{1}).dtype() == u8);
-    CHECK_THAT(tensor(std::vector<std::int8_t>{-1}), Holds(Plain(1, -1), i32));
+    CHECK_THAT(tensor(std::vector<std::int16_t>{-1}), Holds(Plain(1, -1), i32));
     CHECK_THAT(tensor(std::vector<std::uint32_t>{4'000'000'000}), Holds(Plain(1, 4e9), i64));
     CHECK(tensor(std::vector{true, false}).to_vector<bool>() == std::vector{true, false});
 }
@@ -32,7 +32,7 @@ TEST_CASE("a tensor tells its shape and values") {
     CHECK(x.device() == Device::cpu());
     CHECK(transpose(x, 0, 1).to_vector<int>() == std::vector{1, 4, 2, 5, 3, 6});
     CHECK(select(select(x, 0, 1), 0, 2).item<double>() == 6);
-    CHECK(tensor(3.F).shape() == Shape{});
+    CHECK(tensor(3.F).rank() == 0);
     CHECK(tensor(std::vector<float>{}).to_vector<float>().empty());
     CHECK_ERROR(x.item<float>(), "item", "[2, 3]");
     CHECK_ERROR(x.size(2), "size", "axis 2");

@@ -114,7 +114,7 @@ Tensor fused(const Tensors&... inputs) {
 /// The base of floating-point functions of one input. `Maths::backward(upstream, v)` gives the gradient, for any value
 /// type, from v: the input or the output, as `source` says.
 template <class Maths, Reads source>
-struct Function : Elementwise<1, Typing::floating> {
+struct Function : Elementwise<1, Typing::floating> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
     struct Gradient : Elementwise<2, Typing::floating> {
         static constexpr const char* name = Maths::name;
         static auto value(const auto& upstream, const auto& v) { return Maths::backward(upstream, v); }

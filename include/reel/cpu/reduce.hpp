@@ -60,10 +60,12 @@ inline void reduce_middle(ReduceRows reduce, int64_t element, std::byte* out, co
         for (int64_t i = range.begin; i < range.end; ++i) {
             reduce(to + (slot * inner + col) * element, in + ((first_row + row) * inner + col) * element,
                    std::min(chunk, length - row), std::min(strip, inner - col), inner);
-            if ((col += strip) < inner) continue;
+            col += strip;
+            if (col < inner) continue;
             col = 0;
             ++slot;
-            if ((row += chunk) < length) continue;
+            row += chunk;
+            if (row < length) continue;
             row = 0;
             first_row += length;
         }

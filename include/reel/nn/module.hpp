@@ -32,7 +32,7 @@ public:
 protected:
     /// Registers a part or a parameter, and returns a handle to it.
     template <std::derived_from<Module> Part>
-    Part add(const std::string& name, Part part) {
+    Part add(const std::string& name, const Part& part) {
         add_part(name, part);
         return part;
     }

@@ -13,6 +13,7 @@ concept Layer = std::is_invocable_r_v<Tensor, F&, const Tensor&>;
 /// Runs its layers in order. They are named by position: "0.weight", "2.weight".
 class Sequential : public Module {
 public:
+    // NOLINTBEGIN(performance-unnecessary-value-param): a function moves, although a module does not
     template <Layer... Layers>
     explicit(sizeof...(Layers) == 1) Sequential(Layers... layers) {
         (append(std::move(layers)), ...);
@@ -24,6 +25,7 @@ public:
         layers_->emplace_back(std::move(layer));
         return *this;
     }
+    // NOLINTEND(performance-unnecessary-value-param)
 
     size_t size() const { return layers_->size(); }
 
