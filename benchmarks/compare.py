@@ -29,6 +29,7 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: 3")
     parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
     parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
+    parser.add_argument("--header-only", action="store_true", help="time reel header-only, not the compiled library")
     options = parser.parse_intermixed_args(arguments)
     if options.rounds < 1 or not options.seconds > 0:
         parser.error("--rounds and --seconds must be positive")

@@ -1,0 +1,11 @@
+default_workloads = '-DREEL_WORKLOADS="@0@"'.format(meson.current_source_dir() / 'peers' / 'workloads.json')
+train_step_deps = [cli11_dep, json_dep, declare_dependency(compile_args: default_workloads)]
+executable('train_step', 'train_step.cpp', dependencies: [reel_dep, train_step_deps])
+executable(
+  'train_step_header_only',
+  'train_step.cpp',
+  dependencies: [reel_header_only_dep, train_step_deps],
+  build_by_default: false,
+)
+executable('matmul', 'matmul.cpp', dependencies: [reel_dep, cli11_dep])
+executable('op_cost', 'op_cost.cpp', dependencies: reel_dep)

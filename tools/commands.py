@@ -6,8 +6,9 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
-from benchmarks import compare
+from benchmarks import compare, libtorch
 from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, configure
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda
@@ -20,6 +21,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   test [NAME...]             build and run the tests, or those whose name contains NAME
   build [TARGET...]          build everything, or targets such as samples/mlp, in build-dev/
   bench [NAME...]            time a training step against JAX and PyTorch
+  bench-libtorch             compare compile time and the cost of a small op with libtorch
   lint [CHECK...]            check layering, formatting, C++, Python and shell
   format                     format the C++ and Python sources
 
@@ -76,17 +78,31 @@ def build_command(arguments: list[str]) -> int:
     return 0
 
 
+def peer_environment(peer: str) -> Path:
+    if not (ENVIRONMENTS / peer / "bin" / "python").exists():
+        spec, conda = ROOT / "benchmarks" / "peers" / f"{peer}-environment.yml", find_conda()
+        if conda is None:
+            raise DevError(f"install micromamba, or make .env/{peer} a virtual environment like {spec}")
+        conda_environment(conda, peer, spec)
+    return ENVIRONMENTS / peer
+
+
 def bench_command(arguments: list[str]) -> int:
     options = compare.parse_options(arguments)
-    build(configure(), "benchmarks/train_step")
-    pythons = {peer: ENVIRONMENTS / peer / "bin" / "python" for peer in ("jax", "torch")}
-    for peer, python in pythons.items():
-        if not python.exists():
-            spec, conda = ROOT / "benchmarks" / "peers" / f"{peer}-environment.yml", find_conda()
-            if conda is None:
-                raise DevError(f"install micromamba, or make .env/{peer} a virtual environment like {spec}")
-            conda_environment(conda, peer, spec)
-    compare.compare(options, BUILD / "benchmarks" / "train_step", pythons["jax"], pythons["torch"])
+    program = "benchmarks/train_step_header_only" if options.header_only else "benchmarks/train_step"
+    build(configure(), program)
+    jax, torch = (peer_environment(peer) / "bin" / "python" for peer in ("jax", "torch"))
+    compare.compare(options, BUILD / program, jax, torch)
+    return 0
+
+
+def bench_libtorch_command(arguments: list[str]) -> int:
+    argparse.ArgumentParser(prog="./dev bench-libtorch").parse_args(arguments)
+    if find_conda() is None:
+        raise DevError("libtorch comes from conda-forge: install micromamba")
+    env = configure()
+    build(env, "benchmarks/op_cost")
+    libtorch.compare(env, BUILD, peer_environment("torch"))
     return 0
 
 
@@ -106,6 +122,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "test": test_command,
     "build": build_command,
     "bench": bench_command,
+    "bench-libtorch": bench_libtorch_command,
     "lint": lint_command,
     "format": format_command,
 }

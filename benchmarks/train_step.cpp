@@ -1,0 +1,101 @@
+// Times one whole training step (forward, backward, Adam) on the workloads that the peers run, and prints their JSON.
+#include "timing.hpp"
+
+#include <reel/reel.hpp>
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+#include <fstream>
+
+using namespace reel;
+using Json = nlohmann::ordered_json;
+
+namespace {
+
+/// Distinct random batches that a run rotates through.
+constexpr int pool = 8;
+
+struct Workload {
+    nn::Sequential model;
+    std::vector<std::pair<Tensor, Tensor>> batches;
+    bool regression = false;
+};
+
+std::string one_of(const Json& spec, const std::string& key, const std::string& first, const std::string& second) {
+    auto value = spec.at(key).get<std::string>();
+    if (value != first && value != second) throw Error(key + " is \"" + value + "\", not " + first + " or " + second);
+    return value;
+}
+
+Workload build_mlp(const Json& spec) {
+    const auto sizes = spec.at("sizes").get<std::vector<int64_t>>();
+    const auto batch = spec.at("batch").get<int64_t>();
+    if (sizes.size() < 2) throw Error("sizes needs an input and an output size");
+    const bool rectified = one_of(spec, "act", "relu", "tanh") == "relu";
+
+    Workload workload;
+    workload.regression = one_of(spec, "loss", "mse", "xent") == "mse";
+    for (size_t i = 1; i < sizes.size(); ++i) {
+        workload.model.append(nn::Dense(sizes[i - 1], sizes[i]));
+        if (i + 1 < sizes.size()) rectified ? workload.model.append(nn::ReLU()) : workload.model.append(nn::Tanh());
+    }
+    for (int i = 0; i < pool; ++i)
+        workload.batches.emplace_back(randn({batch, sizes.front()}),
+                                      workload.regression ? randn({batch, sizes.back()}) : randint(sizes.back(), {batch}));
+    return workload;
+}
+
+double rounded(double value, double scale) { return std::round(value * scale) / scale; }
+
+void report(const std::string& name, const Workload& workload, double seconds) {
+    optim::Adam adam(workload.model.parameters());
+    Tensor loss;
+    const auto step = [&](int64_t i) {
+        const auto& [x, y] = workload.batches[i % pool];
+        adam.zero_grad();
+        loss = workload.regression ? mse_loss(workload.model(x), y) : cross_entropy(workload.model(x), y);
+        loss.backward();
+        adam.step();
+    };
+    const double first = timing::block(1, step), steady = timing::per_call(seconds, step);
+    std::cout << "{\"peer\": \"reel-eager\", \"workload\": " << Json(name) << ", \"step_us\": " << Json(rounded(steady * 1e6, 10))
+              << ", \"first_step_s\": " << Json(rounded(first, 1e3)) << ", \"loss\": " << Json(rounded(loss.item<double>(), 1e4)) << "}\n"
+              << std::flush;
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    std::vector<std::string> names;
+    std::string file = REEL_WORKLOADS, mode = "eager";
+    double seconds = 2;
+    CLI::App app("Times a training step of reel.");
+    app.add_option("names", names, "workloads to run (default: all that reel supports)");
+    app.add_option("--workloads", file, "the models, as in benchmarks/peers/workloads.json")->check(CLI::ExistingFile);
+    app.add_option("--mode", mode)->check(CLI::IsMember({"eager"}));
+    app.add_option("--seconds", seconds, "length of one timing")->check(CLI::Range(0.001, 3600.0));
+    CLI11_PARSE(app, argc, argv);
+
+    std::string where = file;
+    try {
+        const Json table = Json::parse(std::ifstream(file));
+        if (!table.is_object()) throw Error("must hold an object of workloads by name");
+        const bool all = names.empty();
+        if (all)
+            for (const auto& entry : table.items()) names.push_back(entry.key());
+        for (const std::string& name : names) {
+            where = name;
+            if (!table.contains(name)) throw Error("is not in " + file);
+            const auto kind = table[name].at("kind").get<std::string>();
+            manual_seed(0);
+            if (kind == "mlp") report(name, build_mlp(table[name]), seconds);
+            else if (all) std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
+            else throw Error("reel has no layers for the kind " + kind);
+        }
+    } catch (const std::exception& error) {
+        std::cerr << where << ": " << error.what() << '\n';
+        return 1;
+    }
+}
