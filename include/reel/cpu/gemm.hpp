@@ -130,7 +130,7 @@ void gemm_by_tiles(const Product<T>& p) {
 
 /// For a c with dense columns: computes blocks with dense rows, and turns each while it is in cache.
 template <class T>
-void gemm_by_turned_tiles(const Product<T>& p) {
+void gemm_turned(void (*gemm)(const Product<T>&), const Product<T>& p) {
     const int64_t block_rows = even_block(p.c.rows, 1024, 16), block_cols = even_block(p.c.cols, 1024, tile_cols<T>);
     const int64_t step = round_up(block_cols, Lanes<T>::size);
     const Scratch<T> memory(block_rows * step);
@@ -139,7 +139,7 @@ void gemm_by_turned_tiles(const Product<T>& p) {
             Product<T> part =
                 p.block({row, std::min(p.c.rows, row + block_rows)}, {col, std::min(p.c.cols, col + block_cols)});
             const Matrix<T> target = std::exchange(part.c, {memory.data(), part.c.rows, part.c.cols, step, 1});
-            gemm_by_tiles(part);
+            gemm(part);
             copy_matrix(target, part.c);
         }
 }

@@ -1,0 +1,167 @@
+// A matrix product that skips the zeros of A. Behind a ReLU, half or more of every activation and gradient is zero.
+// A block of B stays in the first-level cache, and each row of A adds up the rows of it that its nonzeros pick.
+#pragma once
+
+#include <reel/cpu/gemm.hpp>
+
+#include <bit>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// One bit of a word for each element.
+inline constexpr int64_t sparse_depth = 64;
+/// Fewer sums than the least could not hide the latency of a multiply-add.
+inline constexpr int least_sparse_vectors = 4, most_sparse_vectors = 8;
+inline constexpr int64_t sparse_block_rows = 256, sparse_block_depth = 2048;
+
+/// The share of nonzeros in a sample of `m`, or 1 if neither its rows nor its columns are long and dense.
+template <class T>
+double sampled_density(Matrix<T> m) {
+    constexpr int64_t samples = 256 / Lanes<T>::size;
+    if (m.col_step != 1) m = m.transposed();
+    if (m.col_step != 1 || m.cols < Lanes<T>::size) return 1;
+    int nonzeros = 0;
+    for (int64_t i = 0; i < samples; ++i) {
+        const T* run = m.at(i * m.rows / samples, i * 7 % samples * (m.cols - Lanes<T>::size) / (samples - 1));
+        nonzeros += std::popcount((Lanes<T>::load(run) != 0).bits.mask());
+    }
+    return nonzeros / 256.0;
+}
+
+/// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.
+template <class T>
+class Prefetcher {
+public:
+    /// `calls` calls cover the matrix.
+    Prefetcher(Matrix<T> m, int64_t calls) : m_(m.col_step == 1 ? m : m.transposed()) {
+        if (m_.col_step != 1 || m_.cols == 0) m_.rows = 0;
+        runs_per_call_ = ceil_div(m_.rows, calls);
+    }
+    REEL_INLINE void operator()() {
+        for (int64_t i = 0; i < runs_per_call_ && m_.rows > 0; ++i, --m_.rows, m_.data += m_.row_step)
+            for (int64_t col = 0; col < m_.cols; col += 64 / sizeof(T)) __builtin_prefetch(m_.data + col, 0, 2);
+    }
+
+private:
+    Matrix<T> m_;
+    int64_t runs_per_call_;
+};
+
+/// c = start + a b for one block of depth. Rows of `a` are sparse_depth apart, and rows of `b` a full panel apart.
+template <class T, int vectors = most_sparse_vectors>
+void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const T* b, Matrix<T> start, Prefetcher<T> prefetch) {
+    using V = Lanes<T>;
+    if constexpr (vectors > least_sparse_vectors)
+        if (c.cols <= (vectors - 1) * V::size) return multiply_nonzeros<T, vectors - 1>(c, a, nonzeros, b, start, prefetch);
+    const auto lanes_of = [&](int64_t v) { return v + 1 < vectors ? V::size : c.cols - v * V::size; };
+    for (int64_t row = 0; row < c.rows; ++row, a += sparse_depth) {
+        prefetch();
+        V sums[vectors];
+#pragma GCC unroll 8
+        for (V& sum : sums) sum = 0;
+        for (uint64_t bits = nonzeros[row]; bits != 0; bits &= bits - 1) {
+            const int64_t k = std::countr_zero(bits);
+            const V element = a[k];
+            const T* const b_row = b + k * most_sparse_vectors * V::size;
+#pragma GCC unroll 8
+            for (int v = 0; v < vectors; ++v) sums[v] = fma(element, V::load(b_row + v * V::size), sums[v]);
+        }
+        if (start.data) {
+            const T* const from = start.at(row, 0);
+#pragma GCC unroll 8
+            for (int v = 0; v < vectors; ++v) sums[v] = sums[v] + (start.col_step ? V::load(from + v * V::size, lanes_of(v)) : V(*from));
+        }
+        T* const to = c.at(row, 0);
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v) sums[v].store(to + v * V::size, lanes_of(v));
+    }
+}
+
+/// A block of A, cut by depth, with a word that marks the nonzeros in each row of each cut.
+template <class T>
+class MarkedBlock {
+public:
+    explicit MarkedBlock(Matrix<T> a)
+        : rows_(a.rows), values_(a.rows * round_up(a.cols, sparse_depth)), marks_(a.rows * ceil_div(a.cols, sparse_depth)) {
+        for (int64_t k = 0; k < a.cols; k += sparse_depth) {
+            const Matrix<T> cut = a.block({0, a.rows}, {k, std::min(a.cols, k + sparse_depth)});
+            copy_matrix<T>({values(k), cut.rows, cut.cols, sparse_depth, 1}, cut);
+            for (int64_t row = 0; row < a.rows; ++row) {
+                uint64_t bits = 0;
+                for (int64_t i = 0; i < cut.cols; i += Lanes<T>::size)
+                    bits |= (Lanes<T>::load(values(k) + row * sparse_depth + i, cut.cols - i) != 0).bits.mask() << i;
+                marks(k)[row] = bits;
+            }
+        }
+    }
+    T* values(int64_t k) const { return values_.data() + k * rows_; }
+    uint64_t* marks(int64_t k) const { return marks_.data() + k / sparse_depth * rows_; }
+
+private:
+    int64_t rows_;
+    Scratch<T> values_;
+    Scratch<uint64_t> marks_;
+};
+
+/// Copies a block of B to a panel, pads its rows with zeros, and tells whether all of it is finite.
+template <class T>
+bool pack_finite(T* panel, Matrix<T> b) {
+    using V = Lanes<T>;
+    constexpr int64_t width = most_sparse_vectors * V::size;
+    for (int64_t row = 0; row < b.rows && b.cols % V::size; ++row) V(0).store(panel + row * width + b.cols / V::size * V::size);
+    copy_matrix<T>({panel, b.rows, b.cols, width, 1}, b);
+    V total = 0; // infinity or NaN anywhere makes it one too; so does overflow, which is only a false alarm
+    for (int64_t row = 0; row < b.rows; ++row) {
+        V sum = 0;
+        for (int64_t col = 0; col < b.cols; col += V::size) sum = sum + V::load(panel + row * width + col);
+        total = total + sum;
+    }
+    return std::isfinite(across<Sum>(total).first());
+}
+
+/// Gives up, with false, if B is not finite: zero times infinity is NaN, and must not be skipped.
+template <class T>
+bool multiply_sparse_block(const Product<T>& p) {
+    constexpr int64_t lanes = Lanes<T>::size, width = most_sparse_vectors * lanes;
+    const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
+    const auto panels = static_cast<int>(ceil_div(cols, width));
+    const MarkedBlock<T> a(p.a);
+    // Partial sums stay out of c, whose rows may be far apart and share few cache sets.
+    const Scratch<T> panel(sparse_depth * width), partial(depth > sparse_depth ? rows * width : 0);
+    const auto b_block = [&](int index, int64_t k) {
+        if (index == panels) return p.b.block({0, 0}, {0, 0});
+        return p.b.block({k, std::min(depth, k + sparse_depth)}, share(cols, index, panels, lanes));
+    };
+    for (int index = 0; index < panels; ++index) {
+        const Product<T> part = p.block({0, rows}, share(cols, index, panels, lanes));
+        const Matrix<T> sums{partial.data(), rows, part.c.cols, width, 1};
+        for (int64_t k = 0; k < depth; k += sparse_depth) {
+            if (!pack_finite(panel.data(), b_block(index, k))) return false;
+            const bool last = k + sparse_depth >= depth;
+            const Prefetcher<T> next(last ? b_block(index + 1, 0) : b_block(index, k + sparse_depth), rows);
+            multiply_nonzeros(last ? part.c : sums, a.values(k), a.marks(k), panel.data(), k > 0 ? sums : part.bias, next);
+        }
+    }
+    return true;
+}
+
+/// Needs dense rows in c, and a depth above zero.
+template <class T>
+void gemm_by_nonzeros(const Product<T>& p) {
+    if (p.c.cols <= (least_sparse_vectors - 1) * Lanes<T>::size) return gemm_by_tiles(p);
+    const int64_t block_rows = even_block(p.c.rows, sparse_block_rows, 16), depth = p.a.cols;
+    const int64_t block_depth = even_block(depth, sparse_block_depth, sparse_depth);
+    for (int64_t row = 0; row < p.c.rows; row += block_rows) {
+        const Product<T> band = p.block({row, std::min(p.c.rows, row + block_rows)}, {0, p.c.cols});
+        bool finite = true;
+        for (int64_t k = 0; k < depth && finite; k += block_depth) {
+            const Range range{k, std::min(depth, k + block_depth)};
+            finite = multiply_sparse_block<T>({band.c, band.a.block({0, band.a.rows}, range), band.b.block(range, {0, band.b.cols}), k > 0 ? band.c : band.bias});
+        }
+        if (!finite) gemm_by_tiles(band);
+    }
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu
