@@ -20,14 +20,19 @@ def output_of(command: Sequence[str | Path], env: Mapping[str, str]) -> str:
 
 def print_row(name: str, ours: Sequence[float], theirs: Sequence[float], unit: str) -> None:
     mine, libtorch = statistics.median(ours), statistics.median(theirs)
-    print(f"{name:40} reel {mine:7.1f} {unit:2}   libtorch {libtorch:7.1f} {unit:2}   {libtorch / mine:5.1f}x", flush=True)
+    print(
+        f"{name:40} reel {mine:7.1f} {unit:2}   libtorch {libtorch:7.1f} {unit:2}   {libtorch / mine:5.1f}x", flush=True
+    )
 
 
 def compare(env: Mapping[str, str], build: Path, torch_prefix: Path) -> None:
     """`env` holds the toolchain; `build` has the compiled library and op_cost; `torch_prefix` is a conda environment."""
     compiler = [env.get("CXX", "c++"), "-std=c++20", "-O2", "-march=native"]
     libraries = ["xsimd", "tbb", "zlib", "nlohmann_json"]
-    reel_flags = [f"-I{HERE.parent / 'include'}", *output_of(["pkg-config", "--cflags", "--libs", *libraries], env).split()]
+    reel_flags = [
+        f"-I{HERE.parent / 'include'}",
+        *output_of(["pkg-config", "--cflags", "--libs", *libraries], env).split(),
+    ]
     include, lib = torch_prefix / "include", torch_prefix / "lib"
     torch_flags = [f"-I{include}", f"-I{include}/torch/csrc/api/include", f"-L{lib}", f"-Wl,-rpath,{lib}"]
     torch_flags += ["-ltorch", "-ltorch_cpu", "-lc10"]
@@ -41,7 +46,10 @@ def compare(env: Mapping[str, str], build: Path, torch_prefix: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "program"
         output_of([*compiler, HERE / "peers" / "libtorch_op_cost.cpp", *torch_flags, "-o", program], env)
-        runs = [[json.loads(output_of([p], env)) for p in (build / "benchmarks" / "op_cost", program)] for _ in range(ROUNDS)]
+        runs = [
+            [json.loads(output_of([p], env)) for p in (build / "benchmarks" / "op_cost", program)]
+            for _ in range(ROUNDS)
+        ]
         for name in runs[0][0]:
             print_row(name, [ours[name] for ours, _ in runs], [theirs[name] for _, theirs in runs], "ns")
 

@@ -1,4 +1,5 @@
-// Times square matmul as a share of the processor's peak. The peak is measured in turn with each block, because it drifts.
+// Times square matmul as a share of the processor's peak. The peak is measured in turn with each block, because it
+// drifts.
 #include "timing.hpp"
 
 #include <reel/cpu/lanes.hpp>

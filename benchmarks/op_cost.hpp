@@ -16,6 +16,6 @@ void report_op_costs(const Tensor& a, const Tensor& b, const Parameter& w) {
         for (int i = 0; i < chain; ++i) x = x * a;
         sum(x).backward();
     });
-    std::printf("{\"add\": %.1f, \"tracked multiply\": %.1f, \"forward and backward\": %.1f}\n", add * 1e9, tracked * 1e9,
-                both_ways / chain * 1e9);
+    std::printf("{\"add\": %.1f, \"tracked multiply\": %.1f, \"forward and backward\": %.1f}\n", add * 1e9,
+                tracked * 1e9, both_ways / chain * 1e9);
 }

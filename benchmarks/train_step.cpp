@@ -42,8 +42,9 @@ Workload build_mlp(const Json& spec) {
         if (i + 1 < sizes.size()) rectified ? workload.model.append(nn::ReLU()) : workload.model.append(nn::Tanh());
     }
     for (int i = 0; i < pool; ++i)
-        workload.batches.emplace_back(randn({batch, sizes.front()}),
-                                      workload.regression ? randn({batch, sizes.back()}) : randint(sizes.back(), {batch}));
+        workload.batches.emplace_back(randn({batch, sizes.front()}), workload.regression
+                                                                         ? randn({batch, sizes.back()})
+                                                                         : randint(sizes.back(), {batch}));
     return workload;
 }
 
@@ -60,8 +61,10 @@ void report(const std::string& name, const Workload& workload, double seconds) {
         adam.step();
     };
     const double first = timing::block(1, step), steady = timing::per_call(seconds, step);
-    std::cout << "{\"peer\": \"reel-eager\", \"workload\": " << Json(name) << ", \"step_us\": " << Json(rounded(steady * 1e6, 10))
-              << ", \"first_step_s\": " << Json(rounded(first, 1e3)) << ", \"loss\": " << Json(rounded(loss.item<double>(), 1e4)) << "}\n"
+    std::cout << "{\"peer\": \"reel-eager\", \"workload\": " << Json(name)
+              << ", \"step_us\": " << Json(rounded(steady * 1e6, 10))
+              << ", \"first_step_s\": " << Json(rounded(first, 1e3))
+              << ", \"loss\": " << Json(rounded(loss.item<double>(), 1e4)) << "}\n"
               << std::flush;
 }
 
@@ -90,9 +93,12 @@ int main(int argc, char** argv) {
             if (!table.contains(name)) throw Error("is not in " + file);
             const auto kind = table[name].at("kind").get<std::string>();
             manual_seed(0);
-            if (kind == "mlp") report(name, build_mlp(table[name]), seconds);
-            else if (all) std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
-            else throw Error("reel has no layers for the kind " + kind);
+            if (kind == "mlp")
+                report(name, build_mlp(table[name]), seconds);
+            else if (all)
+                std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
+            else
+                throw Error("reel has no layers for the kind " + kind);
         }
     } catch (const std::exception& error) {
         std::cerr << where << ": " << error.what() << '\n';

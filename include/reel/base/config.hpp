@@ -1,15 +1,16 @@
-// The two ways to use reel. A header declares its functions with REEL_API and defines them under REEL_DEFINITIONS.
+// The two ways to use reel. A header declares its functions, then defines them with REEL_DEFINE under
+// `#if REEL_DEFINITIONS`, which is off for programs that link the compiled library.
 #pragma once
 
 #if defined(REEL_BUILDING_LIBRARY)
-#define REEL_API
 #define REEL_DEFINITIONS 1
+#define REEL_DEFINE [[gnu::noinline]]
 #elif defined(REEL_COMPILED)
-#define REEL_API
 #define REEL_DEFINITIONS 0
 #else
-#define REEL_API inline
 #define REEL_DEFINITIONS 1
+// Inlining these would gain little, and compile each of them many times.
+#define REEL_DEFINE [[gnu::noinline]] inline
 #endif
 
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__

@@ -28,7 +28,7 @@ struct MessagePart {
         : value(&part), print([](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }) {}
 };
 
-[[noreturn, gnu::cold]] REEL_API void throw_error(std::string_view where, std::initializer_list<MessagePart> parts);
+[[noreturn, gnu::cold]] void throw_error(std::string_view where, std::initializer_list<MessagePart> parts);
 
 /// Throws an Error that reads "where: parts...".
 template <class... Parts>
@@ -42,7 +42,7 @@ template <class... Parts>
 #if REEL_DEFINITIONS
 #include <sstream>
 
-REEL_API void reel::detail::throw_error(std::string_view where, std::initializer_list<MessagePart> parts) {
+REEL_DEFINE void reel::detail::throw_error(std::string_view where, std::initializer_list<MessagePart> parts) {
     std::ostringstream message;
     message << where << ": ";
     for (const MessagePart& part : parts) part.print(message, part.value);

@@ -9,7 +9,7 @@
 namespace reel::detail {
 
 struct Array;
-REEL_API void destroy(Array* array) noexcept;
+void destroy(Array* array) noexcept;
 
 /// A tensor's values: a view and a hold on its memory. Nothing writes to an array that has two holders.
 struct Array : Counted {
@@ -35,15 +35,15 @@ struct Array : Counted {
 };
 
 /// A contiguous array with uninitialised elements.
-REEL_API Ref<Array> new_array(const Shape& shape, DType dtype);
+Ref<Array> new_array(const Shape& shape, DType dtype);
 
 #if REEL_DEFINITIONS
-REEL_API void destroy(Array* array) noexcept {
+REEL_DEFINE void destroy(Array* array) noexcept {
     if (array->owned_bytes) deallocate(array->view.data, array->owned_bytes);
     delete array;
 }
 
-REEL_API Ref<Array> new_array(const Shape& shape, DType dtype) {
+REEL_DEFINE Ref<Array> new_array(const Shape& shape, DType dtype) {
     Ref<Array> array(new Array([&] { return View(shape, dtype); }));
     array->allocate_elements();
     return array;

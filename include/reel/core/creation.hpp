@@ -9,17 +9,17 @@
 namespace reel {
 
 /// Without a dtype: f32 for a floating-point value, i64 for an integer, boolean for a bool.
-[[nodiscard]] REEL_API Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype = {});
+[[nodiscard]] Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype = {});
 [[nodiscard]] inline Tensor zeros(const Shape& shape, DType dtype = f32) { return full(shape, 0, dtype); }
 [[nodiscard]] inline Tensor ones(const Shape& shape, DType dtype = f32) { return full(shape, 1, dtype); }
 
 /// start, start + step, ... up to but not including `stop`. Without a dtype: i64 if all three are integers, else f32.
-[[nodiscard]] REEL_API Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
+[[nodiscard]] Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
 [[nodiscard]] inline Tensor arange(Scalar stop, std::optional<DType> dtype = {}) { return arange(0, stop, 1, dtype); }
 
 namespace detail {
 
-REEL_API Tensor copy_of(const void* elements, size_t count, DType dtype, const Shape& shape);
+Tensor copy_of(const void* elements, size_t count, DType dtype, const Shape& shape);
 
 /// Literals such as 3 are ints to C++, but PyTorch makes them i64.
 template <Number T>
@@ -70,7 +70,7 @@ template <detail::Number T>
 
 namespace reel {
 
-REEL_API Tensor detail::copy_of(const void* elements, size_t count, DType dtype, const Shape& shape) {
+REEL_DEFINE Tensor detail::copy_of(const void* elements, size_t count, DType dtype, const Shape& shape) {
     const View from(shape, dtype, static_cast<std::byte*>(const_cast<void*>(elements)));
     if (static_cast<size_t>(from.numel) != count)
         fail("tensor", count, " values do not fill the shape ", shape, ", which needs ", from.numel);
@@ -79,7 +79,7 @@ REEL_API Tensor detail::copy_of(const void* elements, size_t count, DType dtype,
     return result;
 }
 
-REEL_API Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
+REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
     const DType type = dtype.value_or(value.default_dtype());
     const double limit = type == u8 ? 0x1p8 : type == i32 ? 0x1p31 : 0x1p63, lowest = type == u8 ? 0 : -limit;
     const bool exact = type == i64 && value.dtype() == i64;
@@ -95,7 +95,7 @@ REEL_API Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtyp
     return result;
 }
 
-REEL_API Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype) {
+REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype) {
     const bool integers = start.dtype() != f64 && stop.dtype() != f64 && step.dtype() != f64;
     const double steps =
         integers && step.integer() != 0

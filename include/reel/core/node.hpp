@@ -7,7 +7,7 @@
 namespace reel::detail {
 
 struct Node;
-REEL_API void destroy(Node* node) noexcept;
+void destroy(Node* node) noexcept;
 
 struct Edge {
     /// Null for an input that is not tracked.
@@ -56,7 +56,7 @@ struct Leaf : Node {
 
 #if REEL_DEFINITIONS
 /// A loop and not a recursion, because a tape may be millions of nodes deep.
-REEL_API void destroy(Node* node) noexcept {
+REEL_DEFINE void destroy(Node* node) noexcept {
     while (node) {
         Node* const dying = std::exchange(node, node->next_to_destroy);
         if (!dying->op) {

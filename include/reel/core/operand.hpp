@@ -24,7 +24,7 @@ private:
 };
 
 #if REEL_DEFINITIONS
-REEL_API Operand::Operand(Scalar number) : own_(detail::new_array({}, number.dtype())) {
+REEL_DEFINE Operand::Operand(Scalar number) : own_(detail::new_array({}, number.dtype())) {
     detail::View& view = own_.array()->view;
     view.literal = true;
     if (number.dtype() == f64)

@@ -6,22 +6,22 @@
 namespace reel {
 
 /// The same values in row-major order in memory. Results never depend on it.
-[[nodiscard]] REEL_API Tensor contiguous(const Tensor& x);
+[[nodiscard]] Tensor contiguous(const Tensor& x);
 /// One size may be -1, for whatever is left. A view where the memory allows.
-[[nodiscard]] REEL_API Tensor reshape(const Tensor& x, const Shape& shape);
+[[nodiscard]] Tensor reshape(const Tensor& x, const Shape& shape);
 /// A view that repeats `x` along new leading axes and axes of size 1. A size of -1 keeps that of `x`.
-[[nodiscard]] REEL_API Tensor expand(const Tensor& x, const Shape& shape);
+[[nodiscard]] Tensor expand(const Tensor& x, const Shape& shape);
 
 namespace detail {
 
 /// A copy in new memory.
-REEL_API Tensor copy_as(const Tensor& x, DType dtype);
+Tensor copy_as(const Tensor& x, DType dtype);
 /// `total + x`, reusing the memory of `total` if it can.
-REEL_API void accumulate(Tensor& total, const Tensor& x);
+void accumulate(Tensor& total, const Tensor& x);
 /// Sums over the axes whose bits are set in `reduced`; those also set in `dropped` leave the shape.
-REEL_API Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped);
+Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped);
 /// Undoes the broadcasting of `shape` to that of `x`.
-REEL_API Tensor sum_to(const Tensor& x, const Shape& shape);
+Tensor sum_to(const Tensor& x, const Shape& shape);
 
 } // namespace detail
 } // namespace reel
@@ -125,19 +125,19 @@ inline constexpr Op sum_op{
         },
     .gradient = [](const Backward& b, int) { return expand(with_reduced_axes(b.upstream, b), b.input_shape(0)); }};
 
-REEL_API Tensor copy_as(const Tensor& x, DType dtype) {
+REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {
     return apply(copy_op, {&x}, {.ints = static_cast<int>(dtype)});
 }
 
-REEL_API void accumulate(Tensor& total, const Tensor& x) {
+REEL_DEFINE void accumulate(Tensor& total, const Tensor& x) {
     total = apply(elementwise_op<Add>, {&total, &x}, no_attributes, Overwrite::first);
 }
 
-REEL_API Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped) {
+REEL_DEFINE Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped) {
     return apply(sum_op, {&x}, {.ints = {reduced, dropped}});
 }
 
-REEL_API Tensor sum_to(const Tensor& x, const Shape& shape) {
+REEL_DEFINE Tensor sum_to(const Tensor& x, const Shape& shape) {
     const int added = x.rank() - shape.rank();
     bool broadcast = added >= 0;
     const uint32_t dropped = broadcast ? (1U << added) - 1 : 0;
@@ -153,15 +153,17 @@ REEL_API Tensor sum_to(const Tensor& x, const Shape& shape) {
 
 } // namespace detail
 
-REEL_API Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : detail::copy_as(*this, dtype); }
+REEL_DEFINE Tensor Tensor::to(DType dtype) const {
+    return dtype == this->dtype() ? *this : detail::copy_as(*this, dtype);
+}
 
-REEL_API void Tensor::read(void* elements, DType dtype) const {
+REEL_DEFINE void Tensor::read(void* elements, DType dtype) const {
     cpu::copy(detail::View(shape(), dtype, static_cast<std::byte*>(elements)), layout());
 }
 
-REEL_API Tensor contiguous(const Tensor& x) { return x.layout().contiguous ? x : detail::copy_as(x, x.dtype()); }
+REEL_DEFINE Tensor contiguous(const Tensor& x) { return x.layout().contiguous ? x : detail::copy_as(x, x.dtype()); }
 
-REEL_API Tensor reshape(const Tensor& x, const Shape& shape) {
+REEL_DEFINE Tensor reshape(const Tensor& x, const Shape& shape) {
     if (x.shape() == shape) return x;
     detail::Attributes attributes{.ints = shape};
     Shape& sizes = attributes.ints;
@@ -179,7 +181,7 @@ REEL_API Tensor reshape(const Tensor& x, const Shape& shape) {
     return reshape(contiguous(x), sizes);
 }
 
-REEL_API Tensor expand(const Tensor& x, const Shape& shape) {
+REEL_DEFINE Tensor expand(const Tensor& x, const Shape& shape) {
     return x.shape() == shape ? x : detail::apply(detail::expand_op, {&x}, {.ints = shape});
 }
 

@@ -8,7 +8,7 @@
 namespace reel {
 
 /// Prints the values, shape and dtype. Past 1,000 elements, only the ends of each axis are shown.
-REEL_API std::ostream& operator<<(std::ostream& out, const Tensor& x);
+std::ostream& operator<<(std::ostream& out, const Tensor& x);
 
 } // namespace reel
 
@@ -98,7 +98,7 @@ private:
 
 } // namespace detail
 
-REEL_API std::ostream& operator<<(std::ostream& out, const Tensor& x) {
+REEL_DEFINE std::ostream& operator<<(std::ostream& out, const Tensor& x) {
     if (!x.defined()) return out << "tensor(undefined)";
     out << "tensor(";
     if (x.numel() == 0)

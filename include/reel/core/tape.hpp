@@ -20,8 +20,8 @@ struct GradOptions {
 };
 
 /// The gradients of `output` with respect to variables or other tracked tensors. Touches no `.grad()`.
-[[nodiscard]] REEL_API std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
-                                                const GradOptions& options = {});
+[[nodiscard]] std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
+                                       const GradOptions& options = {});
 
 /// The same for a list of variables, such as `model.parameters()`.
 template <std::convertible_to<Tensor> T>
@@ -148,9 +148,9 @@ inline Tensor owned(Tensor x) {
 
 } // namespace detail
 
-REEL_API void Tensor::backward(BackwardOptions options) const { backward(Tensor(), options); }
+REEL_DEFINE void Tensor::backward(BackwardOptions options) const { backward(Tensor(), options); }
 
-REEL_API void Tensor::backward(const Tensor& upstream, BackwardOptions options) const {
+REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions options) const {
     detail::Pass pass("backward", *this, upstream, false);
     pass.run(options.retain_graph);
     // Only now, so that a pass that throws changes no variable.
@@ -161,7 +161,8 @@ REEL_API void Tensor::backward(const Tensor& upstream, BackwardOptions options) 
     }
 }
 
-REEL_API std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs, const GradOptions& options) {
+REEL_DEFINE std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
+                                     const GradOptions& options) {
     for (size_t i = 0; i < inputs.size(); ++i)
         if (!inputs[i].requires_grad())
             detail::fail("grad", "input ", i, " is not tracked; make it a Variable before computing the output");

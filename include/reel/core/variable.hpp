@@ -46,7 +46,7 @@ private:
 namespace detail {
 
 /// Each variable once, in order of first appearance.
-REEL_API std::vector<Variable> distinct(const std::vector<Variable>& variables);
+std::vector<Variable> distinct(const std::vector<Variable>& variables);
 
 } // namespace detail
 } // namespace reel
@@ -59,7 +59,7 @@ REEL_API std::vector<Variable> distinct(const std::vector<Variable>& variables);
 
 namespace reel {
 
-REEL_API std::vector<Variable> detail::distinct(const std::vector<Variable>& variables) {
+REEL_DEFINE std::vector<Variable> detail::distinct(const std::vector<Variable>& variables) {
     std::vector<Variable> result;
     std::set<const Leaf*> seen;
     for (const Variable& variable : variables)
@@ -67,24 +67,24 @@ REEL_API std::vector<Variable> detail::distinct(const std::vector<Variable>& var
     return result;
 }
 
-REEL_API Variable::Variable(const Tensor& initial) {
+REEL_DEFINE Variable::Variable(const Tensor& initial) {
     detail::require_floating("Variable", initial.layout());
     node_ = detail::Ref<detail::Node>(new detail::Leaf(contiguous(initial.detach()).array()));
 }
 
-REEL_API detail::Ref<detail::Array> Variable::fitted(const char* what, const Tensor& tensor) const {
+REEL_DEFINE detail::Ref<detail::Array> Variable::fitted(const char* what, const Tensor& tensor) const {
     if (tensor.shape() != shape())
         detail::fail(what, "the variable has shape ", shape(), " but the tensor has ", tensor.shape());
     return contiguous(tensor.detach().to(dtype())).array();
 }
 
-REEL_API void Variable::assign(const Tensor& value) const { leaf().value = fitted("assign", value); }
+REEL_DEFINE void Variable::assign(const Tensor& value) const { leaf().value = fitted("assign", value); }
 
-REEL_API void Variable::set_grad(const Tensor& gradient) const { leaf().gradient = fitted("set_grad", gradient); }
+REEL_DEFINE void Variable::set_grad(const Tensor& gradient) const { leaf().gradient = fitted("set_grad", gradient); }
 
-REEL_API Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros(shape(), dtype()); }
+REEL_DEFINE Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros(shape(), dtype()); }
 
-REEL_API void Variable::to(DType dtype) const {
+REEL_DEFINE void Variable::to(DType dtype) const {
     if (!is_floating(dtype)) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);
     const Tensor new_value = value().to(dtype), new_gradient = has_grad() ? grad().to(dtype) : Tensor();
     leaf().value = new_value.array();

@@ -15,7 +15,7 @@ struct BuildInfo {
     bool header_only = true;
 };
 
-REEL_API BuildInfo build_info();
+BuildInfo build_info();
 
 inline std::ostream& operator<<(std::ostream& out, const BuildInfo& info) {
     return out << "reel, " << (info.header_only ? "header-only, " : "compiled library, ") << info.architecture
@@ -27,7 +27,7 @@ inline std::ostream& operator<<(std::ostream& out, const BuildInfo& info) {
 #if REEL_DEFINITIONS
 #include <reel/cpu/arch.hpp>
 
-REEL_API reel::BuildInfo reel::build_info() {
+REEL_DEFINE reel::BuildInfo reel::build_info() {
     BuildInfo info{xsimd::default_arch::name()};
 #ifdef __OPTIMIZE__
     info.optimised = true;

@@ -26,14 +26,17 @@ struct Plan {
         if (down * across == 1) return p;
         // Where rows are neighbours in memory, threads keep to cache lines of their own.
         const int64_t row_unit = transposed && p.c.rows >= 32 * int64_t{down} ? 16 : 2;
-        return p.block(share(p.c.rows, index / across, down, row_unit), share(p.c.cols, index % across, across, Lanes<T>::size));
+        return p.block(share(p.c.rows, index / across, down, row_unit),
+                       share(p.c.cols, index % across, across, Lanes<T>::size));
     }
 
     void run(const Product<T>& whole, int index) const {
         const Product<T> p = piece(whole, index);
         if (p.c.rows == 0 || p.c.cols == 0) return;
-        if (p.c.has_dense_rows() || method == gemm_by_dots<T>) method(p);
-        else gemm_turned(method, p);
+        if (p.c.has_dense_rows() || method == gemm_by_dots<T>)
+            method(p);
+        else
+            gemm_turned(method, p);
     }
 };
 

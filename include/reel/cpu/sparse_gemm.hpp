@@ -50,10 +50,12 @@ private:
 
 /// c = start + a b for one block of depth. Rows of `a` are sparse_depth apart, and rows of `b` a full panel apart.
 template <class T, int vectors = most_sparse_vectors>
-void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const T* b, Matrix<T> start, Prefetcher<T> prefetch) {
+void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const T* b, Matrix<T> start,
+                       Prefetcher<T> prefetch) {
     using V = Lanes<T>;
     if constexpr (vectors > least_sparse_vectors)
-        if (c.cols <= (vectors - 1) * V::size) return multiply_nonzeros<T, vectors - 1>(c, a, nonzeros, b, start, prefetch);
+        if (c.cols <= (vectors - 1) * V::size)
+            return multiply_nonzeros<T, vectors - 1>(c, a, nonzeros, b, start, prefetch);
     const auto lanes_of = [&](int64_t v) { return v + 1 < vectors ? V::size : c.cols - v * V::size; };
     for (int64_t row = 0; row < c.rows; ++row, a += sparse_depth) {
         prefetch();
@@ -70,7 +72,8 @@ void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const 
         if (start.data) {
             const T* const from = start.at(row, 0);
 #pragma GCC unroll 8
-            for (int v = 0; v < vectors; ++v) sums[v] = sums[v] + (start.col_step ? V::load(from + v * V::size, lanes_of(v)) : V(*from));
+            for (int v = 0; v < vectors; ++v)
+                sums[v] = sums[v] + (start.col_step ? V::load(from + v * V::size, lanes_of(v)) : V(*from));
         }
         T* const to = c.at(row, 0);
 #pragma GCC unroll 8
@@ -83,7 +86,8 @@ template <class T>
 class MarkedBlock {
 public:
     explicit MarkedBlock(Matrix<T> a)
-        : rows_(a.rows), values_(a.rows * round_up(a.cols, sparse_depth)), marks_(a.rows * ceil_div(a.cols, sparse_depth)) {
+        : rows_(a.rows), values_(a.rows * round_up(a.cols, sparse_depth)),
+          marks_(a.rows * ceil_div(a.cols, sparse_depth)) {
         for (int64_t k = 0; k < a.cols; k += sparse_depth) {
             const Matrix<T> cut = a.block({0, a.rows}, {k, std::min(a.cols, k + sparse_depth)});
             copy_matrix<T>({values(k), cut.rows, cut.cols, sparse_depth, 1}, cut);
@@ -109,7 +113,8 @@ template <class T>
 bool pack_finite(T* panel, Matrix<T> b) {
     using V = Lanes<T>;
     constexpr int64_t width = most_sparse_vectors * V::size;
-    for (int64_t row = 0; row < b.rows && b.cols % V::size; ++row) V(0).store(panel + row * width + b.cols / V::size * V::size);
+    for (int64_t row = 0; row < b.rows && b.cols % V::size; ++row)
+        V(0).store(panel + row * width + b.cols / V::size * V::size);
     copy_matrix<T>({panel, b.rows, b.cols, width, 1}, b);
     V total = 0; // infinity or NaN anywhere makes it one too; so does overflow, which is only a false alarm
     for (int64_t row = 0; row < b.rows; ++row) {
@@ -140,7 +145,8 @@ bool multiply_sparse_block(const Product<T>& p) {
             if (!pack_finite(panel.data(), b_block(index, k))) return false;
             const bool last = k + sparse_depth >= depth;
             const Prefetcher<T> next(last ? b_block(index + 1, 0) : b_block(index, k + sparse_depth), rows);
-            multiply_nonzeros(last ? part.c : sums, a.values(k), a.marks(k), panel.data(), k > 0 ? sums : part.bias, next);
+            multiply_nonzeros(last ? part.c : sums, a.values(k), a.marks(k), panel.data(), k > 0 ? sums : part.bias,
+                              next);
         }
     }
     return true;
@@ -157,7 +163,8 @@ void gemm_by_nonzeros(const Product<T>& p) {
         bool finite = true;
         for (int64_t k = 0; k < depth && finite; k += block_depth) {
             const Range range{k, std::min(depth, k + block_depth)};
-            finite = multiply_sparse_block<T>({band.c, band.a.block({0, band.a.rows}, range), band.b.block(range, {0, band.b.cols}), k > 0 ? band.c : band.bias});
+            finite = multiply_sparse_block<T>({band.c, band.a.block({0, band.a.rows}, range),
+                                               band.b.block(range, {0, band.b.cols}), k > 0 ? band.c : band.bias});
         }
         if (!finite) gemm_by_tiles(band);
     }

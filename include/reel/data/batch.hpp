@@ -13,7 +13,7 @@ struct BatchOptions {
 
 namespace reel::detail::pipeline {
 
-REEL_API Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options);
+Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options);
 
 } // namespace reel::detail::pipeline
 
@@ -102,7 +102,7 @@ private:
     int64_t size_, smallest_;
 };
 
-REEL_API Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options) {
+REEL_DEFINE Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options) {
     if (size < 1) fail("batch", "the size must be positive, not ", size);
     return Ref<Source>(new Batch(input, size, options.drop_remainder));
 }

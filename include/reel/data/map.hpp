@@ -16,7 +16,7 @@ public:
     virtual bool next(Stream& input, Element& result) = 0;
 };
 
-REEL_API Ref<Source> mapped(const Ref<Source>& input, std::unique_ptr<Mapping> mapping);
+Ref<Source> mapped(const Ref<Source>& input, std::unique_ptr<Mapping> mapping);
 
 /// What a function returned, as an array of components.
 template <class Result>
@@ -78,7 +78,7 @@ private:
     std::unique_ptr<Mapping> mapping_;
 };
 
-REEL_API Ref<Source> mapped(const Ref<Source>& input, std::unique_ptr<Mapping> mapping) {
+REEL_DEFINE Ref<Source> mapped(const Ref<Source>& input, std::unique_ptr<Mapping> mapping) {
     return Ref<Source>(new Map(input, std::move(mapping)));
 }
 #endif

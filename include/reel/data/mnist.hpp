@@ -11,7 +11,7 @@ struct Mnist {
 };
 
 /// Reads the four IDX files of MNIST, or of a look-alike such as Fashion-MNIST, into memory. They may be gzipped.
-[[nodiscard]] REEL_API Mnist mnist(const io::Path& folder);
+[[nodiscard]] Mnist mnist(const io::Path& folder);
 
 } // namespace reel::data
 
@@ -63,7 +63,7 @@ struct MnistPart {
 
 } // namespace detail
 
-[[gnu::cold]] REEL_API data::Mnist data::mnist(const io::Path& folder) {
+[[gnu::cold]] REEL_DEFINE data::Mnist data::mnist(const io::Path& folder) {
     detail::MnistPart train(folder.c_str(), "train"), test(folder.c_str(), "t10k");
     detail::run_parts(2, [&](int part) { (part == 0 ? train : test).read(); });
     return {from_tensor_slices(train.images, train.labels), from_tensor_slices(test.images, test.labels)};

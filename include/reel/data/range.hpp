@@ -5,7 +5,7 @@
 namespace reel::data {
 
 /// The i64 scalars start, start + step, ... up to but not including `stop`. The step may be negative.
-[[nodiscard]] REEL_API Dataset<1> range(int64_t start, int64_t stop, int64_t step = 1);
+[[nodiscard]] Dataset<1> range(int64_t start, int64_t stop, int64_t step = 1);
 [[nodiscard]] inline Dataset<1> range(int64_t stop) { return range(0, stop); }
 
 } // namespace reel::data
@@ -43,7 +43,7 @@ private:
 
 } // namespace detail::pipeline
 
-REEL_API data::Dataset<1> data::range(int64_t start, int64_t stop, int64_t step) {
+REEL_DEFINE data::Dataset<1> data::range(int64_t start, int64_t stop, int64_t step) {
     using namespace detail::pipeline;
     if (step == 0) detail::fail("range", "the step must not be 0");
     const __int128_t sign = step > 0 ? 1 : -1, distance = sign * stop - sign * start;

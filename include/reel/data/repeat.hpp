@@ -4,7 +4,7 @@
 
 namespace reel::detail::pipeline {
 
-REEL_API Ref<Source> repeated(const Ref<Source>& input, int64_t count);
+Ref<Source> repeated(const Ref<Source>& input, int64_t count);
 
 #if REEL_DEFINITIONS
 class Repeat final : public Source {
@@ -45,7 +45,9 @@ private:
     int64_t count_;
 };
 
-REEL_API Ref<Source> repeated(const Ref<Source>& input, int64_t count) { return Ref<Source>(new Repeat(input, count)); }
+REEL_DEFINE Ref<Source> repeated(const Ref<Source>& input, int64_t count) {
+    return Ref<Source>(new Repeat(input, count));
+}
 #endif
 
 } // namespace reel::detail::pipeline

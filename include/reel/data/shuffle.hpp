@@ -17,7 +17,7 @@ struct ShuffleOptions {
 
 namespace reel::detail::pipeline {
 
-REEL_API Ref<Source> shuffled(const Ref<Source>& input, int64_t buffer_size, const data::ShuffleOptions& options);
+Ref<Source> shuffled(const Ref<Source>& input, int64_t buffer_size, const data::ShuffleOptions& options);
 
 } // namespace reel::detail::pipeline
 
@@ -62,7 +62,7 @@ private:
     mutable std::atomic<uint64_t> passes_ = 0;
 };
 
-REEL_API Ref<Source> shuffled(const Ref<Source>& input, int64_t buffer_size, const data::ShuffleOptions& options) {
+REEL_DEFINE Ref<Source> shuffled(const Ref<Source>& input, int64_t buffer_size, const data::ShuffleOptions& options) {
     if (buffer_size < 1) fail("shuffle", "the buffer size must be positive, not ", buffer_size);
     // The last counter, so that a seed shares no key with the draws after a manual_seed of the same number.
     const uint64_t key = options.seed ? random_bits(*options.seed, ~uint64_t{0}) : next_random_key();

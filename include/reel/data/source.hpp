@@ -20,7 +20,7 @@ struct Record : Counted {
     std::vector<Tensor> components;
 };
 
-REEL_API void destroy(Record* record) noexcept;
+void destroy(Record* record) noexcept;
 
 /// A record, or one row of it. A row stays a reference until its tensors are needed, so shuffling moves two words and
 /// batching copies straight from the table.
@@ -31,8 +31,8 @@ struct Element {
 };
 
 /// An element of these tensors, which are moved from. `stage` names the culprit if one is undefined.
-REEL_API Element element_of(const char* stage, std::span<Tensor> components);
-REEL_API Tensor component_of(const Element& element, size_t index);
+Element element_of(const char* stage, std::span<Tensor> components);
+Tensor component_of(const Element& element, size_t index);
 
 /// One pass over a source, which must live while the pass is read.
 class Stream {
@@ -50,7 +50,7 @@ public:
     virtual int64_t cardinality() const = 0;
 };
 
-REEL_API void destroy(Source* source) noexcept;
+void destroy(Source* source) noexcept;
 
 /// Not make_unique, which would have the compiler build a unique_ptr for each kind of stream.
 template <class Pass, class Stage>
@@ -59,7 +59,7 @@ std::unique_ptr<Stream> open_pass(const Stage& stage) {
 }
 
 /// Pulls the next element's tensors into `components`, or gives false at the end.
-REEL_API bool next_components(Stream& stream, std::span<Tensor> components);
+bool next_components(Stream& stream, std::span<Tensor> components);
 
 } // namespace reel::detail::pipeline
 
@@ -68,10 +68,10 @@ REEL_API bool next_components(Stream& stream, std::span<Tensor> components);
 
 namespace reel::detail::pipeline {
 
-REEL_API void destroy(Record* record) noexcept { delete record; }
-REEL_API void destroy(Source* source) noexcept { delete source; }
+REEL_DEFINE void destroy(Record* record) noexcept { delete record; }
+REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
 
-REEL_API Element element_of(const char* stage, std::span<Tensor> components) {
+REEL_DEFINE Element element_of(const char* stage, std::span<Tensor> components) {
     Element element{Ref<Record>(new Record{{}, std::vector<Tensor>(components.size())})};
     for (size_t i = 0; i < components.size(); ++i) {
         if (!components[i].defined()) fail(stage, "component ", i, " is an undefined tensor; give it a value");
@@ -80,12 +80,12 @@ REEL_API Element element_of(const char* stage, std::span<Tensor> components) {
     return element;
 }
 
-REEL_API Tensor component_of(const Element& element, size_t index) {
+REEL_DEFINE Tensor component_of(const Element& element, size_t index) {
     const Tensor& component = element.record->components[index];
     return element.row == Element::whole ? component : select(component, 0, element.row);
 }
 
-REEL_API bool next_components(Stream& stream, std::span<Tensor> components) {
+REEL_DEFINE bool next_components(Stream& stream, std::span<Tensor> components) {
     Element element;
     if (!stream.next(element)) return false;
     for (size_t i = 0; i < components.size(); ++i) components[i] = component_of(element, i);

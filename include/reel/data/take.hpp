@@ -4,7 +4,7 @@
 
 namespace reel::detail::pipeline {
 
-REEL_API Ref<Source> taken(const Ref<Source>& input, int64_t count);
+Ref<Source> taken(const Ref<Source>& input, int64_t count);
 
 #if REEL_DEFINITIONS
 class Take final : public Source {
@@ -34,7 +34,7 @@ private:
     int64_t count_;
 };
 
-REEL_API Ref<Source> taken(const Ref<Source>& input, int64_t count) {
+REEL_DEFINE Ref<Source> taken(const Ref<Source>& input, int64_t count) {
     return count < 0 ? input : Ref<Source>(new Take(input, count));
 }
 #endif

@@ -6,8 +6,8 @@
 namespace reel {
 namespace detail::pipeline {
 
-REEL_API Ref<Source> rows_of(std::span<Tensor> components);
-REEL_API Ref<Source> single(std::span<Tensor> components);
+Ref<Source> rows_of(std::span<Tensor> components);
+Ref<Source> single(std::span<Tensor> components);
 
 } // namespace detail::pipeline
 
@@ -59,7 +59,7 @@ private:
     int64_t first_, end_;
 };
 
-REEL_API Ref<Source> rows_of(std::span<Tensor> components) {
+REEL_DEFINE Ref<Source> rows_of(std::span<Tensor> components) {
     const Element table = element_of("from_tensor_slices", components);
     const std::vector<Tensor>& columns = table.record->components;
     for (size_t i = 0; i < columns.size(); ++i) {
@@ -72,7 +72,7 @@ REEL_API Ref<Source> rows_of(std::span<Tensor> components) {
     return Ref<Source>(new Rows(table.record, 0, columns[0].shape()[0]));
 }
 
-REEL_API Ref<Source> single(std::span<Tensor> components) {
+REEL_DEFINE Ref<Source> single(std::span<Tensor> components) {
     return Ref<Source>(new Rows(element_of("from_tensors", components).record, Element::whole, Element::whole + 1));
 }
 

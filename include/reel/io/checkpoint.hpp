@@ -7,7 +7,7 @@
 namespace reel::io {
 
 /// Atomic and durable, as `write_safetensors` is.
-REEL_API void save(const Path& path, const nn::Module& module);
+void save(const Path& path, const nn::Module& module);
 
 /// The file must hold exactly the module's parameters, in their shapes; each parameter keeps its dtype. After an error
 /// the module is unchanged. A template for the reason that `read_safetensors` is.
@@ -19,7 +19,7 @@ void load(const Path& path, const nn::Module& module);
 #if REEL_DEFINITIONS
 namespace reel {
 
-[[gnu::cold]] REEL_API void io::save(const Path& path, const nn::Module& module) {
+[[gnu::cold]] REEL_DEFINE void io::save(const Path& path, const nn::Module& module) {
     const auto parameters = module.named_parameters();
     std::vector<detail::safetensors::NamedTensor> named(parameters.size());
     for (size_t i = 0; i < named.size(); ++i) named[i] = {&parameters[i].first, parameters[i].second.value()};

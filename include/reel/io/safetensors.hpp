@@ -9,7 +9,7 @@
 namespace reel::io {
 
 /// Atomic and durable: whatever happens, `path` holds either its old content or the whole of the new.
-REEL_API void write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors);
+void write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors);
 
 /// A template only so that programs that never call it do not compile the parser.
 template <class OnDemand = void>
@@ -23,7 +23,7 @@ template <class OnDemand = void>
 
 namespace reel {
 
-REEL_API void io::write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors) {
+REEL_DEFINE void io::write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors) {
     const detail::FileName file{"write_safetensors", path.c_str()};
     std::vector<detail::safetensors::NamedTensor> named;
     for (const auto& [name, tensor] : tensors) {

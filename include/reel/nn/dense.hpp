@@ -42,7 +42,7 @@ inline Variable fan_in_uniform(const Shape& shape, int64_t fan_in) {
 
 } // namespace detail
 
-REEL_API nn::Dense::Dense(int64_t inputs, int64_t outputs, DenseOptions options)
+REEL_DEFINE nn::Dense::Dense(int64_t inputs, int64_t outputs, DenseOptions options)
     : weight(add("weight", detail::fan_in_uniform({outputs, inputs}, inputs))) {
     if (options.bias) bias.emplace(add("bias", detail::fan_in_uniform(outputs, inputs)));
 }

@@ -63,9 +63,9 @@ private:
 #if REEL_DEFINITIONS
 namespace reel::nn {
 
-REEL_API Module::Module() : state_(std::make_shared<State>()) {}
+REEL_DEFINE Module::Module() : state_(std::make_shared<State>()) {}
 
-REEL_API std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
+REEL_DEFINE std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
     std::vector<std::pair<std::string, Variable>> named;
     state_->visit([&](const State& state, const std::string& prefix) {
         for (const auto& [name, parameter] : state.parameters) named.emplace_back(prefix + name, parameter);
@@ -73,31 +73,31 @@ REEL_API std::vector<std::pair<std::string, Variable>> Module::named_parameters(
     return named;
 }
 
-REEL_API std::vector<Variable> Module::parameters() const {
+REEL_DEFINE std::vector<Variable> Module::parameters() const {
     std::vector<Variable> all;
     for (const auto& [name, parameter] : named_parameters()) all.push_back(parameter);
     return detail::distinct(all);
 }
 
-REEL_API void Module::zero_grad() const {
+REEL_DEFINE void Module::zero_grad() const {
     for (const Variable& parameter : parameters()) parameter.zero_grad();
 }
 
-REEL_API void Module::train(bool on) const {
+REEL_DEFINE void Module::train(bool on) const {
     state_->visit([on](State& state, const std::string&) { state.training = on; });
 }
 
-REEL_API void Module::to(DType dtype) const {
+REEL_DEFINE void Module::to(DType dtype) const {
     for (const Variable& parameter : parameters()) parameter.to(dtype);
 }
 
-REEL_API Variable Module::add(const std::string& name, const Variable& parameter) {
+REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
     check_name(name);
     state_->parameters.emplace_back(name, parameter);
     return parameter;
 }
 
-REEL_API void Module::add_part(const std::string& name, const Module& part) {
+REEL_DEFINE void Module::add_part(const std::string& name, const Module& part) {
     check_name(name);
     part.state_->visit([&](const State& state, const std::string&) {
         if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
@@ -105,7 +105,7 @@ REEL_API void Module::add_part(const std::string& name, const Module& part) {
     state_->parts.emplace_back(name, part.state_);
 }
 
-REEL_API void Module::check_name(const std::string& name) const {
+REEL_DEFINE void Module::check_name(const std::string& name) const {
     if (name.empty() || name.find('.') != std::string::npos)
         detail::fail("add", "\"", name, "\" is no name for a part: it must not be empty or hold a dot");
     bool taken = false;

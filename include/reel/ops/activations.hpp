@@ -4,9 +4,9 @@
 
 namespace reel {
 
-[[nodiscard]] REEL_API Tensor tanh(const Tensor& x);
-[[nodiscard]] REEL_API Tensor sigmoid(const Tensor& x);
-[[nodiscard]] REEL_API Tensor relu(const Tensor& x);
+[[nodiscard]] Tensor tanh(const Tensor& x);
+[[nodiscard]] Tensor sigmoid(const Tensor& x);
+[[nodiscard]] Tensor relu(const Tensor& x);
 
 } // namespace reel
 
@@ -54,9 +54,9 @@ struct Relu : Elementwise<1, Typing::same_but_not_boolean> {
 
 } // namespace detail
 
-REEL_API Tensor tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
-REEL_API Tensor sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
-REEL_API Tensor relu(const Tensor& x) { return detail::elementwise<detail::Relu>(&x); }
+REEL_DEFINE Tensor tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
+REEL_DEFINE Tensor sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
+REEL_DEFINE Tensor relu(const Tensor& x) { return detail::elementwise<detail::Relu>(&x); }
 
 } // namespace reel
 #endif

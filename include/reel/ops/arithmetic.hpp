@@ -5,12 +5,12 @@
 
 namespace reel {
 
-[[nodiscard]] REEL_API Tensor add(const Operand& a, const Operand& b);
-[[nodiscard]] REEL_API Tensor sub(const Operand& a, const Operand& b);
-[[nodiscard]] REEL_API Tensor mul(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor add(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor sub(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor mul(const Operand& a, const Operand& b);
 /// True division: integers give f32.
-[[nodiscard]] REEL_API Tensor div(const Operand& a, const Operand& b);
-[[nodiscard]] REEL_API Tensor neg(const Tensor& x);
+[[nodiscard]] Tensor div(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor neg(const Tensor& x);
 
 [[nodiscard]] inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
 [[nodiscard]] inline Tensor operator-(const Operand& a, const Operand& b) { return sub(a, b); }
@@ -19,10 +19,10 @@ namespace reel {
 [[nodiscard]] inline Tensor operator-(const Tensor& x) { return neg(x); }
 
 /// These rebind `x`, which keeps its shape and dtype. Other tensors that shared its memory do not change.
-REEL_API Tensor& operator+=(Tensor& x, const Operand& y);
-REEL_API Tensor& operator-=(Tensor& x, const Operand& y);
-REEL_API Tensor& operator*=(Tensor& x, const Operand& y);
-REEL_API Tensor& operator/=(Tensor& x, const Operand& y);
+Tensor& operator+=(Tensor& x, const Operand& y);
+Tensor& operator-=(Tensor& x, const Operand& y);
+Tensor& operator*=(Tensor& x, const Operand& y);
+Tensor& operator/=(Tensor& x, const Operand& y);
 
 } // namespace reel
 
@@ -75,22 +75,30 @@ inline Tensor& assign_result(const Op& op, Tensor& x, const Operand& y) {
 
 } // namespace detail
 
-REEL_API Tensor add(const Operand& a, const Operand& b) { return detail::elementwise<detail::Add>(a.get(), b.get()); }
-REEL_API Tensor sub(const Operand& a, const Operand& b) { return detail::elementwise<detail::Sub>(a.get(), b.get()); }
-REEL_API Tensor mul(const Operand& a, const Operand& b) { return detail::elementwise<detail::Mul>(a.get(), b.get()); }
-REEL_API Tensor div(const Operand& a, const Operand& b) { return detail::elementwise<detail::Div>(a.get(), b.get()); }
-REEL_API Tensor neg(const Tensor& x) { return detail::elementwise<detail::Neg>(&x); }
+REEL_DEFINE Tensor add(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Add>(a.get(), b.get());
+}
+REEL_DEFINE Tensor sub(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Sub>(a.get(), b.get());
+}
+REEL_DEFINE Tensor mul(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Mul>(a.get(), b.get());
+}
+REEL_DEFINE Tensor div(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Div>(a.get(), b.get());
+}
+REEL_DEFINE Tensor neg(const Tensor& x) { return detail::elementwise<detail::Neg>(&x); }
 
-REEL_API Tensor& operator+=(Tensor& x, const Operand& y) {
+REEL_DEFINE Tensor& operator+=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Add>, x, y);
 }
-REEL_API Tensor& operator-=(Tensor& x, const Operand& y) {
+REEL_DEFINE Tensor& operator-=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Sub>, x, y);
 }
-REEL_API Tensor& operator*=(Tensor& x, const Operand& y) {
+REEL_DEFINE Tensor& operator*=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Mul>, x, y);
 }
-REEL_API Tensor& operator/=(Tensor& x, const Operand& y) {
+REEL_DEFINE Tensor& operator/=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Div>, x, y);
 }
 

@@ -5,10 +5,10 @@
 
 namespace reel {
 
-[[nodiscard]] REEL_API Tensor eq(const Operand& a, const Operand& b);
-[[nodiscard]] REEL_API Tensor ne(const Operand& a, const Operand& b);
-[[nodiscard]] REEL_API Tensor lt(const Operand& a, const Operand& b);
-[[nodiscard]] REEL_API Tensor le(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor eq(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor ne(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor lt(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor le(const Operand& a, const Operand& b);
 [[nodiscard]] inline Tensor gt(const Operand& a, const Operand& b) { return lt(b, a); }
 [[nodiscard]] inline Tensor ge(const Operand& a, const Operand& b) { return le(b, a); }
 
@@ -20,7 +20,7 @@ namespace reel {
 [[nodiscard]] inline Tensor operator>=(const Operand& a, const Operand& b) { return ge(a, b); }
 
 /// `a` where the boolean `condition` holds, else `b`.
-[[nodiscard]] REEL_API Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
+[[nodiscard]] Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
 
 } // namespace reel
 
@@ -61,16 +61,20 @@ struct Where : Elementwise<3, Typing::same> {
 
 } // namespace detail
 
-REEL_API Tensor eq(const Operand& a, const Operand& b) { return detail::elementwise<detail::Equal>(a.get(), b.get()); }
-REEL_API Tensor ne(const Operand& a, const Operand& b) {
+REEL_DEFINE Tensor eq(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Equal>(a.get(), b.get());
+}
+REEL_DEFINE Tensor ne(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::NotEqual>(a.get(), b.get());
 }
-REEL_API Tensor lt(const Operand& a, const Operand& b) { return detail::elementwise<detail::Less>(a.get(), b.get()); }
-REEL_API Tensor le(const Operand& a, const Operand& b) {
+REEL_DEFINE Tensor lt(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Less>(a.get(), b.get());
+}
+REEL_DEFINE Tensor le(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LessOrEqual>(a.get(), b.get());
 }
 
-REEL_API Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+REEL_DEFINE Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
     if (condition.dtype() != boolean)
         detail::fail("where", "the condition must be boolean, not ", condition.dtype(), "; compare it with 0");
     return detail::elementwise<detail::Where>(&condition, a.get(), b.get());

@@ -11,7 +11,7 @@ struct LossOptions {
 };
 
 /// The squared difference. The shapes must be equal: broadcasting here is nearly always a mistake.
-[[nodiscard]] REEL_API Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options = {});
+[[nodiscard]] Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options = {});
 
 struct CrossEntropyOptions {
     /// A label that adds nothing and is not counted in the mean. If all are ignored, the loss is 0.
@@ -20,8 +20,7 @@ struct CrossEntropyOptions {
 };
 
 /// For logits [classes], [batch, classes] or [batch, classes, ...], and integer labels of that shape less the classes.
-[[nodiscard]] REEL_API Tensor cross_entropy(const Tensor& logits, const Tensor& labels,
-                                            CrossEntropyOptions options = {});
+[[nodiscard]] Tensor cross_entropy(const Tensor& logits, const Tensor& labels, CrossEntropyOptions options = {});
 
 } // namespace reel
 
@@ -81,7 +80,7 @@ inline constexpr Op cross_entropy_op{
 
 } // namespace detail
 
-REEL_API Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options) {
+REEL_DEFINE Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions options) {
     if (input.shape() != target.shape())
         detail::fail("mse_loss", "the input has shape ", input.shape(), " but the target has ", target.shape(),
                      "; reshape one to match");
@@ -90,7 +89,7 @@ REEL_API Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptions 
     return options.reduction == Reduction::sum ? sum(errors) : mean(errors);
 }
 
-REEL_API Tensor cross_entropy(const Tensor& logits, const Tensor& labels, CrossEntropyOptions options) {
+REEL_DEFINE Tensor cross_entropy(const Tensor& logits, const Tensor& labels, CrossEntropyOptions options) {
     detail::require_floating("cross_entropy", logits.layout());
     if (labels.dtype() == boolean || is_floating(labels.dtype()))
         detail::fail("cross_entropy", "labels must be integers, not ", labels.dtype(), "; convert with .to(i64)");

@@ -5,12 +5,12 @@
 
 namespace reel {
 
-[[nodiscard]] REEL_API Tensor exp(const Tensor& x);
-[[nodiscard]] REEL_API Tensor log(const Tensor& x);
-[[nodiscard]] REEL_API Tensor sqrt(const Tensor& x);
-[[nodiscard]] REEL_API Tensor sin(const Tensor& x);
-[[nodiscard]] REEL_API Tensor cos(const Tensor& x);
-[[nodiscard]] REEL_API Tensor pow(const Operand& base, const Operand& exponent);
+[[nodiscard]] Tensor exp(const Tensor& x);
+[[nodiscard]] Tensor log(const Tensor& x);
+[[nodiscard]] Tensor sqrt(const Tensor& x);
+[[nodiscard]] Tensor sin(const Tensor& x);
+[[nodiscard]] Tensor cos(const Tensor& x);
+[[nodiscard]] Tensor pow(const Operand& base, const Operand& exponent);
 
 } // namespace reel
 
@@ -90,13 +90,13 @@ struct SmallPow : Elementwise<2, Typing::floating> {
 
 } // namespace detail
 
-REEL_API Tensor exp(const Tensor& x) { return detail::elementwise<detail::Exp>(&x); }
-REEL_API Tensor log(const Tensor& x) { return detail::elementwise<detail::Log>(&x); }
-REEL_API Tensor sqrt(const Tensor& x) { return detail::elementwise<detail::Sqrt>(&x); }
-REEL_API Tensor sin(const Tensor& x) { return detail::elementwise<detail::Sin>(&x); }
-REEL_API Tensor cos(const Tensor& x) { return detail::elementwise<detail::Cos>(&x); }
+REEL_DEFINE Tensor exp(const Tensor& x) { return detail::elementwise<detail::Exp>(&x); }
+REEL_DEFINE Tensor log(const Tensor& x) { return detail::elementwise<detail::Log>(&x); }
+REEL_DEFINE Tensor sqrt(const Tensor& x) { return detail::elementwise<detail::Sqrt>(&x); }
+REEL_DEFINE Tensor sin(const Tensor& x) { return detail::elementwise<detail::Sin>(&x); }
+REEL_DEFINE Tensor cos(const Tensor& x) { return detail::elementwise<detail::Cos>(&x); }
 
-REEL_API Tensor pow(const Operand& base, const Operand& exponent) {
+REEL_DEFINE Tensor pow(const Operand& base, const Operand& exponent) {
     const Tensor &x = *base.get(), &y = *exponent.get();
     if (y.layout().literal) {
         const auto power = y.item<double>();

@@ -6,9 +6,9 @@ namespace reel {
 
 /// The matrix product over the last two axes; the others broadcast. A vector is a row on the left, a column on the
 /// right.
-[[nodiscard]] REEL_API Tensor matmul(const Tensor& a, const Tensor& b);
+[[nodiscard]] Tensor matmul(const Tensor& a, const Tensor& b);
 /// x weight^T + bias, for x [..., in], weight [out, in] and, if given, bias [out].
-[[nodiscard]] REEL_API Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+[[nodiscard]] Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
 } // namespace reel
 
@@ -86,7 +86,7 @@ Tensor on_rows(const Tensor& x, const F& product) {
 
 } // namespace detail
 
-REEL_API Tensor matmul(const Tensor& a, const Tensor& b) {
+REEL_DEFINE Tensor matmul(const Tensor& a, const Tensor& b) {
     if (a.rank() == 0 || b.rank() == 0)
         detail::fail("matmul", "needs vectors or matrices, not ", a.shape(), " x ", b.shape(),
                      "; multiply by a scalar with *");
@@ -106,7 +106,7 @@ REEL_API Tensor matmul(const Tensor& a, const Tensor& b) {
     return reshape(row, row.shape().erased(row.rank() - 2));
 }
 
-REEL_API Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+REEL_DEFINE Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     if (weight.rank() != 2 || x.rank() == 0 || x.shape().back() != weight.shape()[1])
         detail::fail("linear", "the input ", x.shape(), " does not fit the weight ", weight.shape(),
                      "; they must be [..., in] and [out, in]");

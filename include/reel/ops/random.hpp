@@ -6,20 +6,20 @@
 namespace reel {
 
 /// Restarts all draws: tensors, layers' initial weights and shuffles. A program starts with seed 0.
-REEL_API void manual_seed(uint64_t seed);
+void manual_seed(uint64_t seed);
 
 /// Uniform in [0, 1).
-[[nodiscard]] REEL_API Tensor rand(const Shape& shape, DType dtype = f32);
+[[nodiscard]] Tensor rand(const Shape& shape, DType dtype = f32);
 /// Normal with mean 0 and variance 1.
-[[nodiscard]] REEL_API Tensor randn(const Shape& shape, DType dtype = f32);
+[[nodiscard]] Tensor randn(const Shape& shape, DType dtype = f32);
 /// Uniform i64 in [low, high).
-[[nodiscard]] REEL_API Tensor randint(int64_t low, int64_t high, const Shape& shape);
+[[nodiscard]] Tensor randint(int64_t low, int64_t high, const Shape& shape);
 [[nodiscard]] inline Tensor randint(int64_t high, const Shape& shape) { return randint(0, high, shape); }
 
 namespace detail {
 
 /// The key of a new stream of `random_bits`.
-REEL_API uint64_t next_random_key();
+uint64_t next_random_key();
 
 } // namespace detail
 } // namespace reel
@@ -33,7 +33,7 @@ namespace detail {
 
 inline constinit std::atomic<uint64_t> random_seed = 0, random_keys_taken = 0;
 
-REEL_API uint64_t next_random_key() { return random_bits(random_seed, random_keys_taken++); }
+REEL_DEFINE uint64_t next_random_key() { return random_bits(random_seed, random_keys_taken++); }
 
 inline Tensor draw_floating(const char* name, void (*fill)(const View&, uint64_t), const Shape& shape, DType dtype) {
     if (!is_floating(dtype)) fail(name, "draws f32 or f64, not ", dtype, "; for integers use randint");
@@ -44,19 +44,19 @@ inline Tensor draw_floating(const char* name, void (*fill)(const View&, uint64_t
 
 } // namespace detail
 
-REEL_API void manual_seed(uint64_t seed) {
+REEL_DEFINE void manual_seed(uint64_t seed) {
     detail::random_seed = seed;
     detail::random_keys_taken = 0;
 }
 
-REEL_API Tensor rand(const Shape& shape, DType dtype) {
+REEL_DEFINE Tensor rand(const Shape& shape, DType dtype) {
     return detail::draw_floating("rand", cpu::fill_uniform, shape, dtype);
 }
-REEL_API Tensor randn(const Shape& shape, DType dtype) {
+REEL_DEFINE Tensor randn(const Shape& shape, DType dtype) {
     return detail::draw_floating("randn", cpu::fill_normal, shape, dtype);
 }
 
-REEL_API Tensor randint(int64_t low, int64_t high, const Shape& shape) {
+REEL_DEFINE Tensor randint(int64_t low, int64_t high, const Shape& shape) {
     if (low >= high) detail::fail("randint", "the range [", low, ", ", high, ") is empty");
     Tensor result(detail::new_array(shape, i64));
     cpu::fill_integers(result.layout(), detail::next_random_key(), low, high);

@@ -6,12 +6,12 @@
 namespace reel {
 
 /// Integers and booleans give i64.
-[[nodiscard]] REEL_API Tensor sum(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
-[[nodiscard]] REEL_API Tensor mean(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor sum(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor mean(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
 /// The values alone, as PyTorch's `amax`: NaN wins, and ties share the gradient.
-[[nodiscard]] REEL_API Tensor max(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor max(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
 /// The position of the first maximum, as i64. Over several axes it counts through them in row-major order.
-[[nodiscard]] REEL_API Tensor argmax(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor argmax(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
 
 } // namespace reel
 
@@ -81,17 +81,17 @@ inline constexpr Op argmax_op{.name = "argmax",
 
 } // namespace detail
 
-REEL_API Tensor sum(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_DEFINE Tensor sum(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::sum_op, x, axes, keepdim);
 }
-REEL_API Tensor max(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_DEFINE Tensor max(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::max_op, x, axes, keepdim);
 }
-REEL_API Tensor argmax(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_DEFINE Tensor argmax(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::argmax_op, x, axes, keepdim);
 }
 
-REEL_API Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_DEFINE Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {
     detail::require_floating("mean", x.layout());
     const uint32_t marked = detail::marked_axes("mean", axes, x.rank());
     return detail::sum_marked(x, marked, keepdim ? 0 : marked) / detail::marked_size(x.shape(), marked);

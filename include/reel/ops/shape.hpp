@@ -8,17 +8,17 @@
 namespace reel {
 
 /// Merges the axes from `first` to `last`, both included.
-[[nodiscard]] REEL_API Tensor flatten(const Tensor& x, int64_t first = 0, int64_t last = -1);
+[[nodiscard]] Tensor flatten(const Tensor& x, int64_t first = 0, int64_t last = -1);
 /// Axis i of the result is axis `order[i]` of `x`.
-[[nodiscard]] REEL_API Tensor permute(const Tensor& x, const Axes& order);
-[[nodiscard]] REEL_API Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis);
+[[nodiscard]] Tensor permute(const Tensor& x, const Axes& order);
+[[nodiscard]] Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis);
 /// As Python's `start:stop:step` along `axis`: negative bounds count from the end, and bounds are clipped.
-[[nodiscard]] REEL_API Tensor slice(const Tensor& x, int64_t axis, int64_t start,
-                                    int64_t stop = std::numeric_limits<int64_t>::max(), int64_t step = 1);
+[[nodiscard]] Tensor slice(const Tensor& x, int64_t axis, int64_t start,
+                           int64_t stop = std::numeric_limits<int64_t>::max(), int64_t step = 1);
 /// The part at `index` along `axis`, which goes away.
-[[nodiscard]] REEL_API Tensor select(const Tensor& x, int64_t axis, int64_t index);
+[[nodiscard]] Tensor select(const Tensor& x, int64_t axis, int64_t index);
 /// Joins tensors of one shape along a new axis.
-[[nodiscard]] REEL_API Tensor stack(const std::vector<Tensor>& tensors, int64_t axis = 0);
+[[nodiscard]] Tensor stack(const std::vector<Tensor>& tensors, int64_t axis = 0);
 
 } // namespace reel
 
@@ -118,7 +118,7 @@ inline int wrap_real_axis(const char* op, int64_t axis, const Tensor& x) {
 
 } // namespace detail
 
-REEL_API Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
+REEL_DEFINE Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
     const int begin = detail::wrap_axis("flatten", first, x.rank()),
               end = detail::wrap_axis("flatten", last, x.rank()) + 1;
     if (begin >= end) detail::fail("flatten", "the first axis, ", first, ", comes after the last, ", last);
@@ -130,7 +130,7 @@ REEL_API Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
     return reshape(x, shape);
 }
 
-REEL_API Tensor permute(const Tensor& x, const Axes& order) {
+REEL_DEFINE Tensor permute(const Tensor& x, const Axes& order) {
     detail::Attributes attributes;
     uint32_t seen = 0;
     for (const int64_t axis : order) {
@@ -142,7 +142,7 @@ REEL_API Tensor permute(const Tensor& x, const Axes& order) {
     return detail::apply(detail::permute_op, {&x}, attributes);
 }
 
-REEL_API Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
+REEL_DEFINE Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
     const int first = detail::wrap_axis("transpose", axis, x.rank()),
               second = detail::wrap_axis("transpose", other_axis, x.rank());
     if (first == second) return x;
@@ -151,7 +151,7 @@ REEL_API Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
     return detail::apply(detail::permute_op, {&x}, order);
 }
 
-REEL_API Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
+REEL_DEFINE Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
     const int along = detail::wrap_real_axis("slice", axis, x);
     if (step < 1) detail::fail("slice", "the step must be positive, not ", step);
     const int64_t length = x.shape()[along];
@@ -162,7 +162,7 @@ REEL_API Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop
     return detail::take_slice(x, {.ints = {along, first, count, count > 1 ? step : 1, length}});
 }
 
-REEL_API Tensor select(const Tensor& x, int64_t axis, int64_t index) {
+REEL_DEFINE Tensor select(const Tensor& x, int64_t axis, int64_t index) {
     const int along = detail::wrap_real_axis("select", axis, x);
     const int64_t length = x.shape()[along];
     if (index < -length || index >= length)
@@ -171,7 +171,7 @@ REEL_API Tensor select(const Tensor& x, int64_t axis, int64_t index) {
     return reshape(slice(x, along, first, first + 1), x.shape().erased(along));
 }
 
-REEL_API Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
+REEL_DEFINE Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
     if (tensors.empty()) detail::fail("stack", "needs at least one tensor");
     const detail::Scratch<const Tensor*> inputs(std::ssize(tensors));
     for (int64_t i = 0; i < std::ssize(tensors); ++i) inputs[i] = &tensors[i];

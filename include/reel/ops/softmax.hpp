@@ -4,8 +4,8 @@
 
 namespace reel {
 
-[[nodiscard]] REEL_API Tensor softmax(const Tensor& x, int64_t axis);
-[[nodiscard]] REEL_API Tensor log_softmax(const Tensor& x, int64_t axis);
+[[nodiscard]] Tensor softmax(const Tensor& x, int64_t axis);
+[[nodiscard]] Tensor log_softmax(const Tensor& x, int64_t axis);
 
 } // namespace reel
 
@@ -61,8 +61,8 @@ inline Tensor apply_along(const Op& op, const Tensor& x, int64_t axis) {
 
 } // namespace detail
 
-REEL_API Tensor softmax(const Tensor& x, int64_t axis) { return apply_along(detail::softmax_op, x, axis); }
-REEL_API Tensor log_softmax(const Tensor& x, int64_t axis) { return apply_along(detail::log_softmax_op, x, axis); }
+REEL_DEFINE Tensor softmax(const Tensor& x, int64_t axis) { return apply_along(detail::softmax_op, x, axis); }
+REEL_DEFINE Tensor log_softmax(const Tensor& x, int64_t axis) { return apply_along(detail::log_softmax_op, x, axis); }
 
 } // namespace reel
 #endif

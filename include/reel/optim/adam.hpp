@@ -45,7 +45,7 @@ struct AdamRule {
 
 } // namespace detail
 
-REEL_API optim::Adam::Adam(const std::vector<Variable>& parameters, const AdamOptions& options)
+REEL_DEFINE optim::Adam::Adam(const std::vector<Variable>& parameters, const AdamOptions& options)
     : Optimizer("Adam", parameters, options.lr), options_(options) {
     non_negative("eps", options.eps);
     non_negative("weight_decay", options.weight_decay);
@@ -53,7 +53,7 @@ REEL_API optim::Adam::Adam(const std::vector<Variable>& parameters, const AdamOp
         if (!(beta >= 0 && beta < 1)) detail::fail("Adam", "betas must be in [0, 1), but one is ", beta);
 }
 
-REEL_API void optim::Adam::step() {
+REEL_DEFINE void optim::Adam::step() {
     update<detail::AdamRule>([&](int64_t step) {
         const auto [beta1, beta2] = options_.betas;
         const auto t = static_cast<double>(step);

@@ -63,20 +63,20 @@ private:
 
 namespace reel::optim {
 
-REEL_API Optimizer::Optimizer(const char* name, const std::vector<Variable>& parameters, double lr) : name_(name) {
+REEL_DEFINE Optimizer::Optimizer(const char* name, const std::vector<Variable>& parameters, double lr) : name_(name) {
     if (parameters.empty())
         detail::fail(name, "there are no parameters; a module lists only those registered with add()");
     set_lr(lr);
     for (const Variable& parameter : detail::distinct(parameters)) slots_.push_back({parameter});
 }
 
-REEL_API double Optimizer::non_negative(const char* option, double value) const {
+REEL_DEFINE double Optimizer::non_negative(const char* option, double value) const {
     if (!(value >= 0) || std::isinf(value))
         detail::fail(name_, option, " must be finite and not negative, but it is ", value);
     return value;
 }
 
-REEL_API void Optimizer::make_writable(Slot& slot, int states) {
+REEL_DEFINE void Optimizer::make_writable(Slot& slot, int states) {
     detail::Leaf& leaf = slot.parameter.leaf();
     if (!leaf.value->exclusive()) leaf.value = detail::copy_as(slot.parameter.value(), leaf.dtype).array();
     for (Tensor& state : std::span(slot.state, states)) {

@@ -58,7 +58,7 @@ struct MomentumRule {
 
 } // namespace detail
 
-REEL_API optim::SGD::SGD(const std::vector<Variable>& parameters, const SGDOptions& options)
+REEL_DEFINE optim::SGD::SGD(const std::vector<Variable>& parameters, const SGDOptions& options)
     : Optimizer("SGD", parameters, options.lr), options_(options) {
     non_negative("momentum", options.momentum);
     non_negative("dampening", options.dampening);
@@ -68,7 +68,7 @@ REEL_API optim::SGD::SGD(const std::vector<Variable>& parameters, const SGDOptio
                      options.dampening);
 }
 
-REEL_API void optim::SGD::step() {
+REEL_DEFINE void optim::SGD::step() {
     const detail::DescentRule descent{lr(), options_.weight_decay};
     if (options_.momentum == 0) return update<detail::DescentRule>([&](int64_t) { return descent; });
     update<detail::MomentumRule>([&](int64_t step) {

@@ -15,17 +15,17 @@ struct MemoryStats {
     int64_t cached_bytes = 0;
 };
 
-REEL_API MemoryStats memory_stats();
+MemoryStats memory_stats();
 
 /// Gives the shared pool and the calling thread's lists back to the system.
-REEL_API void release_cached_memory();
+void release_cached_memory();
 
 namespace detail {
 
 /// At least `bytes` bytes, aligned to 64.
-REEL_API void* allocate(size_t bytes);
+void* allocate(size_t bytes);
 /// Takes a block back on any thread; `bytes` is what it was allocated with.
-REEL_API void deallocate(void* block, size_t bytes) noexcept;
+void deallocate(void* block, size_t bytes) noexcept;
 
 /// Uninitialised working memory from the cache.
 template <class T>
@@ -221,7 +221,7 @@ static_assert(class_of(largest_request) < class_count);
 
 namespace reel {
 
-REEL_API void* detail::allocate(size_t bytes) {
+REEL_DEFINE void* detail::allocate(size_t bytes) {
     using namespace memory;
     const int size_class = class_of(bytes);
     if (size_class >= local_class_count || !local.lists[size_class].top) return allocate_shared(bytes);
@@ -229,7 +229,7 @@ REEL_API void* detail::allocate(size_t bytes) {
     return local.lists[size_class].pop();
 }
 
-REEL_API void detail::deallocate(void* block, size_t bytes) noexcept {
+REEL_DEFINE void detail::deallocate(void* block, size_t bytes) noexcept {
     using namespace memory;
     const int size_class = class_of(bytes);
     if (size_class >= local_class_count || local.bytes >= local.capacity) return deallocate_shared(block, size_class);
@@ -237,13 +237,13 @@ REEL_API void detail::deallocate(void* block, size_t bytes) noexcept {
     local.lists[size_class].push(block);
 }
 
-REEL_API MemoryStats memory_stats() {
+REEL_DEFINE MemoryStats memory_stats() {
     MemoryStats stats = detail::memory::shared_pool().stats();
     stats.cached_bytes += detail::memory::local.bytes;
     return stats;
 }
 
-REEL_API void release_cached_memory() {
+REEL_DEFINE void release_cached_memory() {
     detail::memory::local.flush();
     detail::memory::shared_pool().release();
 }

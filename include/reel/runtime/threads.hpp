@@ -9,9 +9,9 @@ namespace reel {
 inline constexpr int max_threads = 1024;
 
 /// How many threads kernels use, the caller included. The default is the number of cores that the process may use.
-REEL_API int get_num_threads();
+int get_num_threads();
 /// With 1, reel starts no thread.
-REEL_API void set_num_threads(int count);
+void set_num_threads(int count);
 
 namespace detail {
 
@@ -21,7 +21,7 @@ struct Job {
     void (*run)(const void* context, int part) = nullptr;
 };
 
-REEL_API void run_job(int parts, Job job);
+void run_job(int parts, Job job);
 
 /// How many parts to cut `work` into, when a part smaller than `grain` would not repay waking a thread.
 inline int parts_for(int64_t work, int64_t grain) {
@@ -63,15 +63,15 @@ void parallel_for(int64_t count, int64_t grain, const F& f) {
 
 namespace reel {
 
-REEL_API int get_num_threads() { return detail::Team::instance().size(); }
+REEL_DEFINE int get_num_threads() { return detail::Team::instance().size(); }
 
-REEL_API void set_num_threads(int count) {
+REEL_DEFINE void set_num_threads(int count) {
     if (count < 1 || count > max_threads)
         detail::fail("set_num_threads", "the count must be in [1, ", max_threads, "], not ", count);
     detail::Team::instance().resize(count);
 }
 
-REEL_API void detail::run_job(int parts, Job job) {
+REEL_DEFINE void detail::run_job(int parts, Job job) {
     if (parts > 1 && Team::instance().try_run(parts, job.run, job.context)) return;
     for (int part = 0; part < parts; ++part) job.run(job.context, part);
 }
