@@ -33,6 +33,7 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 using detail::ceil_div;
+using detail::FunctionRef;
 using detail::parallel_for;
 using detail::parts_for;
 using detail::Range;

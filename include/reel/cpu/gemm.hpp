@@ -18,6 +18,8 @@ struct Product {
         return {c.block(rows, cols), a.block(rows, depth), b.block(depth, cols),
                 bias.data ? bias.block(rows, cols) : bias};
     }
+    /// The same c, from a part of the sum.
+    Product within(Range depth) const { return {c, a.block({0, a.rows}, depth), b.block(depth, {0, b.cols}), bias}; }
 };
 
 inline constexpr int64_t first_level_bytes = 24 << 10, packed_b_bytes = (vector_registers == 32 ? 256 : 128) << 10;
@@ -28,6 +30,25 @@ inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
     return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
 }
 
+/// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.
+template <class T>
+class Prefetcher {
+public:
+    /// `calls` calls cover the matrix.
+    Prefetcher(Matrix<T> m, int64_t calls) : m_(m.col_step == 1 ? m : m.transposed()) {
+        if (m_.col_step != 1 || m_.cols == 0) m_.rows = 0;
+        runs_per_call_ = ceil_div(m_.rows, calls);
+    }
+    REEL_INLINE void operator()() {
+        for (int64_t i = 0; i < runs_per_call_ && m_.rows > 0; ++i, --m_.rows, m_.data += m_.row_step)
+            for (int64_t col = 0; col < m_.cols; col += 64 / sizeof(T)) __builtin_prefetch(m_.data + col, 0, 2);
+    }
+
+private:
+    Matrix<T> m_;
+    int64_t runs_per_call_;
+};
+
 /// A block of B as the tiles read it: in panels of a tile's width.
 template <class T>
 class Panels {
@@ -35,13 +56,13 @@ public:
     /// Packs the block, or with `in_place` only a last panel that ends within a vector.
     Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
         constexpr int64_t lanes = Lanes<T>::size;
-        first_packed_ = !in_place ? 0 : b.cols % lanes ? b.cols / tile_cols<T> * tile_cols<T> : b.cols;
+        while (in_place && first_packed_ < b.cols && width_at(first_packed_) % lanes == 0) first_packed_ += width_at(first_packed_);
         // A few rows at a time, so that the source is read along its memory.
         const int64_t band = b.has_dense_rows() ? 8 : b.rows;
         for (int64_t row = 0; row < b.rows && first_packed_ < b.cols; row += band)
-            for (int64_t col = first_packed_; col < b.cols; col += tile_cols<T>) {
+            for (int64_t col = first_packed_; col < b.cols; col += width_at(col)) {
                 const Matrix<T> from =
-                    b.block({row, std::min(b.rows, row + band)}, {col, std::min(b.cols, col + tile_cols<T>)});
+                    b.block({row, std::min(b.rows, row + band)}, {col, col + width_at(col)});
                 const int64_t width = round_up(from.cols, lanes);
                 T* const to = packed(col) + row * width;
                 // Stale memory in the spare lanes could be denormal, and slow.
@@ -52,17 +73,22 @@ public:
     }
 
     void select(int64_t col, Tile<T>& tile) const {
-        tile.cols = std::min(tile_cols<T>, b_.cols - col);
+        tile.cols = width_at(col);
         tile.b = col < first_packed_ ? b_.at(0, col) : packed(col);
         tile.b_depth_step = col < first_packed_ ? b_.row_step : round_up(tile.cols, Lanes<T>::size);
     }
 
 private:
+    /// A tile of one vector has too few sums to keep the multipliers busy, so 4 + 1 is cut as 3 + 2.
+    int64_t width_at(int64_t col) const {
+        const int64_t left = b_.cols - col, over = left - tile_cols<T>;
+        return over <= 0 ? left : tile_vectors > 2 && over <= Lanes<T>::size ? tile_cols<T> - Lanes<T>::size : tile_cols<T>;
+    }
     T* packed(int64_t col) const { return memory_ + (col - first_packed_) * b_.rows; }
 
     Matrix<T> b_;
     T* memory_;
-    int64_t first_packed_;
+    int64_t first_packed_ = 0;
 };
 
 /// c = start + a b, for blocks that are in cache.
@@ -76,11 +102,11 @@ void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> sta
     tile.start_row_step = start.row_step;
     tile.start_col_step = start.col_step;
     for (int64_t row = 0; row < c.rows; row += tile.rows) {
-        // A tile of two rows has too few sums to keep the multipliers busy, so 6 + 2 is cut as 4 + 4.
+        // As with the panels, 6 + 2 rows are cut as 4 + 4.
         const int64_t left = c.rows - row;
         tile.rows = left == 7 || left == 8 ? 4 : std::min<int64_t>(tile_rows, left);
         tile.a = a.at(row, 0);
-        for (int64_t col = 0; col < c.cols; col += tile_cols<T>) {
+        for (int64_t col = 0; col < c.cols; col += tile.cols) {
             b.select(col, tile);
             tile.c = c.at(row, col);
             tile.start = start.data ? start.at(row, col) : nullptr;
@@ -96,9 +122,13 @@ void gemm_by_tiles(const Product<T>& p) {
     const auto fits_first_level = [](Matrix<T> m) {
         return (m.at(m.rows - 1, m.cols - 1) - m.data) * int64_t{sizeof(T)} < first_level_bytes;
     };
-    const bool b_is_small = fits_first_level(p.b);
+    // One narrow panel is as good as packed.
+    const bool b_is_small = fits_first_level(p.b) || (cols <= tile_cols<T> && p.b.row_step <= tile_cols<T> && p.b.col_step == 1);
     const bool b_in_place = p.b.has_dense_rows() && (b_is_small || rows <= 2 * tile_rows);
-    const bool a_in_place = p.a.has_dense_rows() || fits_first_level(p.a);
+    // Down the columns of A, a step of many lines falls in few cache sets, or in a new page each time.
+    const int64_t a_step_bytes = p.a.col_step * sizeof(T);
+    const bool a_steps_well = a_step_bytes <= 256 || (a_step_bytes % 256 != 0 && a_step_bytes < 4096);
+    const bool a_in_place = p.a.has_dense_rows() || a_steps_well || fits_first_level(p.a);
     // A large B that is read in place streams from memory, a few rows at a time.
     const int64_t block_depth = even_block(depth, b_in_place && !b_is_small ? 32 : max_block_depth, 16);
     const int64_t block_cols =

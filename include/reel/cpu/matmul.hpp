@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reel/cpu/gemm_plan.hpp>
-#include <reel/cpu/walk.hpp>
+#include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -23,26 +23,61 @@ inline int64_t batch_offset(const View& view, const View& out, int64_t index) {
 }
 
 template <class T>
+Problem problem_of(const Product<T>& p) {
+    const auto traits = [](Matrix<T> m) {
+        return Traits{m.has_dense_rows(), m.transposed().has_dense_rows(), m.cols == 1 || (m.rows > 1 && m.row_step >= m.col_step)};
+    };
+    Problem problem{p.c.rows, p.c.cols, p.a.cols, Lanes<T>::size, traits(p.c), traits(p.a), traits(p.b)};
+    if (problem.least_cycles() > 4 * grain_cycles) {
+        problem.a.density = sampled_density(p.a);
+        problem.b.density = sampled_density(p.b);
+    }
+    return problem;
+}
+
+/// Computes part `index` of the plan's cut.
+template <class T>
+void run_piece(const Plan& plan, const Product<T>& whole, int index) {
+    Product<T> p = plan.transposed ? whole.transposed() : whole;
+    const auto [down, across, deep] = plan.cut;
+    if (deep > 1) {
+        p = p.within(share(p.a.cols, index, deep, 2));
+        if (index > 0) p.bias.data = nullptr;
+    } else if (down * across > 1) {
+        p = p.block(share(p.c.rows, index / across, down, 2), share(p.c.cols, index % across, across, Lanes<T>::size));
+    }
+    if (p.c.rows == 0 || p.c.cols == 0) return;
+    if (plan.method == Method::dots) return gemm_by_dots(p);
+    const auto gemm = plan.method == Method::tiles ? gemm_by_tiles<T> : gemm_by_nonzeros<T>;
+    if (p.c.has_dense_rows()) gemm(p);
+    else gemm_turned(gemm, p);
+}
+
+template <class T>
 void matmul_floating(const View& out, const View& a, const View& b, bool transpose_b, T* bias) {
-    const Matrix<T> c = matrix_of<T>(out);
-    const Product<T> first{
-        c, matrix_of<T>(a), transpose_b ? matrix_of<T>(b).transposed() : matrix_of<T>(b), {bias, c.rows, c.cols, 0, 1}};
-    const int64_t batch = out.shape.product(0, out.rank() - 2);
-    const int threads = threads_for(first, batch);
+    const Matrix<T> c = matrix_of<T>(out), right = matrix_of<T>(b);
+    const Product<T> first{c, matrix_of<T>(a), transpose_b ? right.transposed() : right, {bias, c.rows, c.cols, 0, 1}};
+    const Problem problem = problem_of(first);
+    const int64_t batch = out.shape.product(0, out.rank() - 2), size = c.rows * c.cols;
+    const int threads = parts_for(static_cast<int64_t>(std::min(problem.least_cycles() * batch, 1e15)), grain_cycles);
     // Threads take whole matrices when those come out nearly even, and otherwise parts of each.
     const int pieces = threads == 1 || batch % threads == 0 || batch >= 8 * int64_t{threads} ? 1 : threads;
-    const Plan<T> plan = best_plan(first, pieces);
-    if (threads == 1 && batch == 1) return plan.run(first, 0);
+    const Plan plan = best_plan(problem, pieces, batch == 1);
+    if (threads == 1 && batch == 1) return run_piece(plan, first, 0);
+
+    const Scratch<T> partial(plan.cut.deep > 1 ? threads * size : 0);
     run_parts(threads, [&](int thread) {
         const Range matrices = share(batch, thread / pieces, threads / pieces);
         for (int64_t index = matrices.begin; index < matrices.end; ++index) {
             Product<T> p = first;
-            p.c.data += index * c.rows * c.cols;
+            p.c.data = partial.data() ? partial.data() + thread * size : c.data + index * size;
             p.a.data += batch_offset(a, out, index);
             p.b.data += batch_offset(b, out, index);
-            plan.run(p, thread % pieces);
+            run_piece(plan, p, thread % pieces);
         }
     });
+    if (partial.data())
+        reduce_middle(reduce_rows<Sum, T>, sizeof(T), out.data, reinterpret_cast<std::byte*>(partial.data()), 1, threads, size);
 }
 
 /// Sums wrap around, as they do in PyTorch.

@@ -6,35 +6,54 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// A row's maximum, and the sum of exp(x - maximum), in every lane.
-template <class T>
-struct RowScale {
-    Lanes<T> top, total;
+/// Quicker than Max, since it may lose a NaN; here the sum of the exponentials finds it.
+struct LooseMax : Max {
+    template <class T>
+    REEL_INLINE static Lanes<T> combine(Lanes<T> a, Lanes<T> b) { return xsimd::max(a.batch, b.batch); }
 };
 
-/// Also writes each exp(x - maximum) to `exps`, if that is not null.
+/// A row's maximum, and the sum of exp(x - maximum).
 template <class T>
-RowScale<T> scale_of_row(const T* x, int64_t count, T* exps = nullptr) {
-    using V = Lanes<T>;
-    constexpr int64_t chunk = 64 * V::size; // two levels of sums keep a long row accurate
-    const V top = reduce_run<Max>(x, count);
-    V total = 0;
-    for (int64_t start = 0; start < count; start += chunk) {
-        V part = 0;
-        for (int64_t i = start; i < std::min(count, start + chunk); i += V::size) {
-            const V e = exp_of_negative(V::load(x + i, count - i, Max::identity<T>) - top);
-            if (exps) e.store(exps + i, count - i);
-            part = part + e;
-        }
-        total = total + part;
-    }
-    return {top, across<Sum>(total)};
-}
+struct RowScale {
+    T top;
+    /// With `exps`, which holds each exp(x - maximum), the sum; without, its logarithm.
+    T total;
+    const T* exps;
+};
 
-/// Calls `f(range)` on shares of the rows.
-template <class F>
-void for_rows(int64_t rows, int64_t cols, const F& f) {
-    parallel_for(rows, grain_elements / (4 * cols + 128), f);
+/// Calls `f(row, RowScale)` for each row of contiguous `x`. `spare`, if not null, has the size of `x` and asks for the
+/// exponentials. Rows go through one stage at a time in groups, so that the processor can overlap short ones, each of
+/// which is one long chain of dependent instructions.
+template <class T>
+void for_scaled_rows(const T* x, int64_t rows, int64_t cols, T* spare, FunctionRef<int64_t, RowScale<T>> f) {
+    using V = Lanes<T>;
+    constexpr int64_t most_rows = 32, chunk = 64 * V::size; // two levels of sums keep a long row accurate
+    const int64_t padded = round_up(cols, V::size), group = std::clamp<int64_t>(buffer_elements / padded, 1, most_rows);
+    parallel_for(rows, grain_elements / (4 * cols + 64), [&](Range range) {
+        const FlushDenormals flush; // a confident model would feed them to every matmul behind it
+        T tops[most_rows], totals[most_rows], buffer[buffer_elements];
+        for (int64_t first = range.begin; first < range.end; first += group) {
+            const int64_t count = std::min(group, range.end - first);
+            // Reading a short row back from where its neighbour was just written would stall.
+            T* const exps = !spare ? nullptr : group > 1 ? buffer : spare + first * cols;
+            for (int64_t r = 0; r < count; ++r) tops[r] = reduce_run<LooseMax>(x + (first + r) * cols, cols).first();
+            for (int64_t r = 0; r < count; ++r) {
+                V total = 0;
+                for (int64_t start = 0; start < cols; start += chunk) {
+                    V part = 0;
+                    for (int64_t i = start; i < std::min(cols, start + chunk); i += V::size) {
+                        const V e = exp_of_negative(V::load(x + (first + r) * cols + i, cols - i, Max::identity<T>) - tops[r]);
+                        if (exps) e.store(exps + r * padded + i, (group > 1 ? padded : cols) - i);
+                        part = part + e;
+                    }
+                    total = total + part;
+                }
+                totals[r] = across<Sum>(total).first();
+            }
+            for (int64_t r = 0; r < count && !exps; r += V::size) log(V::load(totals + r, count - r)).store(totals + r);
+            for (int64_t r = 0; r < count; ++r) f(first + r, {tops[r], totals[r], exps ? exps + r * padded : nullptr});
+        }
+    });
 }
 
 template <bool logarithm>
@@ -43,15 +62,13 @@ void softmax(const View& out, const View& in) {
     const int64_t cols = in.rank() ? in.shape.back() : 1;
     detail::with_floating_type(in.dtype, [&]<class T>(T) {
         using V = Lanes<T>;
-        for_rows(in.numel / cols, cols, [&](Range range) {
-            for (int64_t row = range.begin; row < range.end; ++row) {
-                const T* x = input.as<T>() + row * cols;
-                T* y = out.as<T>() + row * cols;
-                const auto [top, total] = scale_of_row(x, cols, logarithm ? nullptr : y);
-                const V scale = logarithm ? std::log(total.first()) : 1 / total.first();
-                for (int64_t i = 0; i < cols; i += V::size)
-                    (logarithm ? V::load(x + i, cols - i) - top - scale : V::load(y + i, cols - i) * scale)
-                        .store(y + i, cols - i);
+        const T* const x = input.as<T>();
+        T* const y = out.as<T>();
+        for_scaled_rows<T>(x, in.numel / cols, cols, logarithm ? nullptr : y, [&](int64_t row, RowScale<T> scale) {
+            const V factor = logarithm ? 0 : 1 / scale.total;
+            for (int64_t i = 0; i < cols; i += V::size) {
+                const V value = logarithm ? V::load(x + row * cols + i, cols - i) - scale.top - scale.total : V::load(scale.exps + i, cols - i) * factor;
+                value.store(y + row * cols + i, cols - i);
             }
         });
     });
@@ -85,17 +102,13 @@ private:
 
 /// Each row's weighted loss.
 inline void cross_entropy(const View& out, const View& logits, const Labels& labels) {
-    const Contiguous input(logits);
     const int64_t cols = logits.shape.back();
+    if (cols == 0) return fill_zeros(out); // every label is ignored, or it would have been refused
+    const Contiguous input(logits);
     detail::with_floating_type(logits.dtype, [&]<class T>(T) {
-        for_rows(out.numel, cols, [&](Range range) {
-            for (int64_t row = range.begin; row < range.end; ++row) {
-                T& loss = out.as<T>()[row] = 0;
-                if (labels.ignores(row)) continue;
-                const T* x = input.as<T>() + row * cols;
-                const auto [top, total] = scale_of_row(x, cols);
-                loss = static_cast<T>((top.first() - x[labels[row]] + std::log(total.first())) * labels.weight());
-            }
+        const T* const x = input.as<T>();
+        for_scaled_rows<T>(x, out.numel, cols, nullptr, [&](int64_t row, RowScale<T> scale) {
+            out.as<T>()[row] = labels.ignores(row) ? 0 : static_cast<T>((scale.top - x[row * cols + labels[row]] + scale.total) * labels.weight());
         });
     });
 }
@@ -106,20 +119,12 @@ inline void cross_entropy_gradient(const View& out, const View& logits, const La
     const int64_t cols = logits.shape.back();
     detail::with_floating_type(logits.dtype, [&]<class T>(T) {
         using V = Lanes<T>;
-        for_rows(upstream.numel, cols, [&](Range range) {
-            const FlushDenormals flush; // a confident model would feed them to every matmul behind it
-            for (int64_t row = range.begin; row < range.end; ++row) {
-                T* y = out.as<T>() + row * cols;
-                if (labels.ignores(row)) {
-                    std::fill_n(y, cols, T{0});
-                    continue;
-                }
-                const V total = scale_of_row(input.as<T>() + row * cols, cols, y).total;
-                const auto weight = static_cast<T>(row_gradients.as<T>()[row] * labels.weight());
-                for (int64_t i = 0; i < cols; i += V::size) {
-                    const V hot(V::positions() == labels[row] - i);
-                    ((V::load(y + i, cols - i) / total - hot) * weight).store(y + i, cols - i);
-                }
+        for_scaled_rows<T>(input.as<T>(), upstream.numel, cols, out.as<T>(), [&](int64_t row, RowScale<T> scale) {
+            T* const y = out.as<T>() + row * cols;
+            const auto weight = static_cast<T>(row_gradients.as<T>()[row] * labels.weight());
+            for (int64_t i = 0; i < cols; i += V::size) {
+                const V hot(V::positions() == labels[row] - i);
+                (labels.ignores(row) ? V(0) : (V::load(scale.exps + i, cols - i) / scale.total - hot) * weight).store(y + i, cols - i);
             }
         });
     });

@@ -29,25 +29,6 @@ double sampled_density(Matrix<T> m) {
     return nonzeros / 256.0;
 }
 
-/// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.
-template <class T>
-class Prefetcher {
-public:
-    /// `calls` calls cover the matrix.
-    Prefetcher(Matrix<T> m, int64_t calls) : m_(m.col_step == 1 ? m : m.transposed()) {
-        if (m_.col_step != 1 || m_.cols == 0) m_.rows = 0;
-        runs_per_call_ = ceil_div(m_.rows, calls);
-    }
-    REEL_INLINE void operator()() {
-        for (int64_t i = 0; i < runs_per_call_ && m_.rows > 0; ++i, --m_.rows, m_.data += m_.row_step)
-            for (int64_t col = 0; col < m_.cols; col += 64 / sizeof(T)) __builtin_prefetch(m_.data + col, 0, 2);
-    }
-
-private:
-    Matrix<T> m_;
-    int64_t runs_per_call_;
-};
-
 /// c = start + a b for one block of depth. Rows of `a` are sparse_depth apart, and rows of `b` a full panel apart.
 template <class T, int vectors = most_sparse_vectors>
 void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const T* b, Matrix<T> start,
@@ -162,9 +143,9 @@ void gemm_by_nonzeros(const Product<T>& p) {
         const Product<T> band = p.block({row, std::min(p.c.rows, row + block_rows)}, {0, p.c.cols});
         bool finite = true;
         for (int64_t k = 0; k < depth && finite; k += block_depth) {
-            const Range range{k, std::min(depth, k + block_depth)};
-            finite = multiply_sparse_block<T>({band.c, band.a.block({0, band.a.rows}, range),
-                                               band.b.block(range, {0, band.b.cols}), k > 0 ? band.c : band.bias});
+            Product<T> part = band.within({k, std::min(depth, k + block_depth)});
+            if (k > 0) part.bias = part.c;
+            finite = multiply_sparse_block(part);
         }
         if (!finite) gemm_by_tiles(band);
     }

@@ -81,17 +81,7 @@ public:
     bool direct(int i, DType dtype) const { return views_[i]->dtype == dtype && loops_[0].steps[i] <= 1; }
 
     /// Calls `f(patch)` on patches that cover the output once. `buffered` keeps them within a Buffer.
-    template <class F>
-    void run(bool buffered, int64_t grain, const F& f) const {
-        visit(buffered, grain, &f, [](const void* context, Patch& patch) { (*static_cast<const F*>(context))(patch); });
-    }
-
-private:
-    struct Loop {
-        int64_t size, steps[max_operands];
-    };
-
-    void visit(bool buffered, int64_t grain, const void* context, void (*f)(const void*, Patch&)) const {
+    void run(bool buffered, int64_t grain, FunctionRef<Patch&> f) const {
         const int64_t cols = loops_[0].size, rows = loops_[1].size;
         const int64_t area = buffered || transposing_ ? buffer_elements : grain / 4;
         const int64_t patch_cols = std::min(cols, transposing_ ? area / std::min<int64_t>(rows, 32) : area);
@@ -119,10 +109,15 @@ private:
                     patch.operands[i] = {view.data + offset * size_of(view.dtype), loops_[1].steps[i],
                                          loops_[0].steps[i], view.dtype};
                 }
-                f(context, patch);
+                f(patch);
             }
         });
     }
+
+private:
+    struct Loop {
+        int64_t size, steps[max_operands];
+    };
 
     const View* views_[max_operands];
     /// Innermost first.

@@ -85,8 +85,8 @@ constexpr int64_t bytes_of(int size_class) {
     return (static_cast<int64_t>(size_class - 4 * shift + 1) << shift) * static_cast<int64_t>(line);
 }
 
-inline constexpr int local_class_count = class_of(size_t{256} << 10) + 1;
-inline constexpr int64_t local_capacity = int64_t{8} << 20;
+inline constexpr int local_class_count = class_of(size_t{2} << 20) + 1;
+inline constexpr int64_t local_capacity = int64_t{16} << 20;
 
 /// A stack of free blocks, linked through their first bytes.
 struct FreeList {

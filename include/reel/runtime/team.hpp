@@ -3,6 +3,8 @@
 // has claimed, so progress never depends on a worker being there.
 #pragma once
 
+#include <reel/base/function_ref.hpp>
+
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
@@ -18,8 +20,6 @@ namespace reel::detail {
 
 class Team {
 public:
-    using Function = void (*)(const void* context, int part);
-
     /// Never destroyed: a worker may still be at its mailbox when the program ends.
     static Team& instance() {
         static auto* const team = new Team;
@@ -35,12 +35,12 @@ public:
     }
 
     /// Runs all parts, unless the team is at work for another thread or for an enclosing job.
-    bool try_run(int parts, Function function, const void* context) {
+    bool try_run(int parts, FunctionRef<int> function) {
         if (busy_.exchange(true, std::memory_order_acquire)) return false;
         const int members = std::min({parts, size(), cores_});
         for (int member = 1; member < members; ++member)
-            post(mailboxes_[member], {function, context, member, parts, members});
-        std::exception_ptr error = Order{function, context, 0, parts, members}.carry_out();
+            post(mailboxes_[member], {function, member, parts, members});
+        std::exception_ptr error = Order{function, 0, parts, members}.carry_out();
         for (int member = 1; member < members; ++member) {
             Mailbox& box = mailboxes_[member];
             serve(box);
@@ -57,13 +57,12 @@ private:
 
     /// One member's parts: first, first + step, ...
     struct Order {
-        Function function;
-        const void* context;
+        FunctionRef<int> function;
         int first, parts, step;
 
         std::exception_ptr carry_out() const noexcept {
             try {
-                for (int part = first; part < parts; part += step) function(context, part);
+                for (int part = first; part < parts; part += step) function(part);
                 return nullptr;
             } catch (...) {
                 return std::current_exception();

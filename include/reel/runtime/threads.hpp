@@ -1,6 +1,7 @@
 #pragma once
 
 #include <reel/base/error.hpp>
+#include <reel/base/function_ref.hpp>
 
 #include <algorithm>
 
@@ -15,14 +16,6 @@ void set_num_threads(int count);
 
 namespace detail {
 
-/// A borrowed callable, so that oneTBB is instantiated once and not for every kernel.
-struct Job {
-    const void* context = nullptr;
-    void (*run)(const void* context, int part) = nullptr;
-};
-
-void run_job(int parts, Job job);
-
 /// How many parts to cut `work` into, when a part smaller than `grain` would not repay waking a thread.
 inline int parts_for(int64_t work, int64_t grain) {
     return work < 2 * grain ? 1 : static_cast<int>(std::min<int64_t>(work / grain, get_num_threads()));
@@ -30,10 +23,7 @@ inline int parts_for(int64_t work, int64_t grain) {
 
 /// Calls `f(part)` for each part in [0, parts), and returns when all are done. Part i goes to the same thread every
 /// time, so kernels that cut their data alike find it in that core's cache.
-template <class F>
-void run_parts(int parts, const F& f) {
-    run_job(parts, {&f, [](const void* context, int part) { (*static_cast<const F*>(context))(part); }});
-}
+void run_parts(int parts, FunctionRef<int> f);
 
 struct Range {
     int64_t begin, end;
@@ -49,11 +39,7 @@ inline Range share(int64_t count, int part, int parts, int64_t unit = 1) {
 }
 
 /// Calls `f(range)` on shares of [0, count), each of about `grain` or more.
-template <class F>
-void parallel_for(int64_t count, int64_t grain, const F& f) {
-    const int parts = parts_for(count, std::max<int64_t>(grain, 1));
-    run_parts(parts, [&](int part) { f(share(count, part, parts)); });
-}
+void parallel_for(int64_t count, int64_t grain, FunctionRef<Range> f);
 
 } // namespace detail
 } // namespace reel
@@ -71,9 +57,15 @@ REEL_DEFINE void set_num_threads(int count) {
     detail::Team::instance().resize(count);
 }
 
-REEL_DEFINE void detail::run_job(int parts, Job job) {
-    if (parts > 1 && Team::instance().try_run(parts, job.run, job.context)) return;
-    for (int part = 0; part < parts; ++part) job.run(job.context, part);
+REEL_DEFINE void detail::run_parts(int parts, FunctionRef<int> f) {
+    if (parts > 1 && Team::instance().try_run(parts, f)) return;
+    for (int part = 0; part < parts; ++part) f(part);
+}
+
+REEL_DEFINE void detail::parallel_for(int64_t count, int64_t grain, FunctionRef<Range> f) {
+    const int parts = parts_for(count, std::max<int64_t>(grain, 1));
+    if (parts == 1) return f({0, count});
+    run_parts(parts, [=](int part) { f(share(count, part, parts)); });
 }
 
 } // namespace reel
