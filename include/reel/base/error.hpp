@@ -32,7 +32,7 @@ struct MessagePart {
 
 /// Throws an Error that reads "where: parts...".
 template <class... Parts>
-[[noreturn, gnu::cold]] void fail(std::string_view where, const Parts&... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view where, const Parts&... parts) {
     throw_error(where, {parts...});
 }
 

@@ -9,7 +9,8 @@ public:
     FunctionRef() = default;
     template <class F>
     FunctionRef(const F& f)
-        : context_(&f), call_([](const void* context, Arguments... arguments) { (*static_cast<const F*>(context))(arguments...); }) {}
+        : context_(&f),
+          call_([](const void* context, Arguments... arguments) { (*static_cast<const F*>(context))(arguments...); }) {}
 
     void operator()(Arguments... arguments) const { call_(context_, arguments...); }
 

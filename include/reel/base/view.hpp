@@ -21,7 +21,8 @@ struct View {
     Shape strides;
 
     /// A contiguous layout.
-    View(const Shape& sizes, DType type, std::byte* memory = nullptr) : data(memory), dtype(type), shape(sizes) {
+    [[gnu::noinline]] View(const Shape& sizes, DType type, std::byte* memory = nullptr)
+        : data(memory), dtype(type), shape(sizes) {
         strides.resize(shape.rank());
         int64_t extent = 1;
         for (int axis = shape.rank(); axis-- > 0;) {
@@ -35,7 +36,7 @@ struct View {
     }
 
     /// The same memory seen with another layout, starting `offset` elements in.
-    View restrided(const Shape& sizes, const Shape& steps, int64_t offset = 0) const {
+    [[gnu::noinline]] View restrided(const Shape& sizes, const Shape& steps, int64_t offset = 0) const {
         View result(sizes, dtype, data);
         if (result.numel == 0) return result;
         result.data += offset * size_of(dtype);
@@ -59,7 +60,7 @@ struct View {
     }
 
     /// The axes longer than 1, innermost in memory first.
-    Shape memory_order() const {
+    [[gnu::noinline]] Shape memory_order() const {
         Shape order;
         for (int axis = rank(); axis-- > 0;) {
             if (shape[axis] == 1) continue;

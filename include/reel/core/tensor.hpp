@@ -20,6 +20,8 @@ public:
     Tensor() = default;
     Tensor(const Tensor&) = default;
     Tensor(Tensor&&) = default;
+    // Inlined, it would be a third of the code that users and gradients compile.
+    [[gnu::noinline]] ~Tensor() = default;
     // Assigning to a temporary view would do nothing, so it does not compile.
     Tensor& operator=(const Tensor&) & = default;
     Tensor& operator=(Tensor&&) & = default;

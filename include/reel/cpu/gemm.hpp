@@ -22,32 +22,15 @@ struct Product {
     Product within(Range depth) const { return {c, a.block({0, a.rows}, depth), b.block(depth, {0, b.cols}), bias}; }
 };
 
-inline constexpr int64_t first_level_bytes = 24 << 10, packed_b_bytes = (vector_registers == 32 ? 256 : 128) << 10;
-inline constexpr int64_t max_block_depth = 512, packed_a_rows = 48;
+inline constexpr int64_t first_level_bytes = 24 << 10, packed_a_rows = 48;
+/// Half of a second-level cache: processors with 32 vector registers have a larger one.
+inline constexpr int64_t packed_b_bytes = (vector_registers == 32 ? 512 : 128) << 10;
+inline constexpr int64_t max_block_depth = vector_registers == 32 ? 1024 : 512;
 
 /// The length of equal blocks, each a multiple of `unit`, that cover `count` and stay within `limit`.
 inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
     return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
 }
-
-/// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.
-template <class T>
-class Prefetcher {
-public:
-    /// `calls` calls cover the matrix.
-    Prefetcher(Matrix<T> m, int64_t calls) : m_(m.col_step == 1 ? m : m.transposed()) {
-        if (m_.col_step != 1 || m_.cols == 0) m_.rows = 0;
-        runs_per_call_ = ceil_div(m_.rows, calls);
-    }
-    REEL_INLINE void operator()() {
-        for (int64_t i = 0; i < runs_per_call_ && m_.rows > 0; ++i, --m_.rows, m_.data += m_.row_step)
-            for (int64_t col = 0; col < m_.cols; col += 64 / sizeof(T)) __builtin_prefetch(m_.data + col, 0, 2);
-    }
-
-private:
-    Matrix<T> m_;
-    int64_t runs_per_call_;
-};
 
 /// A block of B as the tiles read it: in panels of a tile's width.
 template <class T>
@@ -56,13 +39,13 @@ public:
     /// Packs the block, or with `in_place` only a last panel that ends within a vector.
     Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
         constexpr int64_t lanes = Lanes<T>::size;
-        while (in_place && first_packed_ < b.cols && width_at(first_packed_) % lanes == 0) first_packed_ += width_at(first_packed_);
+        while (in_place && first_packed_ < b.cols && width_at(first_packed_) % lanes == 0)
+            first_packed_ += width_at(first_packed_);
         // A few rows at a time, so that the source is read along its memory.
         const int64_t band = b.has_dense_rows() ? 8 : b.rows;
         for (int64_t row = 0; row < b.rows && first_packed_ < b.cols; row += band)
             for (int64_t col = first_packed_; col < b.cols; col += width_at(col)) {
-                const Matrix<T> from =
-                    b.block({row, std::min(b.rows, row + band)}, {col, col + width_at(col)});
+                const Matrix<T> from = b.block({row, std::min(b.rows, row + band)}, {col, col + width_at(col)});
                 const int64_t width = round_up(from.cols, lanes);
                 T* const to = packed(col) + row * width;
                 // Stale memory in the spare lanes could be denormal, and slow.
@@ -82,7 +65,9 @@ private:
     /// A tile of one vector has too few sums to keep the multipliers busy, so 4 + 1 is cut as 3 + 2.
     int64_t width_at(int64_t col) const {
         const int64_t left = b_.cols - col, over = left - tile_cols<T>;
-        return over <= 0 ? left : tile_vectors > 2 && over <= Lanes<T>::size ? tile_cols<T> - Lanes<T>::size : tile_cols<T>;
+        return over <= 0                                    ? left
+               : tile_vectors > 2 && over <= Lanes<T>::size ? tile_cols<T> - Lanes<T>::size
+                                                            : tile_cols<T>;
     }
     T* packed(int64_t col) const { return memory_ + (col - first_packed_) * b_.rows; }
 
@@ -99,8 +84,9 @@ void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> sta
     tile.a_row_step = a.row_step;
     tile.a_depth_step = a.col_step;
     tile.c_row_step = c.row_step;
-    tile.start_row_step = start.row_step;
-    tile.start_col_step = start.col_step;
+    Addend<T> addend(start);
+    tile.addend_row_step = addend.row_step;
+    tile.addend_vector_step = addend.vector_step;
     for (int64_t row = 0; row < c.rows; row += tile.rows) {
         // As with the panels, 6 + 2 rows are cut as 4 + 4.
         const int64_t left = c.rows - row;
@@ -109,7 +95,8 @@ void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> sta
         for (int64_t col = 0; col < c.cols; col += tile.cols) {
             b.select(col, tile);
             tile.c = c.at(row, col);
-            tile.start = start.data ? start.at(row, col) : nullptr;
+            addend.move_to(row, tile.rows, col);
+            tile.addend = addend.data;
             multiply(tile);
         }
     }
@@ -123,7 +110,8 @@ void gemm_by_tiles(const Product<T>& p) {
         return (m.at(m.rows - 1, m.cols - 1) - m.data) * int64_t{sizeof(T)} < first_level_bytes;
     };
     // One narrow panel is as good as packed.
-    const bool b_is_small = fits_first_level(p.b) || (cols <= tile_cols<T> && p.b.row_step <= tile_cols<T> && p.b.col_step == 1);
+    const bool b_is_small =
+        fits_first_level(p.b) || (cols <= tile_cols<T> && p.b.row_step <= tile_cols<T> && p.b.col_step == 1);
     const bool b_in_place = p.b.has_dense_rows() && (b_is_small || rows <= 2 * tile_rows);
     // Down the columns of A, a step of many lines falls in few cache sets, or in a new page each time.
     const int64_t a_step_bytes = p.a.col_step * sizeof(T);

@@ -55,8 +55,9 @@ struct Plan {
 class Estimate {
 public:
     Estimate(const Problem& p, Cut cut)
-        : p_(p), cut_(cut), lanes_(p.lanes), turn_(4 / lanes_), rows_(part(p.rows, cut.down)), depth_(part(p.depth, cut.deep)),
-          vectors_(part(std::ceil(p.cols / lanes_), cut.across)), cols_(std::min<double>(p.cols, vectors_ * lanes_)) {}
+        : p_(p), cut_(cut), lanes_(p.lanes), turn_(4 / lanes_), rows_(part(p.rows, cut.down)),
+          depth_(part(p.depth, cut.deep)), vectors_(part(std::ceil(p.cols / lanes_), cut.across)),
+          cols_(std::min<double>(p.cols, vectors_ * lanes_)) {}
 
     double tiles() const {
         const double multiply = std::max(rows_, 2.0) * depth_ * std::max(vectors_, 1.5) / 2;
@@ -85,10 +86,13 @@ public:
     double traffic() const {
         const int threads = cut_.threads();
         if (threads == 1) return 0;
-        const auto foreign = [&](double elements, int outer_parts) { return outer_parts == threads ? 0 : elements * (threads - 1) / threads; };
-        const double elements = foreign(rows_ * depth_, p_.a.row_major ? cut_.down : cut_.deep) +
-                                foreign(depth_ * cols_, p_.b.row_major ? cut_.deep : cut_.across) +
-                                foreign(rows_ * cols_, p_.c.row_major ? cut_.down : cut_.across) * (cut_.deep > 1 ? 2 : 1);
+        const auto foreign = [&](double elements, int outer_parts) {
+            return outer_parts == threads ? 0 : elements * (threads - 1) / threads;
+        };
+        const double elements =
+            foreign(rows_ * depth_, p_.a.row_major ? cut_.down : cut_.deep) +
+            foreign(depth_ * cols_, p_.b.row_major ? cut_.deep : cut_.across) +
+            foreign(rows_ * cols_, p_.c.row_major ? cut_.down : cut_.across) * (cut_.deep > 1 ? 2 : 1);
         return elements / lanes_ * cycles_per_foreign_vector + (cut_.deep > 1 ? grain_cycles / 2 : 0);
     }
 
@@ -112,7 +116,9 @@ inline Plan best_plan(const Problem& problem, int threads, bool may_cut_depth) {
         const auto consider = [&](Cut cut) {
             const Estimate estimate(p, cut);
             const double traffic = estimate.traffic();
-            for (const auto& [method, cycles] : {std::pair{Method::tiles, estimate.tiles()}, {Method::dots, estimate.dots()}, {Method::nonzeros, estimate.nonzeros()}})
+            for (const auto& [method, cycles] : {std::pair{Method::tiles, estimate.tiles()},
+                                                 {Method::dots, estimate.dots()},
+                                                 {Method::nonzeros, estimate.nonzeros()}})
                 if (cycles + traffic < best.cycles) best = {method, transposed, cut, cycles + traffic};
         };
         for (int across = 1; across <= threads; ++across)

@@ -40,31 +40,41 @@ struct Lanes {
 
     /// Reads the first min(count, size) elements and no further memory. The other lanes are zero.
     REEL_INLINE static Lanes load(const T* from, int64_t count) {
-        if (__builtin_expect(count >= size, 1)) return load(from);
+        return __builtin_expect(count >= size, 1) ? load(from) : load_first(from, count);
+    }
+
+    /// The same for a count in [1, size], without the branch where the processor has masks.
+    REEL_INLINE static Lanes load_first(const T* from, int64_t count) {
 #if XSIMD_WITH_AVX512F
         return from_bits(_mm512_maskz_loadu_epi32(word_mask(count), from));
 #elif XSIMD_WITH_AVX2
         return from_bits(_mm256_maskload_epi32(reinterpret_cast<const int*>(from), word_mask(count)));
 #else
+        if (count == size) return load(from);
         T part[size] = {};
         std::memcpy(part, from, count * sizeof(T));
         return load(part);
 #endif
     }
 
-    /// The same, with `fill` in the other lanes.
+    /// As `load(from, count)`, with `fill` in the other lanes.
     REEL_INLINE static Lanes load(const T* from, int64_t count, Lanes fill) {
         return __builtin_expect(count >= size, 1) ? load(from) : where(positions() < count, load(from, count), fill);
     }
 
     /// Writes the first min(count, size) lanes.
     REEL_INLINE void store(T* to, int64_t count) const {
-        if (__builtin_expect(count >= size, 1)) return store(to);
+        __builtin_expect(count >= size, 1) ? store(to) : store_first(to, count);
+    }
+
+    REEL_INLINE void store_first(T* to, int64_t count) const {
 #if XSIMD_WITH_AVX512F
         _mm512_mask_storeu_epi32(to, word_mask(count), reinterpret_cast<__m512i>(batch.data));
 #elif XSIMD_WITH_AVX2
+        if (count == size) return store(to); // a masked store takes dozens of cycles on some processors
         _mm256_maskstore_epi32(reinterpret_cast<int*>(to), word_mask(count), reinterpret_cast<__m256i>(batch.data));
 #else
+        if (count == size) return store(to);
         T part[size];
         store(part);
         std::memcpy(to, part, count * sizeof(T));

@@ -22,13 +22,18 @@ inline int64_t batch_offset(const View& view, const View& out, int64_t index) {
     return offset;
 }
 
+/// Networks are seldom trained in f64, and every program would pay for compiling its kernel.
+template <class T>
+inline constexpr bool skips_zeros = std::is_same_v<T, float>;
+
 template <class T>
 Problem problem_of(const Product<T>& p) {
     const auto traits = [](Matrix<T> m) {
-        return Traits{m.has_dense_rows(), m.transposed().has_dense_rows(), m.cols == 1 || (m.rows > 1 && m.row_step >= m.col_step)};
+        return Traits{m.has_dense_rows(), m.transposed().has_dense_rows(),
+                      m.cols == 1 || (m.rows > 1 && m.row_step >= m.col_step)};
     };
     Problem problem{p.c.rows, p.c.cols, p.a.cols, Lanes<T>::size, traits(p.c), traits(p.a), traits(p.b)};
-    if (problem.least_cycles() > 4 * grain_cycles) {
+    if (skips_zeros<T> && problem.least_cycles() > 4 * grain_cycles) {
         problem.a.density = sampled_density(p.a);
         problem.b.density = sampled_density(p.b);
     }
@@ -48,9 +53,13 @@ void run_piece(const Plan& plan, const Product<T>& whole, int index) {
     }
     if (p.c.rows == 0 || p.c.cols == 0) return;
     if (plan.method == Method::dots) return gemm_by_dots(p);
-    const auto gemm = plan.method == Method::tiles ? gemm_by_tiles<T> : gemm_by_nonzeros<T>;
-    if (p.c.has_dense_rows()) gemm(p);
-    else gemm_turned(gemm, p);
+    auto gemm = gemm_by_tiles<T>;
+    if constexpr (skips_zeros<T>)
+        if (plan.method == Method::nonzeros) gemm = gemm_by_nonzeros<T>;
+    if (p.c.has_dense_rows())
+        gemm(p);
+    else
+        gemm_turned(gemm, p);
 }
 
 template <class T>
@@ -77,7 +86,8 @@ void matmul_floating(const View& out, const View& a, const View& b, bool transpo
         }
     });
     if (partial.data())
-        reduce_middle(reduce_rows<Sum, T>, sizeof(T), out.data, reinterpret_cast<std::byte*>(partial.data()), 1, threads, size);
+        reduce_middle(reduce_rows<Sum, T>, sizeof(T), out.data, reinterpret_cast<std::byte*>(partial.data()), 1,
+                      threads, size);
 }
 
 /// Sums wrap around, as they do in PyTorch.

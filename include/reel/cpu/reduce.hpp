@@ -45,8 +45,8 @@ void reduce_rows(void* to, const void* from, int64_t rows, int64_t cols, int64_t
 using ReduceRows = void (*)(void* to, const void* from, int64_t rows, int64_t cols, int64_t step);
 
 /// Reduces contiguous [outer, length, inner] to [outer, inner].
-inline void reduce_middle(ReduceRows reduce, int64_t element, std::byte* out, const std::byte* in, int64_t outer,
-                          int64_t length, int64_t inner) {
+[[gnu::noinline]] inline void reduce_middle(ReduceRows reduce, int64_t element, std::byte* out, const std::byte* in,
+                                            int64_t outer, int64_t length, int64_t inner) {
     constexpr int64_t strip = 1024;
     // Long rows are separate streams to the prefetcher, which follows only so many.
     const int64_t chunk = inner == 1 ? 4096 : inner < strip ? 128 : 16;
@@ -74,8 +74,8 @@ inline void reduce_middle(ReduceRows reduce, int64_t element, std::byte* out, co
 }
 
 /// `in` is contiguous; bit i of `axes` marks axis i. Takes the first run of marked axes, then the rest.
-inline void reduce_marked(ReduceRows reduce, int64_t element, std::byte* out, const std::byte* in, Shape shape,
-                          uint32_t axes) {
+[[gnu::noinline]] inline void reduce_marked(ReduceRows reduce, int64_t element, std::byte* out, const std::byte* in,
+                                            Shape shape, uint32_t axes) {
     const int first = std::countr_zero(axes), last = first + std::countr_one(axes >> first);
     const int64_t outer = shape.product(0, first), length = shape.product(first, last),
                   inner = shape.product(last, shape.rank());

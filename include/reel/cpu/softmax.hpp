@@ -9,7 +9,9 @@ inline namespace REEL_ARCH {
 /// Quicker than Max, since it may lose a NaN; here the sum of the exponentials finds it.
 struct LooseMax : Max {
     template <class T>
-    REEL_INLINE static Lanes<T> combine(Lanes<T> a, Lanes<T> b) { return xsimd::max(a.batch, b.batch); }
+    REEL_INLINE static Lanes<T> combine(Lanes<T> a, Lanes<T> b) {
+        return xsimd::max(a.batch, b.batch);
+    }
 };
 
 /// A row's maximum, and the sum of exp(x - maximum).
@@ -42,7 +44,8 @@ void for_scaled_rows(const T* x, int64_t rows, int64_t cols, T* spare, FunctionR
                 for (int64_t start = 0; start < cols; start += chunk) {
                     V part = 0;
                     for (int64_t i = start; i < std::min(cols, start + chunk); i += V::size) {
-                        const V e = exp_of_negative(V::load(x + (first + r) * cols + i, cols - i, Max::identity<T>) - tops[r]);
+                        const V e =
+                            exp_of_negative(V::load(x + (first + r) * cols + i, cols - i, Max::identity<T>) - tops[r]);
                         if (exps) e.store(exps + r * padded + i, (group > 1 ? padded : cols) - i);
                         part = part + e;
                     }
@@ -67,7 +70,8 @@ void softmax(const View& out, const View& in) {
         for_scaled_rows<T>(x, in.numel / cols, cols, logarithm ? nullptr : y, [&](int64_t row, RowScale<T> scale) {
             const V factor = logarithm ? 0 : 1 / scale.total;
             for (int64_t i = 0; i < cols; i += V::size) {
-                const V value = logarithm ? V::load(x + row * cols + i, cols - i) - scale.top - scale.total : V::load(scale.exps + i, cols - i) * factor;
+                const V value = logarithm ? V::load(x + row * cols + i, cols - i) - scale.top - scale.total
+                                          : V::load(scale.exps + i, cols - i) * factor;
                 value.store(y + row * cols + i, cols - i);
             }
         });
@@ -78,7 +82,8 @@ void softmax(const View& out, const View& in) {
 class Labels {
 public:
     /// With `mean`, each row that is not ignored weighs one over their number.
-    Labels(const View& labels, int64_t classes, int64_t ignored, bool mean) : labels_(labels, i64), ignored_(ignored) {
+    [[gnu::noinline]] Labels(const View& labels, int64_t classes, int64_t ignored, bool mean)
+        : labels_(labels, i64), ignored_(ignored) {
         int64_t kept = 0;
         for (int64_t row = 0; row < labels.numel; ++row) {
             const int64_t label = (*this)[row];
@@ -100,6 +105,15 @@ private:
     double weight_;
 };
 
+inline void weighted_one_hot(const View& out, const Labels& labels) {
+    fill_zeros(out);
+    const int64_t cols = out.shape.back();
+    detail::with_floating_type(out.dtype, [&]<class T>(T) {
+        for (int64_t row = 0; row < out.numel / cols; ++row)
+            if (!labels.ignores(row)) out.as<T>()[row * cols + labels[row]] = static_cast<T>(labels.weight());
+    });
+}
+
 /// Each row's weighted loss.
 inline void cross_entropy(const View& out, const View& logits, const Labels& labels) {
     const int64_t cols = logits.shape.back();
@@ -108,7 +122,10 @@ inline void cross_entropy(const View& out, const View& logits, const Labels& lab
     detail::with_floating_type(logits.dtype, [&]<class T>(T) {
         const T* const x = input.as<T>();
         for_scaled_rows<T>(x, out.numel, cols, nullptr, [&](int64_t row, RowScale<T> scale) {
-            out.as<T>()[row] = labels.ignores(row) ? 0 : static_cast<T>((scale.top - x[row * cols + labels[row]] + scale.total) * labels.weight());
+            out.as<T>()[row] =
+                labels.ignores(row)
+                    ? 0
+                    : static_cast<T>((scale.top - x[row * cols + labels[row]] + scale.total) * labels.weight());
         });
     });
 }
@@ -124,7 +141,8 @@ inline void cross_entropy_gradient(const View& out, const View& logits, const La
             const auto weight = static_cast<T>(row_gradients.as<T>()[row] * labels.weight());
             for (int64_t i = 0; i < cols; i += V::size) {
                 const V hot(V::positions() == labels[row] - i);
-                (labels.ignores(row) ? V(0) : (V::load(scale.exps + i, cols - i) / scale.total - hot) * weight).store(y + i, cols - i);
+                (labels.ignores(row) ? V(0) : (V::load(scale.exps + i, cols - i) / scale.total - hot) * weight)
+                    .store(y + i, cols - i);
             }
         });
     });

@@ -29,6 +29,25 @@ double sampled_density(Matrix<T> m) {
     return nonzeros / 256.0;
 }
 
+/// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.
+template <class T>
+class Prefetcher {
+public:
+    /// `calls` calls cover the matrix.
+    Prefetcher(Matrix<T> m, int64_t calls) : m_(m.col_step == 1 ? m : m.transposed()) {
+        if (m_.col_step != 1 || m_.cols == 0) m_.rows = 0;
+        runs_per_call_ = ceil_div(m_.rows, calls);
+    }
+    REEL_INLINE void operator()() {
+        for (int64_t i = 0; i < runs_per_call_ && m_.rows > 0; ++i, --m_.rows, m_.data += m_.row_step)
+            for (int64_t col = 0; col < m_.cols; col += 64 / sizeof(T)) __builtin_prefetch(m_.data + col, 0, 2);
+    }
+
+private:
+    Matrix<T> m_;
+    int64_t runs_per_call_;
+};
+
 /// c = start + a b for one block of depth. Rows of `a` are sparse_depth apart, and rows of `b` a full panel apart.
 template <class T, int vectors = most_sparse_vectors>
 void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const T* b, Matrix<T> start,
@@ -37,7 +56,8 @@ void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const 
     if constexpr (vectors > least_sparse_vectors)
         if (c.cols <= (vectors - 1) * V::size)
             return multiply_nonzeros<T, vectors - 1>(c, a, nonzeros, b, start, prefetch);
-    const auto lanes_of = [&](int64_t v) { return v + 1 < vectors ? V::size : c.cols - v * V::size; };
+    const int64_t last_lanes = c.cols - (vectors - 1) * V::size;
+    Addend<T> addend(start);
     for (int64_t row = 0; row < c.rows; ++row, a += sparse_depth) {
         prefetch();
         V sums[vectors];
@@ -50,15 +70,11 @@ void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const 
 #pragma GCC unroll 8
             for (int v = 0; v < vectors; ++v) sums[v] = fma(element, V::load(b_row + v * V::size), sums[v]);
         }
-        if (start.data) {
-            const T* const from = start.at(row, 0);
+        addend.move_to(row, 1, 0);
 #pragma GCC unroll 8
-            for (int v = 0; v < vectors; ++v)
-                sums[v] = sums[v] + (start.col_step ? V::load(from + v * V::size, lanes_of(v)) : V(*from));
-        }
-        T* const to = c.at(row, 0);
-#pragma GCC unroll 8
-        for (int v = 0; v < vectors; ++v) sums[v].store(to + v * V::size, lanes_of(v));
+        for (int v = 0; v < vectors; ++v)
+            store_in<vectors>(sums[v] + load_in<vectors>(addend.data + v * addend.vector_step, v, last_lanes),
+                              c.at(row, 0) + v * V::size, v, last_lanes);
     }
 }
 

@@ -1,7 +1,7 @@
-// The register tile: a few rows by a few vectors of C = start + A B stay in registers for the whole sum.
+// The register tile: a few rows by a few vectors of C = addend + A B stay in registers for the whole sum.
 #pragma once
 
-#include <reel/cpu/lanes.hpp>
+#include <reel/cpu/matrix.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -23,9 +23,45 @@ struct Tile {
     int64_t b_depth_step;
     T* c;
     int64_t c_row_step;
-    /// What the sums start from, or null for zero. The column step is 1, or 0 for one value a row.
-    const T* start;
-    int64_t start_row_step, start_col_step;
+    /// Is added to the sums. With a vector step of 0, each row has one vector that serves all columns.
+    const T* addend;
+    int64_t addend_row_step, addend_vector_step;
+};
+
+/// Vector `v` of a row of `vectors`, of which only the last may be partly there.
+template <int vectors, class T>
+REEL_INLINE Lanes<T> load_in(const T* from, int v, int64_t last_lanes) {
+    return v + 1 < vectors ? Lanes<T>::load(from) : Lanes<T>::load_first(from, last_lanes);
+}
+
+template <int vectors, class T>
+REEL_INLINE void store_in(Lanes<T> values, T* to, int v, int64_t last_lanes) {
+    v + 1 < vectors ? values.store(to) : values.store_first(to, last_lanes);
+}
+
+/// Points a tile's rows at what is to be added to them: nothing, a matrix with dense rows, or one value for each row.
+template <class T>
+class Addend {
+public:
+    const T* data = spread_[0];
+    int64_t row_step = 0, vector_step = 0;
+
+    explicit Addend(const Matrix<T>& source) : source_(source) {
+        Lanes<T>(0).store(spread_[0]);
+        if (!source.data) return;
+        row_step = source.col_step ? source.row_step : Lanes<T>::size;
+        vector_step = source.col_step ? Lanes<T>::size : 0;
+    }
+    REEL_INLINE void move_to(int64_t row, int64_t rows, int64_t col) {
+        if (vector_step)
+            data = source_.at(row, col);
+        else if (source_.data && col == 0)
+            for (int64_t r = 0; r < rows; ++r) Lanes<T>(*source_.at(row + r, 0)).store(spread_[r]);
+    }
+
+private:
+    Matrix<T> source_;
+    T spread_[tile_rows][Lanes<T>::size];
 };
 
 template <class T, int rows, int vectors>
@@ -34,7 +70,6 @@ void multiply_tile(const Tile<T>& tile) {
     const int64_t last_row = tile.rows - 1, last_lanes = tile.cols - (vectors - 1) * V::size;
     // An odd number of rows computes its last one twice.
     const auto row_of = [&](int64_t r) { return r + 1 < rows ? r : last_row; };
-    const auto lanes_of = [&](int64_t v) { return v + 1 < vectors ? V::size : last_lanes; };
 
     V sums[rows][vectors];
     const T* a[rows];
@@ -59,21 +94,21 @@ void multiply_tile(const Tile<T>& tile) {
         }
     }
 
-    if (tile.start) {
+    // All loads come before the first store, because the addend may be c itself.
 #pragma GCC unroll 8
-        for (int r = 0; r < rows; ++r) {
-            const T* start = tile.start + row_of(r) * tile.start_row_step;
+    for (int r = 0; r < rows; ++r) {
+        const T* const addend = tile.addend + row_of(r) * tile.addend_row_step;
 #pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v)
-                sums[r][v] = sums[r][v] + (tile.start_col_step ? V::load(start + v * V::size, lanes_of(v)) : V(*start));
-        }
+        for (int v = 0; v < vectors; ++v)
+            sums[r][v] = sums[r][v] + load_in<vectors>(addend + v * tile.addend_vector_step, v, last_lanes);
     }
     T* const c = tile.c;
     const int64_t c_step = tile.c_row_step;
 #pragma GCC unroll 8
     for (int r = 0; r < rows; ++r)
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) sums[r][v].store(c + row_of(r) * c_step + v * V::size, lanes_of(v));
+        for (int v = 0; v < vectors; ++v)
+            store_in<vectors>(sums[r][v], c + row_of(r) * c_step + v * V::size, v, last_lanes);
 }
 
 /// Runs the smallest instance that covers the tile.

@@ -32,7 +32,7 @@ struct alignas(64) Buffer {
 };
 
 /// Copies a patch. One that changes dtype must fit a Buffer.
-inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
+[[gnu::noinline]] inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
     if (to.dtype == from.dtype) {
         const auto copy_as = [&]<class Word>(Word) {
             copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
@@ -127,7 +127,7 @@ private:
 };
 
 /// Writes `from`, broadcast and converted as needed, to `to`.
-inline void copy(const View& to, const View& from) {
+[[gnu::noinline]] inline void copy(const View& to, const View& from) {
     if (to.numel == 0) return;
     if (to.contiguous && to.numel <= buffer_elements &&
         (from.numel == 1 || (from.contiguous && from.numel == to.numel)))
@@ -147,7 +147,7 @@ inline void fill_zeros(const View& out) {
 /// A view's elements in row-major order and in `dtype`: the view itself if it is so already, else a copy.
 class Contiguous {
 public:
-    Contiguous(const View& view, DType dtype)
+    [[gnu::noinline]] Contiguous(const View& view, DType dtype)
         : copy_(view.contiguous && view.dtype == dtype ? 0 : view.numel * size_of(dtype)),
           data_(copy_.data() ? copy_.data() : view.data) {
         if (copy_.data()) copy(View(view.shape, dtype, data_), view);

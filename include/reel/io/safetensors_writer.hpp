@@ -5,6 +5,8 @@
 #include <reel/io/atomic_file.hpp>
 #include <reel/io/safetensors_format.hpp>
 
+#include <locale>
+
 namespace reel::detail::safetensors {
 
 struct NamedTensor {
@@ -14,19 +16,10 @@ struct NamedTensor {
 
 /// JSON must be UTF-8, so any other name would make a file that nothing reads.
 [[gnu::cold]] inline bool is_utf8(const std::string& text) {
-    constexpr uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    for (size_t at = 0; at < text.size();) {
-        const auto lead = static_cast<unsigned char>(text[at++]);
-        const int length = std::countl_one(lead);
-        if (length == 1 || length > 4) return false;
-        uint32_t code = lead & (0x7F >> length);
-        for (int i = 1; i < length; ++i) {
-            if ((text[at] & 0xC0) != 0x80) return false;
-            code = code << 6 | (text[at++] & 0x3F);
-        }
-        if (code < smallest[length] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return false;
-    }
-    return true;
+    const auto* const first = reinterpret_cast<const char8_t*>(text.data());
+    std::mbstate_t state{};
+    const auto& utf8 = std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
+    return utf8.length(state, first, first + text.size(), text.size()) == std::ssize(text);
 }
 
 struct JsonString {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/base/function_ref.hpp>
 #include <reel/core/variable.hpp>
 
 #include <concepts>
@@ -45,11 +46,7 @@ private:
         bool training = true;
 
         /// Calls `f(state, prefix)` on this and all below it.
-        template <class F>
-        void visit(const F& f, const std::string& prefix = "") {
-            f(*this, prefix);
-            for (const auto& [name, part] : parts) part->visit(f, prefix + name + '.');
-        }
+        void visit(detail::FunctionRef<State&, const std::string&> f, const std::string& prefix = "");
     };
 
     void add_part(const std::string& name, const Module& part);
@@ -63,9 +60,15 @@ private:
 #if REEL_DEFINITIONS
 namespace reel::nn {
 
-REEL_DEFINE Module::Module() : state_(std::make_shared<State>()) {}
+[[gnu::cold]] REEL_DEFINE void Module::State::visit(detail::FunctionRef<State&, const std::string&> f,
+                                                    const std::string& prefix) {
+    f(*this, prefix);
+    for (const auto& [name, part] : parts) part->visit(f, prefix + name + '.');
+}
 
-REEL_DEFINE std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
+[[gnu::cold]] REEL_DEFINE Module::Module() : state_(std::make_shared<State>()) {}
+
+[[gnu::cold]] REEL_DEFINE std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
     std::vector<std::pair<std::string, Variable>> named;
     state_->visit([&](const State& state, const std::string& prefix) {
         for (const auto& [name, parameter] : state.parameters) named.emplace_back(prefix + name, parameter);
@@ -73,7 +76,7 @@ REEL_DEFINE std::vector<std::pair<std::string, Variable>> Module::named_paramete
     return named;
 }
 
-REEL_DEFINE std::vector<Variable> Module::parameters() const {
+[[gnu::cold]] REEL_DEFINE std::vector<Variable> Module::parameters() const {
     std::vector<Variable> all;
     for (const auto& [name, parameter] : named_parameters()) all.push_back(parameter);
     return detail::distinct(all);
@@ -83,21 +86,21 @@ REEL_DEFINE void Module::zero_grad() const {
     for (const Variable& parameter : parameters()) parameter.zero_grad();
 }
 
-REEL_DEFINE void Module::train(bool on) const {
+[[gnu::cold]] REEL_DEFINE void Module::train(bool on) const {
     state_->visit([on](State& state, const std::string&) { state.training = on; });
 }
 
-REEL_DEFINE void Module::to(DType dtype) const {
+[[gnu::cold]] REEL_DEFINE void Module::to(DType dtype) const {
     for (const Variable& parameter : parameters()) parameter.to(dtype);
 }
 
-REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
+[[gnu::cold]] REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
     check_name(name);
     state_->parameters.emplace_back(name, parameter);
     return parameter;
 }
 
-REEL_DEFINE void Module::add_part(const std::string& name, const Module& part) {
+[[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, const Module& part) {
     check_name(name);
     part.state_->visit([&](const State& state, const std::string&) {
         if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
@@ -105,7 +108,7 @@ REEL_DEFINE void Module::add_part(const std::string& name, const Module& part) {
     state_->parts.emplace_back(name, part.state_);
 }
 
-REEL_DEFINE void Module::check_name(const std::string& name) const {
+[[gnu::cold]] REEL_DEFINE void Module::check_name(const std::string& name) const {
     if (name.empty() || name.find('.') != std::string::npos)
         detail::fail("add", "\"", name, "\" is no name for a part: it must not be empty or hold a dot");
     bool taken = false;

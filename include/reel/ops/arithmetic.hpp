@@ -42,7 +42,7 @@ struct Neg : Elementwise<1, Typing::same_but_not_boolean> {
 struct Sub : Elementwise<2, Typing::same_but_not_boolean> {
     static constexpr const char* name = "sub";
     static auto value(auto a, auto b) { return a - b; }
-    static Tensor gradient(const Backward& b, int input) { return input == 0 ? b.upstream : -b.upstream; }
+    static Tensor gradient(const Backward& b, int input) { return input == 0 ? b.upstream : -1 * b.upstream; }
 };
 
 struct Mul : Elementwise<2, Typing::same> {
@@ -57,7 +57,7 @@ struct Div : Elementwise<2, Typing::floating> {
     static auto value(auto a, auto b) { return a / b; }
     static constexpr std::uint8_t reads[3] = {reads_second, reads_second | reads_output};
     static Tensor gradient(const Backward& b, int input) {
-        return input == 0 ? b.upstream / b.input(1) : -b.upstream * (b.output() / b.input(1));
+        return input == 0 ? b.upstream / b.input(1) : -1 * b.upstream * (b.output() / b.input(1));
     }
 };
 

@@ -53,16 +53,17 @@ inline constexpr Op cross_entropy_gradient_op{
         cpu::cross_entropy_gradient(out, call[0], labels_of(call), call[2]);
     }};
 
+/// The labels one-hot, times their weights. Of the logits it takes only the shape and dtype.
+inline constexpr Op weighted_one_hot_op{
+    .name = "cross_entropy", .rule = floating_like_first, .cpu = [](const Call& call, const View& out) {
+        cpu::weighted_one_hot(out, labels_of(call));
+    }};
+
 /// The same as cross_entropy_gradient_op, in ops that can be differentiated.
 inline Tensor composed_cross_entropy_gradient(const Tensor& logits, const Tensor& labels, const Backward& b) {
-    const Tensor column = reshape(labels, labels.shape().inserted(labels.rank(), 1)),
-                 kept = column != b.attributes.ints[0];
-    Tensor weight = reshape(b.upstream, column.shape());
-    if (b.attributes.ints[1]) {
-        const Tensor count = sum(kept);
-        weight = weight / where(count == 0, 1, count);
-    }
-    return where(kept, (softmax(logits, -1) - (column == arange(logits.shape().back()))) * weight, 0);
+    const Tensor like = logits.detach(), target = apply(weighted_one_hot_op, {&like, &labels}, b.attributes);
+    const Tensor upstream = reshape(b.upstream, labels.shape().inserted(labels.rank(), 1));
+    return (softmax(logits, -1) * sum(target, -1, true) - target) * upstream;
 }
 
 /// The classes are on the last axis; the result has the labels' shape.

@@ -16,9 +16,11 @@ struct AdamOptions {
 class Adam : public Optimizer {
 public:
     explicit Adam(const std::vector<Variable>& parameters, const AdamOptions& options = {});
-    void step() override;
+    void step() override { update_parameters(); }
 
 private:
+    void update_parameters();
+
     AdamOptions options_;
 };
 
@@ -53,7 +55,7 @@ REEL_DEFINE optim::Adam::Adam(const std::vector<Variable>& parameters, const Ada
         if (!(beta >= 0 && beta < 1)) detail::fail("Adam", "betas must be in [0, 1), but one is ", beta);
 }
 
-REEL_DEFINE void optim::Adam::step() {
+REEL_DEFINE void optim::Adam::update_parameters() {
     update<detail::AdamRule>([&](int64_t step) {
         const auto [beta1, beta2] = options_.betas;
         const auto t = static_cast<double>(step);

@@ -14,6 +14,7 @@ public:
     Optimizer& operator=(Optimizer&&) = default;
     virtual ~Optimizer() = default;
 
+    /// reel's overrides are defined in their class: otherwise every header-only program would compile all of them.
     virtual void step() = 0;
 
     void zero_grad() {

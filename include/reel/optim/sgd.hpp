@@ -16,9 +16,11 @@ struct SGDOptions {
 class SGD : public Optimizer {
 public:
     explicit SGD(const std::vector<Variable>& parameters, const SGDOptions& options = {});
-    void step() override;
+    void step() override { update_parameters(); }
 
 private:
+    void update_parameters();
+
     SGDOptions options_;
 };
 
@@ -68,7 +70,7 @@ REEL_DEFINE optim::SGD::SGD(const std::vector<Variable>& parameters, const SGDOp
                      options.dampening);
 }
 
-REEL_DEFINE void optim::SGD::step() {
+REEL_DEFINE void optim::SGD::update_parameters() {
     const detail::DescentRule descent{lr(), options_.weight_decay};
     if (options_.momentum == 0) return update<detail::DescentRule>([&](int64_t) { return descent; });
     update<detail::MomentumRule>([&](int64_t step) {

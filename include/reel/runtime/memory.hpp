@@ -156,7 +156,7 @@ private:
     }
 
     /// Frees blocks, of the class asked for longest ago first.
-    void shrink_to(int64_t cached_bytes) {
+    [[gnu::cold]] void shrink_to(int64_t cached_bytes) {
         while (stats_.cached_bytes > cached_bytes) {
             int stalest = -1;
             for (int i = 0; i < class_count; ++i)

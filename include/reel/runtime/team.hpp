@@ -38,8 +38,7 @@ public:
     bool try_run(int parts, FunctionRef<int> function) {
         if (busy_.exchange(true, std::memory_order_acquire)) return false;
         const int members = std::min({parts, size(), cores_});
-        for (int member = 1; member < members; ++member)
-            post(mailboxes_[member], {function, member, parts, members});
+        for (int member = 1; member < members; ++member) post(mailboxes_[member], {function, member, parts, members});
         std::exception_ptr error = Order{function, 0, parts, members}.carry_out();
         for (int member = 1; member < members; ++member) {
             Mailbox& box = mailboxes_[member];
