@@ -26,7 +26,7 @@ def print_row(name: str, ours: Sequence[float], theirs: Sequence[float], unit: s
 
 
 def compare(env: Mapping[str, str], build: Path, torch_prefix: Path) -> None:
-    """`env` holds the toolchain; `build` has the compiled library and op_cost; `torch_prefix` is a conda environment."""
+    """`env` holds the toolchain, `build` the compiled library and op_cost, and `torch_prefix` libtorch."""
     compiler = [env.get("CXX", "c++"), "-std=c++20", "-O2", "-march=native"]
     libraries = ["xsimd", "tbb", "zlib", "nlohmann_json"]
     reel_flags = [

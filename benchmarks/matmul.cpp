@@ -26,9 +26,10 @@ double peak_flops() {
             V sums[chains];
 #pragma GCC unroll 12
             for (V& sum : sums) sum = T{opaque};
-            for (int round = 0; round < rounds; ++round)
+            for (int round = 0; round < rounds; ++round) {
 #pragma GCC unroll 12
                 for (V& sum : sums) sum = fma(sum, factor, term);
+            }
 #pragma GCC unroll 12
             for (const V& sum : sums) opaque = sum.first();
         });

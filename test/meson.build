@@ -9,7 +9,7 @@ test_support = static_library(
 
 programs = {
   'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
-  'kernels': files('kernels/loops.cpp', 'kernels/matmul.cpp'),
+  'kernels': files('kernels/gemm_plan.cpp', 'kernels/loops.cpp', 'kernels/matmul.cpp'),
   'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
   'ops': files(
     'ops/dtypes.cpp',

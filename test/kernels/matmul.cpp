@@ -195,4 +195,25 @@ TEST_CASE("integer matmul is exact beyond 2^53, and wraps around") {
     CHECK(matmul(tensor({65'537}).to(i32), tensor({65'536}).to(i32)).item<int>() == 65'536);
 }
 
+TEST_CASE("matmul and linear are exact when one operand is mostly zeros") {
+    const int seed = GENERATE(range(0, 120));
+    Random random(seed);
+    const int64_t rows = random.integer(8, 300), cols = random.integer(8, 300);
+    const int64_t depth = random.one_in(12) ? random.integer(2049, 2300) : random.integer(1, 300);
+    const bool first_is_sparse = random.one_in(2);
+    Plain x = random.values({rows, depth}, i64, {-9, 9}), weight = random.values({cols, depth}, i64, {-9, 9});
+    const double density = random.pick({0.0, 0.02, 0.2, 0.5});
+    for (double& value : (first_is_sparse ? x : weight).values) value *= random.real() < density;
+    // Zero times infinity is NaN, whether or not the zero is skipped.
+    for (Plain* operand : {&x, &weight})
+        if (random.one_in(4)) operand->values[random.integer(0, operand->size() - 1)] = random.pick({inf, -inf, nan});
+
+    const Threads threads(random.integer(1, 4));
+    CAPTURE(seed, rows, depth, cols, density, first_is_sparse, get_num_threads());
+    const Tensor a = to_tensor(x, f32, matrix_layout(random.one_in(2)));
+    const Tensor b = to_tensor(weight, f32, matrix_layout(random.one_in(2)));
+    check_matmul(a, transpose(b, 0, 1));
+    check_linear(a, b, whole_numbers(random, cols, f32));
+}
+
 } // namespace reel::testing

@@ -65,7 +65,7 @@ TEST_CASE("strided inputs act as their contiguous copies, forward and backward")
     });
 }
 
-TEST_CASE("large inputs give the same bits with 1, 2, 3 and 7 threads, forward and backward") {
+TEST_CASE("large inputs give the same results with 1, 2, 3 and 7 threads, forward and backward") {
     for_each_op([](const OpCase& op) {
         int64_t per_n = 1;
         for (const Plain& input : Sample(op, f32, 1).values) per_n = std::max(per_n, input.size());
@@ -81,10 +81,11 @@ TEST_CASE("large inputs give the same bits with 1, 2, 3 and 7 threads, forward a
         };
         const Tensors alone = results_with(1);
         for (const int count : {2, 3, 7}) {
-            const Tensors shared = results_with(count);
+            const Tensors shared = results_with(count), expected = op.shares_sums ? results_with(count) : alone;
             for (size_t i = 0; i < alone.size(); ++i) {
                 CAPTURE(count, i);
-                CHECK(same_bits(shared[i], alone[i]));
+                CHECK(same_bits(shared[i], expected[i]));
+                if (op.shares_sums) CHECK_THAT(shared[i], near(alone[i], 1e-3));
             }
         }
     });

@@ -39,6 +39,8 @@ struct OpCase {
     bool elementwise = false;
     /// A result below the smallest normal number may be zero, as it is in PyTorch.
     bool underflows = false;
+    /// Threads may share out one sum, so its rounding depends on their number.
+    bool shares_sums = false;
 
     std::optional<DType> result_dtype(DType dtype) const { return typing[static_cast<size_t>(dtype)]; }
     bool differentiable() const { return is_floating(*result_dtype(f64)); }

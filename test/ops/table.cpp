@@ -194,6 +194,7 @@ void add_reductions(std::vector<OpCase>& table) {
 }
 
 void add_products(std::vector<OpCase>& table) {
+    const size_t first = table.size();
     const std::pair<Shape, Shape> products[] = {{n, n},
                                                 {{3, n}, n},
                                                 {n, {n, 3}},
@@ -230,6 +231,7 @@ void add_products(std::vector<OpCase>& table) {
             op.inputs.push_back({shape, {-2, 2}});
         }
     }
+    for (size_t i = first; i < table.size(); ++i) table[i].shares_sums = true;
 }
 
 void add_rearrangements(std::vector<OpCase>& table) {

@@ -45,7 +45,7 @@ TEST_CASE("a training step on several threads takes at most a few blocks for eac
 
 TEST_CASE("sizes that keep changing do not pile up in the cache") {
     release_cached_memory();
-    const int64_t before = memory_stats().reserved_bytes, largest = 16 * megabyte;
+    const int64_t before = memory_stats().reserved_bytes, largest = 64 * megabyte;
     Random random(1);
     int64_t most = 0;
     for (int i = 0; i < 5000; ++i) {
@@ -53,7 +53,7 @@ TEST_CASE("sizes that keep changing do not pile up in the cache") {
         most = std::max(most, memory_stats().reserved_bytes);
     }
     // One block of every size would take 6.5 times the largest.
-    CHECK(most - 3 * before < 6 * largest);
+    CHECK(most - 3 * before < 5 * largest);
 }
 
 TEST_CASE("blocks are aligned, and do not overlap") {

@@ -5,7 +5,7 @@
 
 namespace reel {
 
-/// The same values in row-major order in memory. Results never depend on it.
+/// The same values in row-major order in memory. No op needs it.
 [[nodiscard]] Tensor contiguous(const Tensor& x);
 /// One size may be -1, for whatever is left. A view where the memory allows.
 [[nodiscard]] Tensor reshape(const Tensor& x, const Shape& shape);

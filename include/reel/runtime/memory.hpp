@@ -86,7 +86,7 @@ constexpr int64_t bytes_of(int size_class) {
 }
 
 inline constexpr int local_class_count = class_of(size_t{2} << 20) + 1;
-inline constexpr int64_t local_capacity = int64_t{16} << 20;
+inline constexpr int64_t local_capacity = int64_t{8} << 20;
 
 /// A stack of free blocks, linked through their first bytes.
 struct FreeList {
