@@ -32,6 +32,9 @@ inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
     return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
 }
 
+/// A step for rows of `length` that is an odd number of vectors or lines, so that they spread over the cache's sets.
+inline int64_t spread_step(int64_t length) { return round_up(length, 16) | 16; }
+
 /// A block of B as the tiles read it: in panels of a tile's width.
 template <class T>
 class Panels {
@@ -102,29 +105,33 @@ void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> sta
     }
 }
 
+template <class T>
+int64_t span_bytes(Matrix<T> m) {
+    return (m.at(m.rows - 1, m.cols - 1) - m.data) * int64_t{sizeof(T)};
+}
+
+/// Whether going down a matrix by `step` elements is as quick as going through a packed copy. It is not if the lines
+/// fall in few of the cache's sets, or each in a new page.
+template <class T>
+bool steps_well(int64_t step) {
+    const int64_t bytes = step * sizeof(T);
+    return bytes <= 256 || (bytes % 256 != 0 && bytes < 4096);
+}
+
 /// Needs dense rows in c, and a depth above zero.
 template <class T>
 void gemm_by_tiles(const Product<T>& p) {
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
-    const auto fits_first_level = [](Matrix<T> m) {
-        return (m.at(m.rows - 1, m.cols - 1) - m.data) * int64_t{sizeof(T)} < first_level_bytes;
-    };
-    // One narrow panel is as good as packed.
-    const bool b_is_small =
-        fits_first_level(p.b) || (cols <= tile_cols<T> && p.b.row_step <= tile_cols<T> && p.b.col_step == 1);
-    const bool b_in_place = p.b.has_dense_rows() && (b_is_small || rows <= 2 * tile_rows);
-    // Down the columns of A, a step of many lines falls in few cache sets, or in a new page each time.
-    const int64_t a_step_bytes = p.a.col_step * sizeof(T);
-    const bool a_steps_well = a_step_bytes <= 256 || (a_step_bytes % 256 != 0 && a_step_bytes < 4096);
-    const bool a_in_place = p.a.has_dense_rows() || a_steps_well || fits_first_level(p.a);
-    // A large B that is read in place streams from memory, a few rows at a time.
-    const int64_t block_depth = even_block(depth, b_in_place && !b_is_small ? 32 : max_block_depth, 16);
-    const int64_t block_cols =
-        b_in_place || b_is_small
-            ? cols
-            : even_block(cols, packed_b_bytes / sizeof(T) / block_depth / tile_cols<T> * tile_cols<T>, tile_cols<T>);
+    const bool b_is_small = span_bytes(p.b) <= packed_b_bytes;
+    // With few rows to use it, a large B streams from memory, a few of its rows at a time.
+    const bool b_streams = p.b.has_dense_rows() && !b_is_small && rows <= 2 * tile_rows && cols > tile_cols<T>;
+    const bool b_in_place = p.b.has_dense_rows() && (b_is_small || b_streams || steps_well<T>(p.b.row_step));
+    const bool a_in_place = p.a.has_dense_rows() || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
+    const int64_t block_depth = even_block(depth, b_streams ? 32 : max_block_depth, 16);
+    const int64_t most_cols = packed_b_bytes / sizeof(T) / block_depth / tile_cols<T> * tile_cols<T>;
+    const int64_t block_cols = even_block(cols, most_cols, tile_cols<T>);
     const int64_t block_rows = a_in_place ? rows : packed_a_rows;
-    const int64_t a_step = round_up(block_depth, 16) | 16; // an odd number of cache lines spreads over the sets
+    const int64_t a_step = spread_step(block_depth);
     const Scratch<T> packed_b(block_depth * (b_in_place ? tile_cols<T> : round_up(block_cols, Lanes<T>::size)));
     const Scratch<T> packed_a(a_in_place ? 0 : block_rows * a_step);
 
@@ -150,7 +157,7 @@ void gemm_by_tiles(const Product<T>& p) {
 template <class T>
 void gemm_turned(void (*gemm)(const Product<T>&), const Product<T>& p) {
     const int64_t block_rows = even_block(p.c.rows, 1024, 16), block_cols = even_block(p.c.cols, 1024, tile_cols<T>);
-    const int64_t step = round_up(block_cols, Lanes<T>::size);
+    const int64_t step = spread_step(block_cols);
     const Scratch<T> memory(block_rows * step);
     for (int64_t row = 0; row < p.c.rows; row += block_rows)
         for (int64_t col = 0; col < p.c.cols; col += block_cols) {

@@ -101,7 +101,11 @@ private:
     static constexpr double cycles_per_foreign_vector = sizeof(Lanes<float>) / 4.0;
 
     static double part(double count, int parts) { return parts > 1 ? std::ceil(count / parts) : count; }
-    double store() const { return rows_ * vectors_ + (p_.c.dense_rows ? 0 : rows_ * cols_ * turn_ + 100); }
+    /// Turning a result that has left the cache costs a trip through memory as well.
+    double store() const {
+        const double vectors = rows_ * vectors_;
+        return vectors + (p_.c.dense_rows ? 0 : rows_ * cols_ * turn_ * (vectors > 8192 ? 4 : 1) + 100);
+    }
 
     const Problem& p_;
     Cut cut_;

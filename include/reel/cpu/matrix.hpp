@@ -39,32 +39,38 @@ REEL_INLINE void transpose_registers(Lanes<T>* rows) {
     if constexpr (distance > 1) transpose_registers<T, distance / 2>(rows);
 }
 
+/// Up to one square of vectors. Past an edge the last line is read or written again, which saves branches.
+template <class T>
+REEL_INLINE void transpose_square(T* to, int64_t to_step, const T* from, int64_t from_step, int64_t rows,
+                                  int64_t cols) {
+    constexpr int64_t size = Lanes<T>::size;
+    Lanes<T> square[size];
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < size; ++i) {
+        square[i] = Lanes<T>::load_first(from, rows);
+        from += i + 1 < cols ? from_step : 0;
+    }
+    transpose_registers(square);
+    to += (rows - 1) * to_step;
+#pragma GCC unroll 16
+    for (int64_t i = size - 1; i >= 0; --i) {
+        square[i].store_first(to, cols);
+        to -= i > 0 && i < rows ? to_step : 0;
+    }
+}
+
 /// `to` has dense rows and `from` dense columns.
 template <class T>
 void copy_transposing(Matrix<T> to, Matrix<T> from) {
     constexpr int64_t size = Lanes<T>::size;
-    for (int64_t col = 0; col < to.cols; col += size) {
-        const int64_t cols = to.cols - col;
-        for (int64_t row = 0; row < to.rows; row += size) {
-            const int64_t rows = to.rows - row;
-            const T* source = from.data + row + col * from.col_step;
-            T* target = to.data + row * to.row_step + col;
-            Lanes<T> square[size];
-            // Past an edge the last line is read or written again, which keeps both loops free of branches.
-#pragma GCC unroll 16
-            for (int64_t i = 0; i < size; ++i) {
-                square[i] = Lanes<T>::load(source, rows);
-                if (i + 1 < cols) source += from.col_step;
-            }
-            transpose_registers(square);
-            target += (std::min(rows, size) - 1) * to.row_step;
-#pragma GCC unroll 16
-            for (int64_t i = size - 1; i >= 0; --i) {
-                square[i].store(target, cols);
-                if (i > 0 && i < rows) target -= to.row_step;
-            }
+    // Follows the memory of the wider of the two, which is the less likely to be in cache.
+    const bool along_rows = to.row_step > from.col_step;
+    for (int64_t outer = 0; outer < (along_rows ? to.rows : to.cols); outer += size)
+        for (int64_t inner = 0; inner < (along_rows ? to.cols : to.rows); inner += size) {
+            const int64_t row = along_rows ? outer : inner, col = along_rows ? inner : outer;
+            transpose_square(to.at(row, col), to.row_step, from.at(row, col), from.col_step,
+                             std::min(size, to.rows - row), std::min(size, to.cols - col));
         }
-    }
 }
 
 /// Copies bit patterns, so T only needs to have the elements' size.

@@ -18,7 +18,7 @@ inline constexpr int64_t sparse_block_rows = 256, sparse_block_depth = 2048;
 /// The share of nonzeros in a sample of `m`, or 1 if neither its rows nor its columns are long and dense.
 template <class T>
 double sampled_density(Matrix<T> m) {
-    constexpr int64_t samples = 256 / Lanes<T>::size;
+    constexpr int64_t elements = 512, samples = elements / Lanes<T>::size;
     if (m.col_step != 1) m = m.transposed();
     if (m.col_step != 1 || m.cols < Lanes<T>::size) return 1;
     int nonzeros = 0;
@@ -26,7 +26,7 @@ double sampled_density(Matrix<T> m) {
         const T* run = m.at(i * m.rows / samples, i * 7 % samples * (m.cols - Lanes<T>::size) / (samples - 1));
         nonzeros += std::popcount((Lanes<T>::load(run) != 0).bits.mask());
     }
-    return nonzeros / 256.0;
+    return static_cast<double>(nonzeros) / elements;
 }
 
 /// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.
