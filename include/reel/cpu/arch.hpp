@@ -44,6 +44,8 @@ using detail::share;
 using detail::View;
 
 inline constexpr int vector_registers = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 ? 32 : 16;
+/// Whether loading part of a vector costs no more than loading all of it.
+inline constexpr bool masks_are_free = XSIMD_WITH_AVX512F;
 
 /// Elements of one cheap pass over memory that are worth a thread of their own.
 inline constexpr int64_t grain_elements = 16384;

@@ -39,9 +39,10 @@ inline int64_t spread_step(int64_t length) { return round_up(length, 16) | 16; }
 template <class T>
 class Panels {
 public:
-    /// Packs the block, or with `in_place` only a last panel that ends within a vector.
-    Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
+    /// Packs the block, or with `in_place` only a last panel that tiles could not read where it is.
+    REEL_INLINE Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
         constexpr int64_t lanes = Lanes<T>::size;
+        if (in_place && masks_are_free) first_packed_ = b.cols;
         while (in_place && first_packed_ < b.cols && width_at(first_packed_) % lanes == 0)
             first_packed_ += width_at(first_packed_);
         // A few rows at a time, so that the source is read along its memory.
@@ -52,7 +53,7 @@ public:
                 const int64_t width = round_up(from.cols, lanes);
                 T* const to = packed(col) + row * width;
                 // Stale memory in the spare lanes could be denormal, and slow.
-                for (int64_t i = 1; i <= from.rows && width != from.cols; ++i)
+                for (int64_t i = 1; i <= from.rows && width != from.cols && !masks_are_free; ++i)
                     Lanes<T>(0).store(to + i * width - lanes);
                 copy_matrix<T>({to, from.rows, from.cols, width, 1}, from);
             }
@@ -81,7 +82,7 @@ private:
 
 /// c = start + a b, for blocks that are in cache.
 template <class T>
-void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> start) {
+[[gnu::noinline]] void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> start) {
     Tile<T> tile;
     tile.depth = a.cols;
     tile.a_row_step = a.row_step;
@@ -122,6 +123,9 @@ bool steps_well(int64_t step) {
 template <class T>
 void gemm_by_tiles(const Product<T>& p) {
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
+    // Small matrices need no blocks and no copies, and working that out would take longer than the product.
+    if (masks_are_free && p.b.has_dense_rows() && span_bytes(p.a) + span_bytes(p.b) < first_level_bytes)
+        return multiply_blocks(p.c, p.a, Panels<T>(p.b, true, nullptr), p.bias);
     const bool b_is_small = span_bytes(p.b) <= packed_b_bytes;
     // With few rows to use it, a large B streams from memory, a few of its rows at a time.
     const bool b_streams = p.b.has_dense_rows() && !b_is_small && rows <= 2 * tile_rows && cols > tile_cols<T>;

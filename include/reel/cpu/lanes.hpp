@@ -152,11 +152,26 @@ struct Lanes {
         return where(extreme, y * y, y);
     }
 
-    /// Lane by lane, because exp(y log x) loses digits, exact results and the special cases.
+    /// exp(y log x) loses digits, exact results and the special cases, so it serves only ordinary floats, in double.
     friend Lanes pow(Lanes x, Lanes y) {
         T bases[size], exponents[size];
         x.store(bases);
         y.store(exponents);
+        if constexpr (std::is_same_v<T, float>) {
+            constexpr T infinity = std::numeric_limits<T>::infinity();
+            if (xsimd::all(((x > 0) & (x < infinity) & (y > -infinity) & (y < infinity)).bits)) {
+                using Wide = xsimd::batch<double>;
+                double wide_bases[size], wide_exponents[size];
+                for (int64_t i = 0; i < size; ++i) wide_bases[i] = bases[i];
+                for (int64_t i = 0; i < size; ++i) wide_exponents[i] = exponents[i];
+                for (int64_t i = 0; i < size; i += Wide::size)
+                    xsimd::exp(Wide::load_unaligned(wide_exponents + i) *
+                               xsimd::log(Wide::load_unaligned(wide_bases + i)))
+                        .store_unaligned(wide_bases + i);
+                for (int64_t i = 0; i < size; ++i) bases[i] = static_cast<T>(wide_bases[i]);
+                return load(bases);
+            }
+        }
         for (int64_t i = 0; i < size; ++i) bases[i] = power(bases[i], exponents[i]);
         return load(bases);
     }

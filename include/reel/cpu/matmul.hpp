@@ -16,10 +16,11 @@ Matrix<T> matrix_of(const View& view) {
 
 /// Where the matrix number `index` of `out` finds its operand in `view`.
 inline int64_t batch_offset(const View& view, const View& out, int64_t index) {
+    if (out.rank() == 2) return 0;
     int64_t offset = 0;
-    for (int axis = out.rank() - 3; axis >= 0; index /= out.shape[axis--])
+    for (int axis = out.rank() - 3; axis > 0; index /= out.shape[axis--])
         offset += index % out.shape[axis] * view.broadcast_stride(axis, out.rank());
-    return offset;
+    return offset + index * view.broadcast_stride(0, out.rank());
 }
 
 /// Networks are seldom trained in f64, and every program would pay for compiling its kernel.
@@ -86,36 +87,42 @@ void matmul_floating(const View& out, const View& a, const View& b, bool transpo
         }
     });
     if (partial.data())
-        reduce_middle(reduce_rows<Sum, T>, sizeof(T), out.data, reinterpret_cast<std::byte*>(partial.data()), 1,
+        reduce_middle(reduce_rows<Sum, T>, out.dtype, out.data, reinterpret_cast<std::byte*>(partial.data()), 1,
                       threads, size);
 }
 
-/// Sums wrap around, as they do in PyTorch.
+/// Each row of the result is a sum of rows of b. Sums wrap around, as they do in PyTorch.
 template <class T>
 void matmul_integer(const View& out, const View& a, const View& b) {
+    using V = Lanes<T>;
     const Matrix<T> c = matrix_of<T>(out), left = matrix_of<T>(a), right = matrix_of<T>(b);
-    parallel_for(out.numel / c.cols, grain_cycles / (c.cols * left.cols), [&](Range range) {
+    parallel_for(out.numel / c.cols, grain_elements / (c.cols * left.cols), [&](Range range) {
         for (int64_t row = range.begin; row < range.end; ++row) {
-            const T* x = left.at(row % c.rows, 0) + batch_offset(a, out, row / c.rows);
-            const T* y = right.data + batch_offset(b, out, row / c.rows);
-            T* sums = c.data + row * c.cols;
-            std::fill_n(sums, c.cols, T{0});
-            for (int64_t k = 0; k < left.cols; ++k, x += left.col_step, y += right.row_step)
-                for (int64_t col = 0; col < c.cols; ++col) sums[col] += *x * y[col * right.col_step];
+            const T* const x = left.at(row % c.rows, 0) + batch_offset(a, out, row / c.rows);
+            const T* const y = right.data + batch_offset(b, out, row / c.rows);
+            for (int64_t col = 0; col < c.cols; col += V::size) {
+                V sum = 0;
+                for (int64_t k = 0; k < left.cols; ++k) sum = sum + x[k] * V::load(y + k * c.cols + col, c.cols - col);
+                sum.store(c.data + row * c.cols + col, c.cols - col);
+            }
         }
     });
 }
 
 /// out = a b over broadcast batch axes, for a contiguous `out` and a depth above zero.
 inline void matmul(const View& out, const View& a, const View& b) {
-    if (out.dtype == u8)
-        matmul_integer<std::uint8_t>(out, a, b);
-    else if (out.dtype == i32)
-        matmul_integer<uint32_t>(out, a, b);
-    else if (out.dtype == i64)
-        matmul_integer<uint64_t>(out, a, b);
-    else
-        detail::with_floating_type(out.dtype, [&]<class T>(T) { matmul_floating<T>(out, a, b, false, nullptr); });
+    const DType dtype = std::max(out.dtype, i32);
+    detail::with_compute_type(dtype, [&]<class T>(T) {
+        if constexpr (std::is_floating_point_v<T>) {
+            matmul_floating<T>(out, a, b, false, nullptr);
+        } else {
+            const Contiguous left(a, dtype), right(b, dtype);
+            const Scratch<std::byte> widened(dtype == out.dtype ? 0 : out.numel * size_of(dtype));
+            const View result(out.shape, dtype, widened.data() ? widened.data() : out.data);
+            matmul_integer<T>(result, {a.shape, dtype, left.as<std::byte>()}, {b.shape, dtype, right.as<std::byte>()});
+            if (widened.data()) copy(out, result);
+        }
+    });
 }
 
 /// out = x weight^T + bias, where the bias is contiguous or null.

@@ -44,10 +44,26 @@ void reduce_rows(void* to, const void* from, int64_t rows, int64_t cols, int64_t
 
 using ReduceRows = void (*)(void* to, const void* from, int64_t rows, int64_t cols, int64_t step);
 
+/// Turns short rows into columns a buffer at a time, so that each lane has a row of its own.
+inline void reduce_short_rows(ReduceRows reduce, DType dtype, std::byte* out, std::byte* in, int64_t rows,
+                              int64_t length) {
+    const int64_t element = size_of(dtype), group = buffer_elements / length / 16 * 16;
+    parallel_for(rows, grain_elements / 16, [&](Range range) {
+        Buffer columns;
+        for (int64_t row = range.begin; row < range.end; row += group) {
+            const int64_t count = std::min(group, range.end - row);
+            transfer(columns.operand(dtype, group), {in + row * length * element, 1, length, dtype}, length, count);
+            reduce(out + row * element, columns.bytes, length, count, group);
+        }
+    });
+}
+
 /// Reduces contiguous [outer, length, inner] to [outer, inner].
-[[gnu::noinline]] inline void reduce_middle(ReduceRows reduce, int64_t element, std::byte* out, const std::byte* in,
+[[gnu::noinline]] inline void reduce_middle(ReduceRows reduce, DType dtype, std::byte* out, std::byte* in,
                                             int64_t outer, int64_t length, int64_t inner) {
+    if (inner == 1 && length <= 16 && outer >= 16) return reduce_short_rows(reduce, dtype, out, in, outer, length);
     constexpr int64_t strip = 1024;
+    const int64_t element = size_of(dtype);
     // Long rows are separate streams to the prefetcher, which follows only so many.
     const int64_t chunk = inner == 1 ? 4096 : inner < strip ? 128 : 16;
     const int64_t chunks = ceil_div(length, chunk), strips = ceil_div(inner, strip);
@@ -70,26 +86,26 @@ using ReduceRows = void (*)(void* to, const void* from, int64_t rows, int64_t co
             first_row += length;
         }
     });
-    if (chunks > 1) reduce_middle(reduce, element, out, to, outer, chunks, inner);
+    if (chunks > 1) reduce_middle(reduce, dtype, out, to, outer, chunks, inner);
 }
 
 /// `in` is contiguous; bit i of `axes` marks axis i. Takes the first run of marked axes, then the rest.
-[[gnu::noinline]] inline void reduce_marked(ReduceRows reduce, int64_t element, std::byte* out, const std::byte* in,
-                                            Shape shape, uint32_t axes) {
+[[gnu::noinline]] inline void reduce_marked(ReduceRows reduce, DType dtype, std::byte* out, std::byte* in, Shape shape,
+                                            uint32_t axes) {
     const int first = std::countr_zero(axes), last = first + std::countr_one(axes >> first);
     const int64_t outer = shape.product(0, first), length = shape.product(first, last),
                   inner = shape.product(last, shape.rank());
     const uint32_t rest = axes >> last << last;
-    const Scratch<std::byte> partial(rest ? outer * inner * element : 0);
-    reduce_middle(reduce, element, rest ? partial.data() : out, in, outer, length, inner);
+    const Scratch<std::byte> partial(rest ? outer * inner * size_of(dtype) : 0);
+    reduce_middle(reduce, dtype, rest ? partial.data() : out, in, outer, length, inner);
     for (int axis = first; axis < last; ++axis) shape[axis] = 1;
-    if (rest) reduce_marked(reduce, element, out, partial.data(), shape, rest);
+    if (rest) reduce_marked(reduce, dtype, out, partial.data(), shape, rest);
 }
 
 /// Reduces the axes of `in` marked in `axes`, in `dtype`. `out` is contiguous, and `in` is not empty.
 inline void reduce(ReduceRows loop, DType dtype, const View& out, const View& in, uint32_t axes) {
     if (in.contiguous && in.dtype == dtype && out.dtype == dtype && axes != 0)
-        return reduce_marked(loop, size_of(dtype), out.data, in.data, in.shape, axes);
+        return reduce_marked(loop, dtype, out.data, in.data, in.shape, axes);
 
     // Take the input in the order of its memory, which saves the copy of a permuted one.
     Shape out_strides = in.strides;
@@ -112,7 +128,7 @@ inline void reduce(ReduceRows loop, DType dtype, const View& out, const View& in
     const View source = in.restrided(sizes, steps), target = out.restrided(kept_sizes, kept_steps);
     if (marked == 0) return copy(target, source);
     const Scratch<std::byte> result(out.numel * size_of(dtype));
-    reduce_marked(loop, size_of(dtype), result.data(), Contiguous(source, dtype).as<std::byte>(), sizes, marked);
+    reduce_marked(loop, dtype, result.data(), Contiguous(source, dtype).as<std::byte>(), sizes, marked);
     copy(target, View(kept_sizes, dtype, result.data()));
 }
 

@@ -18,7 +18,7 @@ struct Tile {
     /// Read one element at a time, so any steps will do.
     const T* a;
     int64_t a_row_step, a_depth_step;
-    /// Read in whole vectors, even where `cols` ends within one.
+    /// Without `masks_are_free`, read in whole vectors even where `cols` ends within one.
     const T* b;
     int64_t b_depth_step;
     T* c;
@@ -85,7 +85,8 @@ void multiply_tile(const Tile<T>& tile) {
     for (int64_t left = tile.depth, k = 0; left > 0; --left, k += a_step, b += b_step) {
         V b_row[vectors];
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) b_row[v] = V::load(b + v * V::size);
+        for (int v = 0; v < vectors; ++v)
+            b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
 #pragma GCC unroll 8
         for (int r = 0; r < rows; ++r) {
             const V element = a[r][k];

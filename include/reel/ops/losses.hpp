@@ -63,7 +63,7 @@ inline constexpr Op weighted_one_hot_op{
 inline Tensor composed_cross_entropy_gradient(const Tensor& logits, const Tensor& labels, const Backward& b) {
     const Tensor like = logits.detach(), target = apply(weighted_one_hot_op, {&like, &labels}, b.attributes);
     const Tensor upstream = reshape(b.upstream, labels.shape().inserted(labels.rank(), 1));
-    return (softmax(logits, -1) * sum(target, -1, true) - target) * upstream;
+    return (softmax_of_rows<false>(logits) * sum(target, -1, true) - target) * upstream;
 }
 
 /// The classes are on the last axis; the result has the labels' shape.

@@ -34,35 +34,48 @@ struct LogSoftmaxGradient : Elementwise<3, Typing::floating> {
     static auto value(const auto& upstream, const auto& y, const auto& total) { return upstream - exp(y) * total; }
 };
 
-inline constexpr Op softmax_op{.name = "softmax",
-                               .rule = floating_like_first,
-                               .cpu = [](const Call& call, const View& out) { cpu::softmax<false>(out, call[0]); },
-                               .gradient =
-                                   [](const Backward& b, int) {
-                                       const Tensor y = b.output();
-                                       return fused<SoftmaxGradient>(b.upstream, y, sum(b.upstream * y, -1, true));
-                                   },
-                               .reads = {reads_output}};
-
-inline constexpr Op log_softmax_op{
-    .name = "log_softmax",
+/// The attribute is the axis, which is the last unless the op works on `columns`.
+template <bool logarithm, bool columns>
+inline constexpr Op softmax_op{
+    .name = logarithm ? "log_softmax" : "softmax",
     .rule = floating_like_first,
-    .cpu = [](const Call& call, const View& out) { cpu::softmax<true>(out, call[0]); },
-    .gradient = [](const Backward& b,
-                   int) { return fused<LogSoftmaxGradient>(b.upstream, b.output(), sum(b.upstream, -1, true)); },
+    .cpu =
+        [](const Call& call, const View& out) {
+            if constexpr (columns)
+                cpu::softmax_of_columns<logarithm>(out, call[0], static_cast<int>(call.attributes.ints[0]));
+            else
+                cpu::softmax<logarithm>(out, call[0]);
+        },
+    .gradient =
+        [](const Backward& b, int) {
+            const Tensor y = b.output();
+            if constexpr (logarithm)
+                return fused<LogSoftmaxGradient>(b.upstream, y, sum(b.upstream, b.attributes.ints, true));
+            else
+                return fused<SoftmaxGradient>(b.upstream, y, sum(b.upstream * y, b.attributes.ints, true));
+        },
     .reads = {reads_output}};
 
-/// Runs an op that works along the last axis along any.
-inline Tensor apply_along(const Op& op, const Tensor& x, int64_t axis) {
-    const int along = wrap_axis(op.name, axis, x.rank());
-    const Tensor turned = transpose(x, along, -1);
-    return transpose(apply(op, {&turned}), along, -1);
+template <bool logarithm>
+Tensor softmax_of_rows(const Tensor& x) {
+    return apply(softmax_op<logarithm, false>, {&x}, {.ints = -1});
+}
+
+template <bool logarithm>
+Tensor softmax_along(const Tensor& x, int64_t axis) {
+    const int along = wrap_axis(softmax_op<logarithm, false>.name, axis, x.rank());
+    if (along + 1 >= x.rank()) return softmax_of_rows<logarithm>(x);
+    // A long axis is turned to lie along memory, where its sum is also more accurate.
+    const int64_t length = x.shape()[along], inner = x.shape().product(along + 1, x.rank());
+    if (length <= 64 && inner >= std::min<int64_t>(length, 8))
+        return apply(softmax_op<logarithm, true>, {&x}, {.ints = along});
+    return transpose(softmax_of_rows<logarithm>(transpose(x, along, -1)), along, -1);
 }
 
 } // namespace detail
 
-REEL_DEFINE Tensor softmax(const Tensor& x, int64_t axis) { return apply_along(detail::softmax_op, x, axis); }
-REEL_DEFINE Tensor log_softmax(const Tensor& x, int64_t axis) { return apply_along(detail::log_softmax_op, x, axis); }
+REEL_DEFINE Tensor softmax(const Tensor& x, int64_t axis) { return detail::softmax_along<false>(x, axis); }
+REEL_DEFINE Tensor log_softmax(const Tensor& x, int64_t axis) { return detail::softmax_along<true>(x, axis); }
 
 } // namespace reel
 #endif
