@@ -3,6 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <functional>
+#include <thread>
 
 #include <pthread.h>
 
@@ -268,6 +269,31 @@ TEST_CASE("a Variable keeps its shape and stays floating-point") {
     CHECK_ERROR(w.set_grad(ones(1)), "set_grad", "[2]", "[1]");
     CHECK_ERROR(w.to(i64), "Variable", "i64");
     CHECK_ERROR(Variable(arange(3)), "Variable", "i64", ".to(f32)");
+}
+
+TEST_CASE("a view that changes nothing still has a gradient of its own") {
+    const Tensor h = Variable(tensor({3.F})) * 2;
+    for (const Tensor& y : {reshape(h, 1), expand(h, 1), transpose(h, 0, 0), permute(h, 0), slice(h, 0, 0)})
+        CHECK(grad(y * h, {y})[0].item<float>() == 6);
+}
+
+TEST_CASE("a gradient has the dtype that its variable has now") {
+    const Variable w(ones(100));
+    const Tensor before = w;
+    w.to(f64);
+    before.backward(ones(100));
+    CHECK_THAT(w.grad(), equals(ones(100, f64)));
+}
+
+TEST_CASE("threads can add to one variable's gradient at once") {
+    const Variable w(ones(4));
+    const auto add_ones = [&] {
+        for (int i = 0; i < 20'000; ++i) sum(w * 1).backward();
+    };
+    std::thread other(add_ones);
+    add_ones();
+    other.join();
+    CHECK_THAT(w.grad(), equals(full(4, 40'000.F)));
 }
 
 } // namespace reel::testing

@@ -1,6 +1,8 @@
 // Making and reading tensors, and the rule that no tensor changes because another did.
 #include "../support/matchers.hpp"
 
+#include <array>
+
 namespace reel::testing {
 namespace {
 
@@ -182,6 +184,25 @@ TEST_CASE("writing to a temporary does not compile") {
     STATIC_CHECK_FALSE(std::is_assignable_v<Tensor, Tensor>);
     STATIC_CHECK_FALSE(std::is_assignable_v<Tensor, const Tensor&>);
     STATIC_CHECK_FALSE(std::is_assignable_v<Variable, const Variable&>);
+}
+
+TEST_CASE("a shape counts negative positions from the end, and refuses others out of range") {
+    const Shape shape = zeros({4, 2}).shape();
+    CHECK(shape[-1] == 2);
+    CHECK(shape[-2] == 4);
+    CHECK_ERROR(shape[2], "position 2", "[4, 2]");
+    CHECK_ERROR(shape[-3], "position -3");
+    CHECK_ERROR(Shape().back(), "out of range");
+}
+
+TEST_CASE("sizes, dtypes and variables can be spelled as users of PyTorch spell them") {
+    CHECK(zeros(std::array<size_t, 2>{2, 3}).shape() == Shape{2, 3});
+    CHECK_THAT(arange(1, 4, f32), equals(tensor({1, 2, 3}, f32)));
+    CHECK(tensor(3.F, f64).dtype() == f64);
+    const std::vector<Variable> variables{Variable(tensor({1.F})), Variable(tensor({2.F}))};
+    CHECK_THAT(stack(variables), equals(tensor({1.F, 2.F}, {2, 1})));
+    CHECK(variables[1].item<float>() == 2);
+    CHECK(variables[1].size(-1) == 1);
 }
 
 } // namespace reel::testing

@@ -130,4 +130,40 @@ TEST_CASE("a small network learns exclusive or") {
     CHECK_THAT(argmax(model(x), 1), equals(labels));
 }
 
+TEST_CASE("replacing a registered layer or parameter is an error, and changes nothing") {
+    Net net, other;
+    const Variable weight = net.fc2.weight, scale = net.scale;
+    CHECK_ERROR(net.fc2 = nn::Dense(8, 3), "registered", "assign()");
+    CHECK_ERROR(net.fc2 = net.fc1, "registered");
+    CHECK_ERROR(net.fc2 = other.fc2, "registered");
+    CHECK_ERROR(net.fc2.weight = other.fc2.weight, "registered");
+    CHECK_ERROR(net.scale = Variable(ones({})), "registered");
+    CHECK(net.fc2.weight.is(weight));
+    CHECK(net.scale.is(scale));
+}
+
+TEST_CASE("whole modules, and lists of parameters, can be assigned and swapped") {
+    Net net, other;
+    const Net first = net, second = other;
+    std::swap(net, other);
+    CHECK(net.fc1.weight.is(second.fc1.weight));
+    CHECK(net.parameters()[0].is(second.scale));
+    CHECK(other.scale.is(first.scale));
+    net = Net();
+    CHECK(net.parameters()[0].is(net.scale));
+
+    std::vector<nn::Dense> layers{nn::Dense(1, 2), nn::Dense(2, 3)};
+    layers.erase(layers.begin());
+    CHECK(layers[0].weight.shape() == Shape{3, 2});
+    std::vector<Variable> parameters = net.parameters();
+    std::reverse(parameters.begin(), parameters.end());
+    CHECK(parameters.back().is(net.scale));
+}
+
+TEST_CASE("Sequential lists the parameters of a module given by reference") {
+    const Net net;
+    const nn::Sequential model{std::cref(net), nn::Dense(1, 1)};
+    CHECK(model.parameters().size() == net.parameters().size() + 2);
+}
+
 } // namespace reel::testing

@@ -274,7 +274,8 @@ void add_rearrangements(std::vector<OpCase>& table) {
 }
 
 void add_softmaxes(std::vector<OpCase>& table) {
-    const std::pair<Shape, int> choices[] = {{{3, n}, -1}, {{n, 5}, 1}, {{n, 3}, 0}, {{2, 4, n}, 1}, {{}, 0}};
+    const std::pair<Shape, int> choices[] = {{{3, n}, -1},   {{n, 5}, 1},     {{n, 3}, 0},
+                                             {{2, 4, n}, 1}, {{n, 3, 19}, 1}, {{}, 0}};
     for (const auto& choice : choices) {
         const int axis = choice.second;
         const std::string suffix = " of " + text_of(choice.first) + " along " + std::to_string(axis);

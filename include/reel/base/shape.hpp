@@ -3,8 +3,6 @@
 #include <reel/base/dtype.hpp>
 #include <reel/base/error.hpp>
 
-#include <vector>
-
 namespace reel {
 
 inline constexpr int max_rank = 12;
@@ -20,18 +18,21 @@ public:
     Shape(Sizes... sizes) {
         (push_back(static_cast<int64_t>(sizes)), ...);
     }
-    template <detail::Integer T>
-    Shape(const std::vector<T>& sizes) {
-        for (const T size : sizes) push_back(static_cast<int64_t>(size));
+    /// From a vector, an array or the like.
+    template <class Sizes>
+        requires detail::Integer<typename Sizes::value_type> && requires(const Sizes& sizes) { sizes.begin(); }
+    Shape(const Sizes& sizes) {
+        for (const auto size : sizes) push_back(static_cast<int64_t>(size));
     }
 
     size_t size() const { return rank_; }
     int rank() const { return rank_; }
     bool empty() const { return rank_ == 0; }
-    int64_t& operator[](int64_t i) { return sizes_[i]; }
-    int64_t operator[](int64_t i) const { return sizes_[i]; }
-    int64_t& back() { return sizes_[rank_ - 1]; }
-    int64_t back() const { return sizes_[rank_ - 1]; }
+    /// A negative position counts from the end.
+    int64_t& operator[](int64_t i) { return sizes_[position(i)]; }
+    int64_t operator[](int64_t i) const { return sizes_[position(i)]; }
+    int64_t& back() { return (*this)[rank_ - 1]; }
+    int64_t back() const { return (*this)[rank_ - 1]; }
     const int64_t* begin() const { return sizes_; }
     const int64_t* end() const { return sizes_ + rank_; }
 
@@ -67,7 +68,7 @@ public:
     friend bool operator==(const Shape& a, const Shape& b) {
         if (a.rank_ != b.rank_) return false;
         for (int i = 0; i < a.rank_; ++i)
-            if (a[i] != b[i]) return false;
+            if (a.sizes_[i] != b.sizes_[i]) return false;
         return true;
     }
     friend std::ostream& operator<<(std::ostream& out, const Shape& shape) {
@@ -77,6 +78,14 @@ public:
     }
 
 private:
+    int64_t position(int64_t i) const {
+        return static_cast<uint64_t>(i) < static_cast<uint64_t>(rank_) ? i : from_end(i);
+    }
+    [[gnu::cold, gnu::noinline]] int64_t from_end(int64_t i) const {
+        if (i >= 0 || i < -rank_) detail::fail("shape", "position ", i, " is out of range for ", *this);
+        return i + rank_;
+    }
+
     int64_t sizes_[max_rank] = {};
     int rank_ = 0;
 };

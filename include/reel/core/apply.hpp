@@ -22,7 +22,6 @@ private:
 /// `first`: the caller drops the first input next, and the op is elementwise, so its memory may be reused.
 enum class Overwrite : bool { nothing, first };
 
-// No here: GCC warns if a function is declared inline before it is defined as noinline.
 Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
 
 inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
@@ -88,8 +87,8 @@ inline bool can_hold(const Array& array, const View& result) {
            view.shape == result.shape;
 }
 
-[[gnu::noinline]] REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs,
-                                           const Attributes& attributes, Overwrite overwrite) {
+REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
+                         Overwrite overwrite) {
     const View* few[4];
     const Scratch<const View*> many(inputs.size() > std::size(few) ? std::ssize(inputs) : 0);
     const View** const views = many.data() ? many.data() : few;

@@ -16,6 +16,7 @@ namespace reel {
 /// start, start + step, ... up to but not including `stop`. Without a dtype: i64 if all three are integers, else f32.
 [[nodiscard]] Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
 [[nodiscard]] inline Tensor arange(Scalar stop, std::optional<DType> dtype = {}) { return arange(0, stop, 1, dtype); }
+[[nodiscard]] inline Tensor arange(Scalar start, Scalar stop, DType dtype) { return arange(start, stop, 1, dtype); }
 
 namespace detail {
 
@@ -60,6 +61,16 @@ template <detail::Number T>
 template <detail::Number T>
 [[nodiscard]] Tensor tensor(T value) {
     return tensor({value}, Shape{});
+}
+
+/// The same, converted to `dtype`.
+template <detail::Number T>
+[[nodiscard]] Tensor tensor(std::initializer_list<T> values, DType dtype) {
+    return tensor(values).to(dtype);
+}
+template <class Values>
+[[nodiscard]] Tensor tensor(const Values& values, DType dtype) {
+    return tensor(values).to(dtype);
 }
 
 } // namespace reel

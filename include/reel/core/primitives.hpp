@@ -164,7 +164,7 @@ REEL_DEFINE void Tensor::read(void* elements, DType dtype) const {
 REEL_DEFINE Tensor contiguous(const Tensor& x) { return x.layout().contiguous ? x : detail::copy_as(x, x.dtype()); }
 
 REEL_DEFINE Tensor reshape(const Tensor& x, const Shape& shape) {
-    if (x.shape() == shape) return x;
+    if (x.shape() == shape && !x.requires_grad()) return x; // a tracked result has a gradient of its own
     detail::Attributes attributes{.ints = shape};
     Shape& sizes = attributes.ints;
     const int64_t open = std::find(shape.begin(), shape.end(), -1) - shape.begin();
@@ -182,7 +182,7 @@ REEL_DEFINE Tensor reshape(const Tensor& x, const Shape& shape) {
 }
 
 REEL_DEFINE Tensor expand(const Tensor& x, const Shape& shape) {
-    return x.shape() == shape ? x : detail::apply(detail::expand_op, {&x}, {.ints = shape});
+    return x.shape() == shape && !x.requires_grad() ? x : detail::apply(detail::expand_op, {&x}, {.ints = shape});
 }
 
 } // namespace reel

@@ -38,6 +38,7 @@ template <std::convertible_to<Tensor> T>
 #include <reel/core/primitives.hpp>
 
 #include <map>
+#include <mutex>
 
 namespace reel {
 namespace detail {
@@ -66,9 +67,9 @@ public:
                  "; sum it, or pass the gradient that flows into it");
         if (upstream.defined() && upstream.shape() != out.shape)
             fail(name, "the tensor has shape ", out.shape, " but its gradient has ", upstream.shape());
-        stops[output.node()->sequence] = {output.node(),
-                                          upstream.defined() ? upstream.to(out.dtype) : ones(out.shape, out.dtype),
-                                          !output.node()->op};
+        const DType dtype = output.node()->dtype; // a variable's may have changed since `output` was taken from it
+        stops[output.node()->sequence] = {
+            output.node(), upstream.defined() ? upstream.to(dtype) : ones(out.shape, dtype), !output.node()->op};
     }
 
     /// Makes `inputs` the only targets, and keeps only the nodes on a path to one of them.
@@ -141,6 +142,12 @@ private:
     bool aimed_ = false;
 };
 
+/// Lets threads add to one variable's gradient at once.
+inline std::mutex& mutex_of(const Leaf& leaf) {
+    static std::mutex mutexes[61];
+    return mutexes[leaf.sequence % std::size(mutexes)];
+}
+
 /// Contiguous, in memory that no other tensor has.
 inline Tensor owned(Tensor x) {
     return x.array()->exclusive() && x.layout().contiguous ? std::move(x) : copy_as(x, x.dtype());
@@ -156,6 +163,7 @@ REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions option
     // Only now, so that a pass that throws changes no variable.
     for (auto& [sequence, stop] : pass.stops) {
         auto& leaf = static_cast<detail::Leaf&>(*stop.node);
+        const std::lock_guard lock(detail::mutex_of(leaf));
         if (leaf.gradient) detail::accumulate(stop.gradient, Tensor(leaf.gradient));
         leaf.gradient = detail::owned(std::move(stop.gradient)).array();
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/membership.hpp>
 #include <reel/core/tensor.hpp>
 
 namespace reel {
@@ -20,6 +21,7 @@ public:
     void assign(const Tensor& value) const;
     /// Converts the value and the gradient.
     void to(DType dtype) const;
+    void to(Device device) const { detail::require_available(device); }
 
     /// The sum of the gradients since `zero_grad()`; zeros if there were none.
     Tensor grad() const;
@@ -29,17 +31,31 @@ public:
     void zero_grad() const { leaf().gradient = {}; }
 
     const Shape& shape() const { return node_->shape; }
+    int rank() const { return shape().rank(); }
+    int64_t size(int64_t axis) const { return value().size(axis); }
     DType dtype() const { return node_->dtype; }
     int64_t numel() const { return leaf().value->view.numel; }
+    template <detail::Number T>
+    T item() const {
+        return value().item<T>();
+    }
 
     /// Whether both are handles to one variable.
     bool is(const Variable& other) const { return node_.get() == other.node_.get(); }
     /// For the authors of optimizers.
     detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*node_); }
+    /// For the authors of modules: another handle, with that mark.
+    Variable marked(const detail::Membership& membership) const {
+        Variable handle = *this;
+        handle.membership_.reset(membership);
+        return handle;
+    }
 
 private:
     detail::Ref<detail::Array> fitted(const char* what, const Tensor& tensor) const;
 
+    /// First, so that a refused assignment changes nothing.
+    detail::Membership membership_;
     detail::Ref<detail::Node> node_;
 };
 

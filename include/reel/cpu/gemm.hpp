@@ -40,7 +40,7 @@ template <class T>
 class Panels {
 public:
     /// Packs the block, or with `in_place` only a last panel that tiles could not read where it is.
-    REEL_INLINE Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
+    Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
         constexpr int64_t lanes = Lanes<T>::size;
         if (in_place && masks_are_free) first_packed_ = b.cols;
         while (in_place && first_packed_ < b.cols && width_at(first_packed_) % lanes == 0)
@@ -124,8 +124,9 @@ template <class T>
 void gemm_by_tiles(const Product<T>& p) {
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
     // Small matrices need no blocks and no copies, and working that out would take longer than the product.
-    if (masks_are_free && p.b.has_dense_rows() && span_bytes(p.a) + span_bytes(p.b) < first_level_bytes)
-        return multiply_blocks(p.c, p.a, Panels<T>(p.b, true, nullptr), p.bias);
+    T few[1024];
+    if (span_bytes(p.a) < first_level_bytes && depth * round_up(cols, Lanes<T>::size) <= std::ssize(few))
+        return multiply_blocks(p.c, p.a, Panels<T>(p.b, p.b.has_dense_rows(), few), p.bias);
     const bool b_is_small = span_bytes(p.b) <= packed_b_bytes;
     // With few rows to use it, a large B streams from memory, a few of its rows at a time.
     const bool b_streams = p.b.has_dense_rows() && !b_is_small && rows <= 2 * tile_rows && cols > tile_cols<T>;

@@ -18,6 +18,7 @@ inline namespace REEL_ARCH {
 template <class T>
 struct Lanes {
     using Batch = xsimd::batch<T>;
+    typedef T Native __attribute__((vector_size(sizeof(Batch)))); // NOLINT(modernize-use-using): needs a typedef
     static constexpr int64_t size = Batch::size;
 
     struct Mask {
@@ -102,8 +103,9 @@ struct Lanes {
         if constexpr (std::is_floating_point_v<T>) {
             return a.batch * b.batch;
         } else {
-            using Word = std::make_unsigned_t<T>;
-            return xsimd::bitwise_cast<T>(xsimd::bitwise_cast<Word>(a.batch) * xsimd::bitwise_cast<Word>(b.batch));
+            // The compiler's own product, because xsimd's of 64-bit integers goes lane by lane.
+            using Words = typename Lanes<std::make_unsigned_t<T>>::Native;
+            return from_bits(reinterpret_cast<Words>(a.batch.data) * reinterpret_cast<Words>(b.batch.data));
         }
     }
     REEL_INLINE friend Lanes operator/(Lanes a, Lanes b) { return a.batch / b.batch; }
@@ -177,8 +179,6 @@ struct Lanes {
     }
 
 private:
-    typedef T Native __attribute__((vector_size(sizeof(Batch)))); // NOLINT(modernize-use-using): needs a typedef
-
     template <class Register>
     REEL_INLINE static Lanes from_bits(Register bits) {
         return Batch(reinterpret_cast<typename Batch::register_type>(bits));

@@ -37,7 +37,7 @@ class MappingOf;
 template <class F, size_t... I>
 class MappingOf<F, std::index_sequence<I...>> final : public Mapping {
     template <size_t>
-    using Component = Tensor;
+    using Component = Tensor&;
     static_assert(std::invocable<F&, Component<I>...>, "map: the function must take one Tensor for each component");
     using Results = decltype(components_from(std::declval<std::invoke_result_t<F&, Component<I>...>>()));
 
@@ -49,7 +49,7 @@ public:
     bool next(Stream& input, Element& result) override {
         Tensor arguments[sizeof...(I)];
         if (!next_components(input, arguments)) return false;
-        Results results = components_from(function_(std::move(arguments[I])...));
+        Results results = components_from(function_(arguments[I]...));
         result = element_of("map", results);
         return true;
     }

@@ -15,7 +15,8 @@ public:
     Module();
     // There is no move, so that no handle is ever empty.
     Module(const Module&) = default;
-    Module& operator=(const Module&) = default;
+    /// Throws for a handle that `add` returned, since its module would go on listing the old parameters.
+    Module& operator=(const Module& other);
 
     /// Its own, then those of its parts; one that is shared comes once.
     std::vector<Variable> parameters() const;
@@ -34,8 +35,9 @@ protected:
     /// Registers a part or a parameter, and returns a handle to it.
     template <std::derived_from<Module> Part>
     Part add(const std::string& name, const Part& part) {
-        add_part(name, part);
-        return part;
+        Part handle = part;
+        add_part(name, handle);
+        return handle;
     }
     Variable add(const std::string& name, const Variable& parameter);
 
@@ -44,14 +46,18 @@ private:
         std::vector<std::pair<std::string, Variable>> parameters;
         std::vector<std::pair<std::string, std::shared_ptr<State>>> parts;
         bool training = true;
+        detail::Ref<detail::Owner> owner{new detail::Owner};
+
+        detail::Membership next_membership() const { return {owner, parameters.size() + parts.size()}; }
 
         /// Calls `f(state, prefix)` on this and all below it.
         void visit(detail::FunctionRef<State&, const std::string&> f, const std::string& prefix = "");
     };
 
-    void add_part(const std::string& name, const Module& part);
+    void add_part(const std::string& name, Module& part);
     void check_name(const std::string& name) const;
 
+    detail::Membership membership_;
     std::shared_ptr<State> state_;
 };
 
@@ -67,6 +73,14 @@ namespace reel::nn {
 }
 
 [[gnu::cold]] REEL_DEFINE Module::Module() : state_(std::make_shared<State>()) {}
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): every member's is safe
+[[gnu::cold]] REEL_DEFINE Module& Module::operator=(const Module& other) {
+    membership_ = other.membership_;
+    state_->owner->successor = other.state_->owner.get();
+    state_ = other.state_;
+    return *this;
+}
 
 [[gnu::cold]] REEL_DEFINE std::vector<std::pair<std::string, Variable>> Module::named_parameters() const {
     std::vector<std::pair<std::string, Variable>> named;
@@ -96,16 +110,17 @@ REEL_DEFINE void Module::zero_grad() const {
 
 [[gnu::cold]] REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
     check_name(name);
-    state_->parameters.emplace_back(name, parameter);
-    return parameter;
+    state_->parameters.emplace_back(name, parameter.marked({}));
+    return parameter.marked(state_->next_membership());
 }
 
-[[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, const Module& part) {
+[[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, Module& part) {
     check_name(name);
     part.state_->visit([&](const State& state, const std::string&) {
         if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
     });
     state_->parts.emplace_back(name, part.state_);
+    part.membership_.reset(state_->next_membership());
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::check_name(const std::string& name) const {

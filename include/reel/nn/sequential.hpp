@@ -10,18 +10,21 @@ namespace reel::nn {
 template <class F>
 concept Layer = std::is_invocable_r_v<Tensor, F&, const Tensor&>;
 
-/// Runs its layers in order. They are named by position: "0.weight", "2.weight".
+/// Runs its layers in order. They are named by position: "0.weight", "2.weight". A function has no
+/// parameters, whatever it captures. `Sequential{other}` is a copy, as for any C++ type; `append(other)` nests.
 class Sequential : public Module {
 public:
     // NOLINTBEGIN(performance-unnecessary-value-param): a function moves, although a module does not
     template <Layer... Layers>
-    explicit(sizeof...(Layers) == 1) Sequential(Layers... layers) {
+    Sequential(Layers... layers) {
         (append(std::move(layers)), ...);
     }
 
     template <Layer L>
     Sequential& append(L layer) {
-        if constexpr (std::derived_from<L, Module>) add(std::to_string(size()), layer);
+        const std::remove_reference_t<std::unwrap_reference_t<L>>& target = layer;
+        if constexpr (std::derived_from<std::remove_cvref_t<decltype(target)>, Module>)
+            add(std::to_string(size()), Module(target));
         layers_->emplace_back(std::move(layer));
         return *this;
     }

@@ -39,6 +39,7 @@ struct Neg : Elementwise<1, Typing::same_but_not_boolean> {
     static Tensor gradient(const Backward& b, int) { return -b.upstream; }
 };
 
+// Gradients multiply by -1, so that a program without `neg` need not compile its kernels.
 struct Sub : Elementwise<2, Typing::same_but_not_boolean> {
     static constexpr const char* name = "sub";
     static auto value(auto a, auto b) { return a - b; }

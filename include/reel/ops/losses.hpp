@@ -92,6 +92,9 @@ REEL_DEFINE Tensor mse_loss(const Tensor& input, const Tensor& target, LossOptio
 
 REEL_DEFINE Tensor cross_entropy(const Tensor& logits, const Tensor& labels, CrossEntropyOptions options) {
     detail::require_floating("cross_entropy", logits.layout());
+    if (is_floating(labels.dtype()) && labels.shape() == logits.shape())
+        detail::fail("cross_entropy",
+                     "takes class numbers, not probabilities; for those write -mean(sum(p * log_softmax(x, 1), 1))");
     if (labels.dtype() == boolean || is_floating(labels.dtype()))
         detail::fail("cross_entropy", "labels must be integers, not ", labels.dtype(), "; convert with .to(i64)");
     const int class_axis = logits.rank() > 1 ? 1 : 0;

@@ -3,6 +3,7 @@
 
 #include <reel/core/primitives.hpp>
 
+#include <concepts>
 #include <limits>
 
 namespace reel {
@@ -19,6 +20,10 @@ namespace reel {
 [[nodiscard]] Tensor select(const Tensor& x, int64_t axis, int64_t index);
 /// Joins tensors of one shape along a new axis.
 [[nodiscard]] Tensor stack(const std::vector<Tensor>& tensors, int64_t axis = 0);
+template <std::convertible_to<Tensor> T>
+[[nodiscard]] Tensor stack(const std::vector<T>& variables, int64_t axis = 0) {
+    return stack(std::vector<Tensor>(variables.begin(), variables.end()), axis);
+}
 
 } // namespace reel
 
@@ -123,6 +128,7 @@ REEL_DEFINE Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
               end = detail::wrap_axis("flatten", last, x.rank()) + 1;
     if (begin >= end) detail::fail("flatten", "the first axis, ", first, ", comes after the last, ", last);
     if (x.rank() == 0) return reshape(x, 1);
+    if (begin + 1 == end) return x;
     Shape shape;
     for (int axis = 0; axis < x.rank(); ++axis)
         if (axis <= begin || axis >= end)
@@ -145,7 +151,6 @@ REEL_DEFINE Tensor permute(const Tensor& x, const Axes& order) {
 REEL_DEFINE Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
     const int first = detail::wrap_axis("transpose", axis, x.rank()),
               second = detail::wrap_axis("transpose", other_axis, x.rank());
-    if (first == second) return x;
     detail::Attributes order;
     for (int i = 0; i < x.rank(); ++i) order.ints.push_back(i == first ? second : i == second ? first : i);
     return detail::apply(detail::permute_op, {&x}, order);

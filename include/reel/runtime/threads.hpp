@@ -21,8 +21,8 @@ inline int parts_for(int64_t work, int64_t grain) {
     return work < 2 * grain ? 1 : static_cast<int>(std::min<int64_t>(work / grain, get_num_threads()));
 }
 
-/// Calls `f(part)` for each part in [0, parts), and returns when all are done. Part i goes to the same thread every
-/// time, so kernels that cut their data alike find it in that core's cache.
+/// Calls `f(part)` for each part in [0, parts), and returns when all are done. Part i goes to the same thread whenever
+/// that one is free, so kernels that cut their data alike find it in that core's cache.
 void run_parts(int parts, FunctionRef<int> f);
 
 struct Range {
