@@ -13,15 +13,16 @@ public:
     using value_type = int64_t;
 
     constexpr Shape() = default;
-    template <detail::Integer... Sizes>
-        requires(sizeof...(Sizes) > 0)
-    Shape(Sizes... sizes) {
+    template <detail::Integer... Integers>
+        requires(sizeof...(Integers) > 0)
+    Shape(Integers... sizes) {
         (push_back(static_cast<int64_t>(sizes)), ...);
     }
     /// From a vector, an array or the like.
-    template <class Sizes>
-        requires detail::Integer<typename Sizes::value_type> && requires(const Sizes& sizes) { sizes.begin(); }
-    Shape(const Sizes& sizes) {
+    template <class List>
+        requires detail::Integer<typename List::value_type> && (!std::is_base_of_v<Shape, List>) &&
+                 requires(const List& sizes) { sizes.begin(); }
+    Shape(const List& sizes) {
         for (const auto size : sizes) push_back(static_cast<int64_t>(size));
     }
 
@@ -37,7 +38,7 @@ public:
     const int64_t* end() const { return sizes_ + rank_; }
 
     void push_back(int64_t size) {
-        if (rank_ >= max_rank) detail::fail("shape", "a tensor has at most ", max_rank, " axes");
+        if (rank_ >= max_rank) refuse_more();
         sizes_[rank_++] = size;
     }
     /// Keeps the first `rank` entries, or adds zeros.
@@ -78,6 +79,9 @@ public:
     }
 
 private:
+    [[noreturn, gnu::cold, gnu::noinline]] static void refuse_more() {
+        detail::fail("shape", "a tensor has at most ", max_rank, " axes");
+    }
     int64_t position(int64_t i) const {
         return static_cast<uint64_t>(i) < static_cast<uint64_t>(rank_) ? i : from_end(i);
     }
@@ -86,6 +90,7 @@ private:
         return i + rank_;
     }
 
+protected:
     int64_t sizes_[max_rank] = {};
     int rank_ = 0;
 };
@@ -94,6 +99,17 @@ private:
 using Axes = Shape;
 
 namespace detail {
+
+/// A Shape whose positions are not checked, for the library's own loops: checks there would slow every build.
+struct Sizes : Shape {
+    using Shape::Shape;
+    constexpr Sizes() = default;
+    Sizes(const Shape& shape) : Shape(shape) {}
+    int64_t& operator[](int64_t i) { return sizes_[i]; }
+    int64_t operator[](int64_t i) const { return sizes_[i]; }
+    int64_t& back() { return sizes_[rank_ - 1]; }
+    int64_t back() const { return sizes_[rank_ - 1]; }
+};
 
 /// `axis` as a position in [0, rank). As in PyTorch, a scalar accepts 0 and -1.
 inline int wrap_axis(const char* op, int64_t axis, int rank) {
@@ -104,10 +120,10 @@ inline int wrap_axis(const char* op, int64_t axis, int rank) {
 }
 
 /// The shape that `a` and `b` broadcast to, by NumPy's rule.
-inline Shape broadcast_shapes(const char* op, const Shape& a, const Shape& b) {
+inline Shape broadcast_shapes(const char* op, const Sizes& a, const Sizes& b) {
     const bool a_longer = a.rank() >= b.rank();
-    const Shape& shorter = a_longer ? b : a;
-    Shape result = a_longer ? a : b;
+    const Sizes& shorter = a_longer ? b : a;
+    Sizes result = a_longer ? a : b;
     for (int i = 0, at = result.rank() - shorter.rank(); i < shorter.rank(); ++i, ++at) {
         if (result[at] == 1)
             result[at] = shorter[i];

@@ -16,9 +16,9 @@ struct View {
     bool contiguous = true;
     /// A C++ number in an expression. It takes the precision of the tensors that it meets.
     bool literal = false;
-    Shape shape;
+    Sizes shape;
     /// In elements; 0 repeats one element along the axis.
-    Shape strides;
+    Sizes strides;
 
     /// A contiguous layout.
     [[gnu::noinline]] View(const Shape& sizes, DType type, std::byte* memory = nullptr)
@@ -36,7 +36,7 @@ struct View {
     }
 
     /// The same memory seen with another layout, starting `offset` elements in.
-    [[gnu::noinline]] View restrided(const Shape& sizes, const Shape& steps, int64_t offset = 0) const {
+    [[gnu::noinline]] View restrided(const Sizes& sizes, const Sizes& steps, int64_t offset = 0) const {
         View result(sizes, dtype, data);
         if (result.numel == 0) return result;
         result.data += offset * size_of(dtype);
@@ -60,8 +60,8 @@ struct View {
     }
 
     /// The axes longer than 1, innermost in memory first.
-    [[gnu::noinline]] Shape memory_order() const {
-        Shape order;
+    [[gnu::noinline]] Sizes memory_order() const {
+        Sizes order;
         for (int axis = rank(); axis-- > 0;) {
             if (shape[axis] == 1) continue;
             int at = order.rank();

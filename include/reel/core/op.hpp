@@ -15,7 +15,7 @@ class Backward;
 
 /// An op's arguments that are not tensors. Plain data, so that the tape can copy them.
 struct Attributes {
-    Shape ints;
+    Sizes ints;
     double reals[2] = {};
 };
 

@@ -48,7 +48,7 @@ struct Add : Elementwise<2, Typing::same> {
 };
 
 inline Shape without_ones(const Shape& sizes, const Shape& entries) {
-    Shape result;
+    Sizes result;
     for (int axis = 0; axis < sizes.rank(); ++axis)
         if (sizes[axis] != 1) result.push_back(entries[axis]);
     return result;
@@ -60,10 +60,10 @@ inline constexpr Op reshape_op{
     .rule =
         [](const Call& call) {
             const View& x = call[0];
-            const Shape& shape = call.attributes.ints;
+            const Sizes& shape = call.attributes.ints;
             if (x.contiguous) return View(shape, x.dtype, x.data);
-            const Shape kept = without_ones(x.shape, x.strides);
-            Shape strides = shape;
+            const Sizes kept = without_ones(x.shape, x.strides);
+            Sizes strides = shape;
             for (int axis = 0, next = 0; axis < shape.rank(); ++axis)
                 if (shape[axis] != 1) strides[axis] = kept[next++];
             return x.restrided(shape, strides);
@@ -75,7 +75,7 @@ inline constexpr Op expand_op{
     .rule =
         [](const Call& call) {
             const View& x = call[0];
-            Shape shape = call.attributes.ints, strides = shape;
+            Sizes shape = call.attributes.ints, strides = shape;
             bool fits = shape.rank() >= x.rank();
             for (int axis = 0, own = x.rank() - shape.rank(); fits && axis < shape.rank(); ++axis, ++own) {
                 if (own >= 0 && shape[axis] == -1) shape[axis] = x.shape[own];
@@ -90,7 +90,7 @@ inline constexpr Op expand_op{
 
 /// A reduction's attributes are two sets of axes: the reduced, and those of them that are dropped.
 inline Shape reduced_shape(const Shape& shape, int64_t reduced, int64_t dropped) {
-    Shape result;
+    Sizes result;
     for (int axis = 0; axis < shape.rank(); ++axis)
         if (!(dropped >> axis & 1)) result.push_back(reduced >> axis & 1 ? 1 : shape[axis]);
     return result;

@@ -12,6 +12,7 @@ public:
     // There is no move, so that no handle is ever empty.
     Variable(const Variable&) = default;
     Variable& operator=(const Variable&) & = default;
+    [[gnu::noinline]] ~Variable() = default;
 
     /// The current value, tracked. Later changes to the variable do not reach it.
     operator Tensor() const { return Tensor(leaf().value, node_); }

@@ -41,6 +41,7 @@ using detail::round_up;
 using detail::run_parts;
 using detail::Scratch;
 using detail::share;
+using detail::Sizes;
 using detail::View;
 
 inline constexpr int vector_registers = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 ? 32 : 16;

@@ -108,13 +108,13 @@ inline void reduce(ReduceRows loop, DType dtype, const View& out, const View& in
         return reduce_marked(loop, dtype, out.data, in.data, in.shape, axes);
 
     // Take the input in the order of its memory, which saves the copy of a permuted one.
-    Shape out_strides = in.strides;
+    Sizes out_strides = in.strides;
     for (int64_t axis = in.rank() - 1, step = 1; axis >= 0; --axis) {
         out_strides[axis] = step;
         if (!(axes >> axis & 1)) step *= in.shape[axis];
     }
-    const Shape order = in.memory_order();
-    Shape sizes, steps, kept_sizes, kept_steps;
+    const Sizes order = in.memory_order();
+    Sizes sizes, steps, kept_sizes, kept_steps;
     uint32_t marked = 0;
     for (int i = order.rank(); i-- > 0;) {
         const int64_t axis = order[i];

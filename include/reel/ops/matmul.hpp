@@ -20,7 +20,7 @@ namespace reel {
 namespace detail {
 
 inline Shape batch_shape(const Shape& shape) {
-    Shape batch = shape;
+    Sizes batch = shape;
     batch.resize(shape.rank() - 2);
     return batch;
 }
@@ -29,9 +29,9 @@ inline Shape batch_shape(const Shape& shape) {
 inline constexpr Op matmul_op{.name = "matmul",
                               .rule =
                                   [](const Call& call) {
-                                      const Shape &a = call[0].shape, &b = call[1].shape;
+                                      const Sizes &a = call[0].shape, &b = call[1].shape;
                                       if (a.rank() == 2 && b.rank() == 2) return View({a[0], b[1]}, call[0].dtype);
-                                      Shape shape =
+                                      Sizes shape =
                                           broadcast_shapes("matmul's batch axes", batch_shape(a), batch_shape(b));
                                       shape.push_back(a[a.rank() - 2]);
                                       shape.push_back(b.back());
@@ -79,7 +79,7 @@ template <class F>
 Tensor on_rows(const Tensor& x, const F& product) {
     if (x.rank() == 2) return product(x);
     const Tensor result = product(reshape(x, {x.shape().product(0, x.rank() - 1), x.shape().back()}));
-    Shape shape = x.shape();
+    Sizes shape = x.shape();
     shape.back() = result.shape()[1];
     return reshape(result, shape);
 }

@@ -69,7 +69,7 @@ inline constexpr Op argmax_op{.name = "argmax",
                               .cpu =
                                   [](const Call& call, const View& out) {
                                       const View& x = call[0];
-                                      Shape shape, strides;
+                                      Sizes shape, strides;
                                       for (const int reduced : {0, 1})
                                           for (int axis = 0; axis < x.rank(); ++axis) {
                                               if ((call.attributes.ints[0] >> axis & 1) != reduced) continue;

@@ -37,8 +37,8 @@ namespace detail {
 inline constexpr Op permute_op{.name = "permute",
                                .rule =
                                    [](const Call& call) {
-                                       const Shape& order = call.attributes.ints;
-                                       Shape shape = order, strides = order;
+                                       const Sizes& order = call.attributes.ints;
+                                       Sizes shape = order, strides = order;
                                        for (int axis = 0; axis < order.rank(); ++axis) {
                                            shape[axis] = call[0].shape[order[axis]];
                                            strides[axis] = call[0].strides[order[axis]];
@@ -47,16 +47,16 @@ inline constexpr Op permute_op{.name = "permute",
                                    },
                                .gradient =
                                    [](const Backward& b, int) {
-                                       const Shape& order = b.attributes.ints;
-                                       Shape inverse = order;
+                                       const Sizes& order = b.attributes.ints;
+                                       Sizes inverse = order;
                                        for (int axis = 0; axis < order.rank(); ++axis) inverse[order[axis]] = axis;
                                        return permute(b.upstream, inverse);
                                    }};
 
 /// A slice's attributes are its axis, start, count and step.
 inline View sliced(const View& x, const Attributes& attributes) {
-    const Shape& ints = attributes.ints;
-    Shape shape = x.shape, strides = x.strides;
+    const Sizes& ints = attributes.ints;
+    Sizes shape = x.shape, strides = x.strides;
     shape[ints[0]] = ints[2];
     strides[ints[0]] *= ints[3];
     return x.restrided(shape, strides, ints[1] * x.strides[ints[0]]);
@@ -68,7 +68,7 @@ inline Tensor take_slice(const Tensor& x, const Attributes& attributes);
 inline constexpr Op unslice_op{.name = "slice",
                                .rule =
                                    [](const Call& call) {
-                                       Shape shape = call[0].shape;
+                                       Sizes shape = call[0].shape;
                                        shape[call.attributes.ints[0]] = call.attributes.ints[4];
                                        return View(shape, call[0].dtype);
                                    },
