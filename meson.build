@@ -55,6 +55,7 @@ meson.override_dependency('reel-header-only', reel_header_only_dep)
 if with_tests
   subdir('test')
   subdir('tools/tests')
+  subdir('docs')
 endif
 if with_samples
   subdir('samples')

@@ -1,0 +1,16 @@
+examples = custom_target(
+  input: files('../README.md', 'data.md', 'models.md', 'tensors.md'),
+  output: 'examples.cpp',
+  command: [find_program('python3'), files('../tools/doc_examples.py'), '@OUTPUT@', '@INPUT@'],
+)
+test(
+  'doc-examples',
+  executable(
+    'doc-examples',
+    examples,
+    dependencies: [reel_dep, xtensor_dep],
+    # Examples name results to show their types.
+    cpp_args: ['-Wno-unused-variable', '-Wno-unused-but-set-variable'],
+    override_options: ['optimization=0'],
+  ),
+)
