@@ -17,6 +17,8 @@ TEST_CASE("a steady training step takes no memory from the system") {
     // With more threads it is chance which of them first needs working memory, and when.
     const Threads threads(1);
     const int64_t width = GENERATE(8, 256, 1500);
+    manual_seed(0);
+    release_cached_memory();
     const nn::Sequential model{nn::Dense(784, width), nn::ReLU(), nn::Dense(width, 128), nn::Tanh(),
                                nn::Dense(128, 10)};
     optim::Adam adam(model.parameters());
@@ -25,7 +27,7 @@ TEST_CASE("a steady training step takes no memory from the system") {
     };
     train(3);
     const MemoryStats before = memory_stats();
-    train(20);
+    train(60); // long enough for the share of zeros, and with it the method of a product, to change
     CHECK(memory_stats().system_allocations == before.system_allocations);
     CHECK(memory_stats().reserved_bytes == before.reserved_bytes);
 }

@@ -27,6 +27,14 @@ inline constexpr int64_t first_level_bytes = 24 << 10, packed_a_rows = 48;
 inline constexpr int64_t packed_b_bytes = (vector_registers == 32 ? 512 : 128) << 10;
 inline constexpr int64_t max_block_depth = vector_registers == 32 ? 1024 : 512;
 
+/// The thread's workspace starts with room for a method's packed operands. The rest is for `gemm_turned`.
+inline constexpr int64_t packing_bytes = 2304 << 10;
+
+template <class T>
+T* workspace_at(int64_t offset_bytes) {
+    return reinterpret_cast<T*>(detail::thread_workspace() + offset_bytes);
+}
+
 /// The length of equal blocks, each a multiple of `unit`, that cover `count` and stay within `limit`.
 inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
     return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
@@ -137,19 +145,19 @@ void gemm_by_tiles(const Product<T>& p) {
     const int64_t block_cols = even_block(cols, most_cols, tile_cols<T>);
     const int64_t block_rows = a_in_place ? rows : packed_a_rows;
     const int64_t a_step = spread_step(block_depth);
-    const Scratch<T> packed_b(block_depth * (b_in_place ? tile_cols<T> : round_up(block_cols, Lanes<T>::size)));
-    const Scratch<T> packed_a(a_in_place ? 0 : block_rows * a_step);
+    static_assert(packed_b_bytes + packed_a_rows * (max_block_depth + 16) * sizeof(T) <= packing_bytes);
+    T *const packed_b = workspace_at<T>(0), *const packed_a = workspace_at<T>(packed_b_bytes);
 
     for (int64_t col = 0; col < cols; col += block_cols)
         for (int64_t k = 0; k < depth; k += block_depth) {
             const Range col_range{col, std::min(cols, col + block_cols)},
                 depth_range{k, std::min(depth, k + block_depth)};
-            const Panels<T> b(p.b.block(depth_range, col_range), b_in_place, packed_b.data());
+            const Panels<T> b(p.b.block(depth_range, col_range), b_in_place, packed_b);
             for (int64_t row = 0; row < rows; row += block_rows) {
                 const Range row_range{row, std::min(rows, row + block_rows)};
                 Matrix<T> a = p.a.block(row_range, depth_range);
                 if (!a_in_place) {
-                    const Matrix<T> packed{packed_a.data(), a.rows, a.cols, a_step, 1};
+                    const Matrix<T> packed{packed_a, a.rows, a.cols, a_step, 1};
                     copy_matrix(packed, std::exchange(a, packed));
                 }
                 const Matrix<T> c = p.c.block(row_range, col_range);
@@ -161,14 +169,16 @@ void gemm_by_tiles(const Product<T>& p) {
 /// For a c with dense columns: computes blocks with dense rows, and turns each while it is in cache.
 template <class T>
 void gemm_turned(void (*gemm)(const Product<T>&), const Product<T>& p) {
-    const int64_t block_rows = even_block(p.c.rows, 1024, 16), block_cols = even_block(p.c.cols, 1024, tile_cols<T>);
-    const int64_t step = spread_step(block_cols);
-    const Scratch<T> memory(block_rows * step);
+    constexpr int64_t capacity = (detail::workspace_bytes - packing_bytes) / sizeof(T);
+    const int64_t block_rows = even_block(p.c.rows, 1024, 16);
+    const int64_t most_cols = std::min<int64_t>(1024, (capacity / block_rows - 32) / tile_cols<T> * tile_cols<T>);
+    const int64_t block_cols = even_block(p.c.cols, most_cols, tile_cols<T>), step = spread_step(block_cols);
+    T* const memory = workspace_at<T>(packing_bytes);
     for (int64_t row = 0; row < p.c.rows; row += block_rows)
         for (int64_t col = 0; col < p.c.cols; col += block_cols) {
             Product<T> part =
                 p.block({row, std::min(p.c.rows, row + block_rows)}, {col, std::min(p.c.cols, col + block_cols)});
-            const Matrix<T> target = std::exchange(part.c, {memory.data(), part.c.rows, part.c.cols, step, 1});
+            const Matrix<T> target = std::exchange(part.c, {memory, part.c.rows, part.c.cols, step, 1});
             gemm(part);
             copy_matrix(target, part.c);
         }

@@ -113,7 +113,7 @@ private:
     double lanes_, turn_, rows_, depth_, vectors_, cols_;
 };
 
-inline Plan best_plan(const Problem& problem, int threads, bool may_cut_depth) {
+[[gnu::noinline]] inline Plan best_plan(const Problem& problem, int threads, bool may_cut_depth) {
     Plan best;
     for (const bool transposed : {false, true}) {
         const Problem p = transposed ? problem.transposed() : problem;

@@ -33,12 +33,7 @@ Problem problem_of(const Product<T>& p) {
         return Traits{m.has_dense_rows(), m.transposed().has_dense_rows(),
                       m.cols == 1 || (m.rows > 1 && m.row_step >= m.col_step)};
     };
-    Problem problem{p.c.rows, p.c.cols, p.a.cols, Lanes<T>::size, traits(p.c), traits(p.a), traits(p.b)};
-    if (skips_zeros<T> && problem.least_cycles() > 4 * grain_cycles) {
-        problem.a.density = sampled_density(p.a);
-        problem.b.density = sampled_density(p.b);
-    }
-    return problem;
+    return {p.c.rows, p.c.cols, p.a.cols, Lanes<T>::size, traits(p.c), traits(p.a), traits(p.b)};
 }
 
 /// Computes part `index` of the plan's cut.
@@ -67,28 +62,36 @@ template <class T>
 void matmul_floating(const View& out, const View& a, const View& b, bool transpose_b, T* bias) {
     const Matrix<T> c = matrix_of<T>(out), right = matrix_of<T>(b);
     const Product<T> first{c, matrix_of<T>(a), transpose_b ? right.transposed() : right, {bias, c.rows, c.cols, 0, 1}};
-    const Problem problem = problem_of(first);
+    Problem problem = problem_of(first);
     const int64_t batch = out.shape.product(0, out.rank() - 2), size = c.rows * c.cols;
     const int threads = parts_for(static_cast<int64_t>(std::min(problem.least_cycles() * batch, 1e15)), grain_cycles);
     // Threads take whole matrices when those come out nearly even, and otherwise parts of each.
     const int pieces = threads == 1 || batch % threads == 0 || batch >= 8 * int64_t{threads} ? 1 : threads;
-    const Plan plan = best_plan(problem, pieces, batch == 1);
+    Plan plan = best_plan(problem, pieces, batch == 1);
+    // Whether there are partial sums follows from the shapes alone, so that a loop's memory does not vary with its
+    // data.
+    const Scratch<T> spare(plan.cut.deep > 1 ? threads * size : 0);
+    if (skips_zeros<T> && problem.least_cycles() > 4 * grain_cycles) {
+        problem.a.density = sampled_density(first.a);
+        problem.b.density = sampled_density(first.b);
+        plan = best_plan(problem, pieces, plan.cut.deep > 1);
+    }
     if (threads == 1 && batch == 1) return run_piece(plan, first, 0);
 
-    const Scratch<T> partial(plan.cut.deep > 1 ? threads * size : 0);
+    T* const partial = plan.cut.deep > 1 ? spare.data() : nullptr;
     run_parts(threads, [&](int thread) {
         const Range matrices = share(batch, thread / pieces, threads / pieces);
         for (int64_t index = matrices.begin; index < matrices.end; ++index) {
             Product<T> p = first;
-            p.c.data = partial.data() ? partial.data() + thread * size : c.data + index * size;
+            p.c.data = partial ? partial + thread * size : c.data + index * size;
             p.a.data += batch_offset(a, out, index);
             p.b.data += batch_offset(b, out, index);
             run_piece(plan, p, thread % pieces);
         }
     });
-    if (partial.data())
-        reduce_middle(reduce_rows<Sum, T>, out.dtype, out.data, reinterpret_cast<std::byte*>(partial.data()), 1,
-                      threads, size);
+    if (partial)
+        reduce_middle(reduce_rows<Sum, T>, out.dtype, out.data, reinterpret_cast<std::byte*>(partial), 1, threads,
+                      size);
 }
 
 /// Each row of the result is a sum of rows of b. Sums wrap around, as they do in PyTorch.

@@ -82,9 +82,12 @@ void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const 
 template <class T>
 class MarkedBlock {
 public:
-    explicit MarkedBlock(Matrix<T> a)
-        : rows_(a.rows), values_(a.rows * round_up(a.cols, sparse_depth)),
-          marks_(a.rows * ceil_div(a.cols, sparse_depth)) {
+    static constexpr int64_t marks_bytes = sparse_block_rows * sparse_block_depth / 8;
+    static constexpr int64_t most_bytes = marks_bytes + sparse_block_rows * sparse_block_depth * sizeof(T);
+
+    MarkedBlock(Matrix<T> a, std::byte* memory)
+        : rows_(a.rows), marks_(reinterpret_cast<uint64_t*>(memory)),
+          values_(reinterpret_cast<T*>(memory + marks_bytes)) {
         for (int64_t k = 0; k < a.cols; k += sparse_depth) {
             const Matrix<T> cut = a.block({0, a.rows}, {k, std::min(a.cols, k + sparse_depth)});
             copy_matrix<T>({values(k), cut.rows, cut.cols, sparse_depth, 1}, cut);
@@ -96,13 +99,13 @@ public:
             }
         }
     }
-    T* values(int64_t k) const { return values_.data() + k * rows_; }
-    uint64_t* marks(int64_t k) const { return marks_.data() + k / sparse_depth * rows_; }
+    T* values(int64_t k) const { return values_ + k * rows_; }
+    uint64_t* marks(int64_t k) const { return marks_ + k / sparse_depth * rows_; }
 
 private:
     int64_t rows_;
-    Scratch<T> values_;
-    Scratch<uint64_t> marks_;
+    uint64_t* marks_;
+    T* values_;
 };
 
 /// Copies a block of B to a panel, pads its rows with zeros, and tells whether all of it is finite.
@@ -128,22 +131,23 @@ bool multiply_sparse_block(const Product<T>& p) {
     constexpr int64_t lanes = Lanes<T>::size, width = most_sparse_vectors * lanes;
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
     const auto panels = static_cast<int>(ceil_div(cols, width));
-    const MarkedBlock<T> a(p.a);
+    constexpr int64_t panels_bytes = (sparse_depth + sparse_block_rows) * width * sizeof(T);
+    static_assert(panels_bytes + MarkedBlock<T>::most_bytes <= packing_bytes);
     // Partial sums stay out of c, whose rows may be far apart and share few cache sets.
-    const Scratch<T> panel(sparse_depth * width), partial(depth > sparse_depth ? rows * width : 0);
+    T *const panel = workspace_at<T>(0), *const partial = panel + sparse_depth * width;
+    const MarkedBlock<T> a(p.a, workspace_at<std::byte>(panels_bytes));
     const auto b_block = [&](int index, int64_t k) {
         if (index == panels) return p.b.block({0, 0}, {0, 0});
         return p.b.block({k, std::min(depth, k + sparse_depth)}, share(cols, index, panels, lanes));
     };
     for (int index = 0; index < panels; ++index) {
         const Product<T> part = p.block({0, rows}, share(cols, index, panels, lanes));
-        const Matrix<T> sums{partial.data(), rows, part.c.cols, width, 1};
+        const Matrix<T> sums{partial, rows, part.c.cols, width, 1};
         for (int64_t k = 0; k < depth; k += sparse_depth) {
-            if (!pack_finite(panel.data(), b_block(index, k))) return false;
+            if (!pack_finite(panel, b_block(index, k))) return false;
             const bool last = k + sparse_depth >= depth;
             const Prefetcher<T> next(last ? b_block(index + 1, 0) : b_block(index, k + sparse_depth), rows);
-            multiply_nonzeros(last ? part.c : sums, a.values(k), a.marks(k), panel.data(), k > 0 ? sums : part.bias,
-                              next);
+            multiply_nonzeros(last ? part.c : sums, a.values(k), a.marks(k), panel, k > 0 ? sums : part.bias, next);
         }
     }
     return true;

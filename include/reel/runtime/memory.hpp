@@ -27,6 +27,11 @@ void* allocate(size_t bytes);
 /// Takes a block back on any thread; `bytes` is what it was allocated with.
 void deallocate(void* block, size_t bytes) noexcept;
 
+inline constexpr int64_t workspace_bytes = int64_t{4} << 20;
+/// The calling thread's own block of that size, for a kernel that calls no other. A kernel whose needs depend on the
+/// data uses it, so that a steady loop never needs a new block.
+std::byte* thread_workspace();
+
 /// Uninitialised working memory from the cache.
 template <class T>
 class Scratch {
@@ -65,6 +70,7 @@ struct CachingAllocator {
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include <sys/mman.h>
 
@@ -186,6 +192,7 @@ inline SharedPool& shared_pool() {
 struct LocalLists {
     FreeList lists[local_class_count];
     int64_t bytes = 0;
+    void* workspace = nullptr;
     /// Zero before the thread first needs the pool and after it ends, which sends its frees to the pool.
     int64_t capacity = 0;
 
@@ -193,6 +200,7 @@ struct LocalLists {
         for (int i = 0; i < local_class_count; ++i)
             while (lists[i].top) shared_pool().give(lists[i].pop(), i);
         bytes = 0;
+        if (workspace) shared_pool().give(std::exchange(workspace, nullptr), class_of(workspace_bytes));
     }
 };
 
@@ -237,9 +245,15 @@ REEL_DEFINE void detail::deallocate(void* block, size_t bytes) noexcept {
     local.lists[size_class].push(block);
 }
 
+REEL_DEFINE std::byte* detail::thread_workspace() {
+    using namespace memory;
+    if (!local.workspace) local.workspace = allocate_shared(workspace_bytes);
+    return static_cast<std::byte*>(local.workspace);
+}
+
 REEL_DEFINE MemoryStats memory_stats() {
     MemoryStats stats = detail::memory::shared_pool().stats();
-    stats.cached_bytes += detail::memory::local.bytes;
+    stats.cached_bytes += detail::memory::local.bytes + (detail::memory::local.workspace ? detail::workspace_bytes : 0);
     return stats;
 }
 
