@@ -27,7 +27,7 @@ def print_row(name: str, ours: Sequence[float], theirs: Sequence[float], unit: s
 
 def compare(env: Mapping[str, str], build: Path, torch_prefix: Path) -> None:
     """`env` holds the toolchain, `build` the compiled library and op_cost, and `torch_prefix` libtorch."""
-    compiler = [env.get("CXX", "c++"), "-std=c++20", "-O2", "-march=native"]
+    compiler = [env["CXX"], "-std=c++20", "-O2", "-march=native"]
     libraries = ["xsimd", "tbb", "zlib", "nlohmann_json"]
     reel_flags = [
         f"-I{HERE.parent / 'include'}",

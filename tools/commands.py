@@ -97,12 +97,14 @@ def bench_command(arguments: list[str]) -> int:
 
 
 def bench_libtorch_command(arguments: list[str]) -> int:
-    argparse.ArgumentParser(prog="./dev bench-libtorch").parse_args(arguments)
+    parser = argparse.ArgumentParser(prog="./dev bench-libtorch")
+    parser.add_argument("--compiler", metavar="CXX", help="the compiler to time (default: that of environment.yml)")
+    compiler = parser.parse_args(arguments).compiler
     if find_conda() is None:
         raise DevError("libtorch comes from conda-forge: install micromamba")
     env = configure()
     build(env, "benchmarks/op_cost")
-    libtorch.compare(env, BUILD, peer_environment("torch"))
+    libtorch.compare({**env, "CXX": compiler or env["CXX"]}, BUILD, peer_environment("torch"))
     return 0
 
 

@@ -77,6 +77,7 @@ def run_one(test: Test, build: Path, env: Mapping[str, str]) -> Outcome:
         report = Path(scratch, "report.xml")
         catch2 = is_catch2(Path(command[0]))
         if catch2:
+            command += ["--order", "decl"]  # test cases share one random stream, so their order must not vary
             command += ["--reporter", "console", "--reporter", f"xml::out={report}"]
         try:
             result = capture(command, {**env, **test["env"]}, Path(test["workdir"] or build), timeout)
