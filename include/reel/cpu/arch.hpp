@@ -49,7 +49,7 @@ inline constexpr int vector_registers = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 
 inline constexpr bool masks_are_free = XSIMD_WITH_AVX512F;
 
 /// Elements of one cheap pass over memory that are worth a thread of their own.
-inline constexpr int64_t grain_elements = 16384;
+inline constexpr int64_t grain_elements = 8192;
 
 /// Treats denormal numbers as zero on this thread while it lives: many processors take 100 cycles for each.
 class FlushDenormals {

@@ -89,15 +89,14 @@ public:
         const auto foreign = [&](double elements, int outer_parts) {
             return outer_parts == threads ? 0 : elements * (threads - 1) / threads;
         };
-        const double elements =
-            foreign(rows_ * depth_, p_.a.row_major ? cut_.down : cut_.deep) +
-            foreign(depth_ * cols_, p_.b.row_major ? cut_.deep : cut_.across) +
-            foreign(rows_ * cols_, p_.c.row_major ? cut_.down : cut_.across) * (cut_.deep > 1 ? 2 : 1);
-        return elements / lanes_ * cycles_per_foreign_vector + (cut_.deep > 1 ? grain_cycles / 2 : 0);
+        const double elements = foreign(rows_ * depth_, p_.a.row_major ? cut_.down : cut_.deep) +
+                                foreign(depth_ * cols_, p_.b.row_major ? cut_.deep : cut_.across) +
+                                foreign(rows_ * cols_, p_.c.row_major ? cut_.down : cut_.across);
+        return elements / lanes_ * cycles_per_foreign_vector + (cut_.deep > 1 ? cycles_per_fork : 0);
     }
 
 private:
-    static constexpr double never = std::numeric_limits<double>::infinity();
+    static constexpr double never = std::numeric_limits<double>::infinity(), cycles_per_fork = 512;
     static constexpr double cycles_per_foreign_vector = sizeof(Lanes<float>) / 4.0;
 
     static double part(double count, int parts) { return parts > 1 ? std::ceil(count / parts) : count; }

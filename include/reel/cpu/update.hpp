@@ -38,7 +38,7 @@ void update_range(const Update<Rule>& update, Range range, std::index_sequence<s
 
 template <class Rule>
 void run_updates(std::span<const Update<Rule>> updates) {
-    constexpr int64_t grain = grain_elements / 8;
+    constexpr int64_t grain = grain_elements / 4;
     int64_t total = 0;
     for (const Update<Rule>& update : updates) total += update.numel;
     const int parts = parts_for(total, 2 * grain);
