@@ -15,7 +15,9 @@ INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
 
 
 def program_of(pages: Sequence[Path]) -> str:
-    includes, parts, calls = {"#include <reel/reel.hpp>"}, [], []
+    includes = {"#include <reel/reel.hpp>"}
+    parts: list[str] = []
+    calls: list[str] = []
     for page in pages:
         text = page.read_text()
         for block in BLOCK.finditer(text):

@@ -17,7 +17,7 @@ def run(*command, timeout=30):
 
 
 def catch2(cases):
-    return run(os.environ["OUTCOMES_PROGRAM"], "--order", "decl", cases)
+    return run(os.environ["OUTCOMES_PROGRAM"], cases)
 
 
 class Catch2Test(unittest.TestCase):

@@ -105,10 +105,12 @@ struct Sizes : Shape {
     using Shape::Shape;
     constexpr Sizes() = default;
     Sizes(const Shape& shape) : Shape(shape) {}
+    // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
     int64_t& operator[](int64_t i) { return sizes_[i]; }
     int64_t operator[](int64_t i) const { return sizes_[i]; }
     int64_t& back() { return sizes_[rank_ - 1]; }
     int64_t back() const { return sizes_[rank_ - 1]; }
+    // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 };
 
 /// `axis` as a position in [0, rank). As in PyTorch, a scalar accepts 0 and -1.
