@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <ostream>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace reel {
@@ -28,6 +29,14 @@ struct MessagePart {
         : value(&part), print([](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }) {}
 };
 
+[[gnu::cold]] std::string join_parts(std::initializer_list<MessagePart> parts);
+
+/// The parts, printed one after the other. It compiles to far less than a sum of strings.
+template <class... Parts>
+std::string joined(const Parts&... parts) {
+    return join_parts({parts...});
+}
+
 [[noreturn, gnu::cold]] void throw_error(std::string_view where, std::initializer_list<MessagePart> parts);
 
 /// Throws an Error that reads "where: parts...".
@@ -42,10 +51,15 @@ template <class... Parts>
 #if REEL_DEFINITIONS
 #include <sstream>
 
+REEL_DEFINE std::string reel::detail::join_parts(std::initializer_list<MessagePart> parts) {
+    std::ostringstream text;
+    // The program's locale might group digits.
+    text.imbue(std::locale::classic());
+    for (const MessagePart& part : parts) part.print(text, part.value);
+    return text.str();
+}
+
 REEL_DEFINE void reel::detail::throw_error(std::string_view where, std::initializer_list<MessagePart> parts) {
-    std::ostringstream message;
-    message << where << ": ";
-    for (const MessagePart& part : parts) part.print(message, part.value);
-    throw Error(message.str());
+    throw Error(joined(where, ": ", join_parts(parts)));
 }
 #endif

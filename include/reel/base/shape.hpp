@@ -121,6 +121,12 @@ inline int wrap_axis(const char* op, int64_t axis, int rank) {
     return static_cast<int>(axis < 0 ? axis + limit : axis);
 }
 
+/// The same for ops that index along the axis, which a scalar lacks.
+inline int wrap_real_axis(const char* op, int64_t axis, int rank) {
+    if (rank == 0) fail(op, "a scalar has no axes");
+    return wrap_axis(op, axis, rank);
+}
+
 /// The shape that `a` and `b` broadcast to, by NumPy's rule.
 inline Shape broadcast_shapes(const char* op, const Sizes& a, const Sizes& b) {
     const bool a_longer = a.rank() >= b.rank();

@@ -7,6 +7,13 @@ namespace reel::detail {
 /// Counting an empty axis as one element. It keeps every count of bytes far from overflow.
 inline constexpr int64_t max_elements = int64_t{1} << 56;
 
+/// Lets a reader refuse the shape that a file claims, and name the file, before any count can overflow.
+inline bool reaches_element_limit(const Shape& shape) {
+    double extent = 1;
+    for (const int64_t size : shape) extent *= static_cast<double>(size > 1 ? size : 1);
+    return extent >= static_cast<double>(max_elements);
+}
+
 /// Typed, strided memory that someone else owns: all that a kernel knows of a tensor.
 struct View {
     std::byte* data = nullptr;

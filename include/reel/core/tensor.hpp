@@ -30,10 +30,7 @@ public:
     const Shape& shape() const& { return layout().shape; }
     Shape shape() const&& { return layout().shape; }
     int rank() const { return layout().rank(); }
-    int64_t size(int64_t axis) const {
-        if (rank() == 0) detail::fail("size", "a scalar has no axes");
-        return shape()[detail::wrap_axis("size", axis, rank())];
-    }
+    int64_t size(int64_t axis) const { return shape()[detail::wrap_real_axis("size", axis, rank())]; }
     int64_t numel() const { return layout().numel; }
     DType dtype() const { return layout().dtype; }
     Device device() const { return Device::cpu(); }

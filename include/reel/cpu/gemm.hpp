@@ -154,14 +154,13 @@ void gemm_by_tiles(const Product<T>& p) {
                 depth_range{k, std::min(depth, k + block_depth)};
             const Panels<T> b(p.b.block(depth_range, col_range), b_in_place, packed_b);
             for (int64_t row = 0; row < rows; row += block_rows) {
-                const Range row_range{row, std::min(rows, row + block_rows)};
-                Matrix<T> a = p.a.block(row_range, depth_range);
+                const Product<T> part = p.block({row, std::min(rows, row + block_rows)}, col_range).within(depth_range);
+                Matrix<T> a = part.a;
                 if (!a_in_place) {
                     const Matrix<T> packed{packed_a, a.rows, a.cols, a_step, 1};
                     copy_matrix(packed, std::exchange(a, packed));
                 }
-                const Matrix<T> c = p.c.block(row_range, col_range);
-                multiply_blocks(c, a, b, k > 0 ? c : p.bias.data ? p.bias.block(row_range, col_range) : p.bias);
+                multiply_blocks(part.c, a, b, k > 0 ? part.c : part.bias);
             }
         }
 }

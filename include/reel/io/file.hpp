@@ -1,7 +1,7 @@
 // Files by descriptor: streams cannot sync, and say little about why they failed.
 #pragma once
 
-#include <reel/io/text.hpp>
+#include <reel/base/error.hpp>
 
 #include <algorithm>
 #include <cerrno>

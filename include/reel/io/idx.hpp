@@ -25,14 +25,12 @@ namespace reel::detail {
                   "; is it another file under this name?");
 
     Shape shape;
-    double extent = 1;
     for (int axis = 0; axis < rank; ++axis) {
         read_word();
         shape.push_back(int64_t{word[0]} << 24 | word[1] << 16 | word[2] << 8 | word[3]);
-        extent *= static_cast<double>(std::max<int64_t>(shape.back(), 1));
     }
     const int64_t header_bytes = 4 + 4 * rank;
-    if (extent >= static_cast<double>(max_elements) || !file.has_size(header_bytes + shape.product(0, rank)))
+    if (reaches_element_limit(shape) || !file.has_size(header_bytes + shape.product(0, rank)))
         name.fail("the header claims the shape ", shape, ", but ", file.size() - header_bytes,
                   " bytes follow it; download it again?");
 

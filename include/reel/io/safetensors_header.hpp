@@ -114,9 +114,7 @@ private:
     void add_entry() {
         if (!dtype_ || !shape_ || !offsets_ || offsets_->rank() != 2)
             file_.fail("\"", name_, "\" needs a dtype, a shape and two data_offsets");
-        double extent = 1;
-        for (const int64_t size : *shape_) extent *= static_cast<double>(std::max<int64_t>(size, 1));
-        if (extent >= static_cast<double>(max_elements))
+        if (reaches_element_limit(*shape_))
             file_.fail("\"", name_, "\" claims the shape ", *shape_, ", which has too many elements");
         const int64_t begin = (*offsets_)[0], end = (*offsets_)[1], needed = View(*shape_, dtype_->dtype).bytes();
         if (end - begin != needed)

@@ -115,12 +115,6 @@ inline constexpr Op stack_op{
         },
     .gradient = [](const Backward& b, int input) { return select(b.upstream, b.attributes.ints[0], input); }};
 
-/// For ops that index along an axis, which a scalar lacks.
-inline int wrap_real_axis(const char* op, int64_t axis, const Tensor& x) {
-    if (x.rank() == 0) fail(op, "a scalar has no axes");
-    return wrap_axis(op, axis, x.rank());
-}
-
 } // namespace detail
 
 REEL_DEFINE Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
@@ -157,7 +151,7 @@ REEL_DEFINE Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) 
 }
 
 REEL_DEFINE Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
-    const int along = detail::wrap_real_axis("slice", axis, x);
+    const int along = detail::wrap_real_axis("slice", axis, x.rank());
     if (step < 1) detail::fail("slice", "the step must be positive, not ", step);
     const int64_t length = x.shape()[along];
     const auto clipped = [&](int64_t bound) {
@@ -168,7 +162,7 @@ REEL_DEFINE Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t s
 }
 
 REEL_DEFINE Tensor select(const Tensor& x, int64_t axis, int64_t index) {
-    const int along = detail::wrap_real_axis("select", axis, x);
+    const int along = detail::wrap_real_axis("select", axis, x.rank());
     const int64_t length = x.shape()[along];
     if (index < -length || index >= length)
         detail::fail("select", "index ", index, " is out of range for axis ", axis, " of ", x.shape());
