@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tools.process import ROOT, DevError, capture, run, say
 
-ENVIRONMENTS = ROOT / ".env"
+ENVIRONMENTS = (ROOT / ".env").resolve()  # so that checkouts can share one through a link
 STAMP = ".made-from"
 
 

@@ -19,7 +19,7 @@ private:
     bool before_;
 };
 
-/// `first`: the caller drops the first input next, and the op is elementwise, so its memory may be reused.
+/// `first`: the caller drops the first input next, and the kernel may be given that input's memory as its output.
 enum class Overwrite : bool { nothing, first };
 
 Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
@@ -68,10 +68,7 @@ class NoGrad {
 namespace detail {
 
 inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
-                        const Ref<Array>& result) {
-    unsigned reads = 0;
-    for (size_t i = 0; i < inputs.size() && i < std::size(op.reads); ++i)
-        if (inputs[i]->node()) reads |= op.reads[i];
+                        unsigned reads, const Ref<Array>& result) {
     Ref<Node> node(new (allocate(Node::bytes_for(inputs.size()))) Node(&op, inputs.size(), result->view, attributes));
     for (size_t i = 0; i < inputs.size(); ++i) {
         const bool saved = i < std::size(op.reads) && (reads >> i & 1);
@@ -81,10 +78,11 @@ inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, con
     return node;
 }
 
-inline bool can_hold(const Array& array, const View& result) {
+inline bool first_can_hold(std::span<const Tensor* const> inputs, const View& result) {
+    const Array& array = *inputs[0]->array();
     const View& view = array.view;
     return array.exclusive() && view.contiguous && result.contiguous && view.dtype == result.dtype &&
-           view.shape == result.shape;
+           view.shape == result.shape && std::count(inputs.begin(), inputs.end(), inputs[0]) == 1;
 }
 
 REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
@@ -93,9 +91,12 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
     const Scratch<const View*> many(inputs.size() > std::size(few) ? std::ssize(inputs) : 0);
     const View** const views = many.data() ? many.data() : few;
     bool tracked = false;
+    unsigned reads = 0;
     for (size_t i = 0; i < inputs.size(); ++i) {
         views[i] = &inputs[i]->layout();
-        tracked |= inputs[i]->requires_grad();
+        if (!inputs[i]->requires_grad()) continue;
+        tracked = true;
+        if (i < std::size(op.reads)) reads |= op.reads[i];
     }
     const Call call{op.name, {views, inputs.size()}, attributes};
     Ref<Array> result(new Array([&] { return op.rule(call); }));
@@ -105,13 +106,13 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
 
     if (!op.cpu) {
         result->share_memory_of(inputs[0]->array());
-    } else if (overwrite == Overwrite::first && !tracked && can_hold(*inputs[0]->array(), out)) {
+    } else if (overwrite == Overwrite::first && !(tracked && reads & reads_first) && first_can_hold(inputs, out)) {
         result = inputs[0]->array();
     } else {
         result->allocate_elements();
     }
     if (op.cpu && result->view.numel > 0) op.cpu(call, result->view);
-    Ref<Node> node = tracked ? record(op, inputs, attributes, result) : Ref<Node>();
+    Ref<Node> node = tracked ? record(op, inputs, attributes, reads, result) : Ref<Node>();
     return Tensor(std::move(result), std::move(node));
 }
 

@@ -44,6 +44,9 @@ struct Op {
     Tensor (*gradient)(const Backward&, int input) = nullptr;
     /// For each of the first three inputs.
     std::uint8_t reads[3] = {};
+    /// For an op that takes a part of its first input: adds that input's gradient to `total`, of the input's shape and
+    /// dtype. It spares a loop that takes one part after another a whole tensor of zeros for each.
+    void (*add_gradient)(const Backward&, Tensor& total) = nullptr;
 };
 
 } // namespace reel::detail

@@ -122,10 +122,14 @@ private:
                      "` by an earlier pass; run the forward pass again, or give the earlier pass {.retain_graph = "
                      "true}");
             used = true;
+            Tensor& total = stop_at(edge.source).gradient;
+            if (i == 0 && node.op->add_gradient && total.defined()) {
+                node.op->add_gradient(backward, total);
+                continue;
+            }
             Tensor gradient = node.op->gradient(backward, static_cast<int>(i));
             if (gradient.shape() != edge.source->shape) gradient = sum_to(gradient, edge.source->shape);
             if (gradient.dtype() != edge.source->dtype) gradient = gradient.to(edge.source->dtype);
-            Tensor& total = stop_at(edge.source).gradient;
             if (total.defined())
                 accumulate(total, gradient);
             else
