@@ -25,6 +25,7 @@ struct CrossEntropyOptions {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/cpu/cross_entropy.hpp>
 #include <reel/ops/softmax.hpp>
 
 namespace reel {
