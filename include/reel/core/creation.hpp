@@ -13,6 +13,17 @@ namespace reel {
 [[nodiscard]] inline Tensor zeros(const Shape& shape, DType dtype = f32) { return full(shape, 0, dtype); }
 [[nodiscard]] inline Tensor ones(const Shape& shape, DType dtype = f32) { return full(shape, 1, dtype); }
 
+/// With the shape of `x` and, unless another is named, its dtype.
+[[nodiscard]] inline Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype = {}) {
+    return full(x.shape(), value, dtype.value_or(x.dtype()));
+}
+[[nodiscard]] inline Tensor zeros_like(const Tensor& x, std::optional<DType> dtype = {}) {
+    return full_like(x, 0, dtype);
+}
+[[nodiscard]] inline Tensor ones_like(const Tensor& x, std::optional<DType> dtype = {}) {
+    return full_like(x, 1, dtype);
+}
+
 /// start, start + step, ... up to but not including `stop`. Without a dtype: i64 if all three are integers, else f32.
 [[nodiscard]] Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
 [[nodiscard]] inline Tensor arange(Scalar stop, std::optional<DType> dtype = {}) { return arange(0, stop, 1, dtype); }
