@@ -9,3 +9,4 @@ executable(
 )
 executable('matmul', 'matmul.cpp', dependencies: [reel_dep, cli11_dep])
 executable('op_cost', 'op_cost.cpp', dependencies: reel_dep)
+subdir('ops')

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import compare, libtorch
+from benchmarks.ops import driver, programs
 from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, configure
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda
@@ -21,6 +22,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   test [NAME...]             build and run the tests, or those whose name contains NAME
   build [TARGET...]          build everything, or targets such as samples/mlp, in build-dev/
   bench [NAME...]            time a training step against JAX and PyTorch
+  bench-ops [FAMILY...]      time single ops against libtorch
   bench-libtorch             compare compile time and the cost of a small op with libtorch
   lint [CHECK...]            check layering, formatting, C++, Python and shell
   format                     format the C++ and Python sources
@@ -96,6 +98,19 @@ def bench_command(arguments: list[str]) -> int:
     return 0
 
 
+def bench_ops_command(arguments: list[str]) -> int:
+    options = driver.parse_options(arguments)
+    if not options.no_build:
+        if find_conda() is None:
+            raise DevError("libtorch comes from conda-forge: install micromamba")
+        env = configure()
+        if not options.header_only:
+            build(env, "libreel.a")
+        library = None if options.header_only else BUILD / "libreel.a"
+        programs.build(env, options.sources, peer_environment("torch"), library)
+    return 0 if options.build_only or driver.compare(options) else 1
+
+
 def bench_libtorch_command(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="./dev bench-libtorch")
     parser.add_argument("--compiler", metavar="CXX", help="the compiler to time (default: that of environment.yml)")
@@ -124,6 +139,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "test": test_command,
     "build": build_command,
     "bench": bench_command,
+    "bench-ops": bench_ops_command,
     "bench-libtorch": bench_libtorch_command,
     "lint": lint_command,
     "format": format_command,

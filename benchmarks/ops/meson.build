@@ -1,0 +1,11 @@
+# Only reel's side, so that it is built and linted; ./dev bench-ops builds the programs that it runs.
+foreach family : [
+  'creation',
+  'elementwise',
+  'index',
+  'losses',
+  'matmul',
+  'reduce',
+]
+  executable(family, family + '.cpp', dependencies: reel_dep, override_options: ['optimization=0'])
+endforeach
