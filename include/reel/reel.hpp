@@ -20,6 +20,7 @@
 #include <reel/ops/activations.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/compare.hpp>
+#include <reel/ops/generator.hpp>
 #include <reel/ops/losses.hpp>
 #include <reel/ops/math.hpp>
 #include <reel/ops/matmul.hpp>

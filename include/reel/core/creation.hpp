@@ -88,7 +88,7 @@ template <class Values>
 
 #if REEL_DEFINITIONS
 #include <reel/core/primitives.hpp>
-#include <reel/cpu/walk.hpp>
+#include <reel/cpu/fill.hpp>
 
 namespace reel {
 
@@ -126,17 +126,13 @@ REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<
     if (!(steps >= 0 && steps <= static_cast<double>(detail::max_elements)))
         detail::fail("arange", "a step of ", step.real(), " does not lead from ", start.real(), " to ", stop.real(),
                      " within 2^56 elements");
-    const Tensor wide(detail::new_array(static_cast<int64_t>(std::ceil(steps)), integers ? i64 : f64));
-    const detail::View& out = wide.layout();
-    detail::parallel_for(out.numel, cpu::grain_elements, [&](detail::Range range) {
-        for (int64_t i = range.begin; i < range.end; ++i) {
-            if (integers)
-                out.as<uint64_t>()[i] = start.integer() + static_cast<uint64_t>(i) * step.integer();
-            else
-                out.as<double>()[i] = start.real() + static_cast<double>(i) * step.real();
-        }
-    });
-    return wide.to(dtype.value_or(integers ? i64 : f32));
+    Tensor result(detail::new_array(static_cast<int64_t>(std::ceil(steps)), dtype.value_or(integers ? i64 : f32)));
+    if (integers)
+        cpu::fill_by_position<int64_t>(result.layout(), 1,
+                                       [=](auto i) { return start.integer() + i * step.integer(); });
+    else
+        cpu::fill_by_position<double>(result.layout(), 1, [=](auto i) { return start.real() + i * step.real(); });
+    return result;
 }
 
 } // namespace reel

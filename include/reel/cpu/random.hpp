@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/base/threefry.hpp>
+#include <reel/cpu/fill.hpp>
 #include <reel/cpu/lanes.hpp>
 
 #include <numbers>
@@ -35,48 +36,53 @@ struct RandomRun {
     void uniform(double* out) const {
         for (int64_t i = 0; i < size; ++i) out[i] = static_cast<double>(static_cast<int64_t>(bits(i) >> 11)) * 0x1p-53;
     }
+
+    /// Box and Muller's method: the run's first half gives radii and its second half angles.
+    template <class T>
+    void normal(T* out) const {
+        using V = Lanes<T>;
+        constexpr int64_t half = size / 2;
+        uniform(out);
+        for (int64_t i = 0; i < half; i += V::size) {
+            const V radius = sqrt(-2 * log(1 - V::load(out + i)));
+            const auto [sine, cosine] = xsimd::sincos((V::load(out + half + i) * (2 * std::numbers::pi)).batch);
+            (radius * cosine).store(out + i);
+            (radius * sine).store(out + half + i);
+        }
+    }
 };
 
-/// Fills `out` in runs: `draw(RandomRun, T* values)` gives a whole run's values.
+/// Fills `out` in runs: `draw(RandomRun, first, T* values)` gives a whole run's values, from element `first` on.
 template <class T, class Draw>
 void fill_random(const View& out, uint64_t key, const Draw& draw) {
     parallel_for(ceil_div(out.numel, RandomRun::size), grain_elements / 8 / RandomRun::size, [&](Range runs) {
         for (int64_t first = runs.begin * RandomRun::size; first < runs.end * RandomRun::size;
              first += RandomRun::size) {
-            T values[RandomRun::size];
-            draw(RandomRun(key, first), values);
-            std::memcpy(out.as<T>() + first, values, std::min(RandomRun::size, out.numel - first) * sizeof(T));
+            const int64_t count = std::min(RandomRun::size, out.numel - first);
+            T spare[RandomRun::size];
+            const bool direct = count == RandomRun::size && out.dtype == dtype_of<T>;
+            draw(RandomRun(key, first), first, direct ? out.as<T>() + first : spare);
+            if (!direct) store_run(out, first, spare, dtype_of<T>, count);
         }
     });
 }
 
 inline void fill_uniform(const View& out, uint64_t key) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        fill_random<T>(out, key, [](const RandomRun& run, T* values) { run.uniform(values); });
+        fill_random<T>(out, key, [](const RandomRun& run, int64_t, T* values) { run.uniform(values); });
     });
 }
 
-/// Box and Muller's method: a run's first half gives radii and its second half angles.
 inline void fill_normal(const View& out, uint64_t key) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        using V = Lanes<T>;
-        fill_random<T>(out, key, [](const RandomRun& run, T* values) {
-            constexpr int64_t half = RandomRun::size / 2;
-            run.uniform(values);
-            for (int64_t i = 0; i < half; i += V::size) {
-                const V radius = sqrt(-2 * log(1 - V::load(values + i)));
-                const auto [sine, cosine] = xsimd::sincos((V::load(values + half + i) * (2 * std::numbers::pi)).batch);
-                (radius * cosine).store(values + i);
-                (radius * sine).store(values + half + i);
-            }
-        });
+        fill_random<T>(out, key, [](const RandomRun& run, int64_t, T* values) { run.normal(values); });
     });
 }
 
-/// i64 values in [low, high).
+/// Values in [low, high).
 inline void fill_integers(const View& out, uint64_t key, int64_t low, int64_t high) {
     const auto start = static_cast<uint64_t>(low), span = static_cast<uint64_t>(high) - start;
-    fill_random<int64_t>(out, key, [&](const RandomRun& run, int64_t* values) {
+    fill_random<int64_t>(out, key, [=](const RandomRun& run, int64_t, int64_t* values) {
         for (int64_t i = 0; i < RandomRun::size; ++i)
             values[i] = static_cast<int64_t>(start + detail::below(run.bits(i), span));
     });

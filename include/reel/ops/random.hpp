@@ -1,27 +1,61 @@
-// Seeded draws. Each call takes the next key of the seed's stream, so a program repeats bit for bit.
+// Uniform and normal numbers, and uniform integers.
 #pragma once
 
 #include <reel/core/tensor.hpp>
+#include <reel/ops/generator.hpp>
+
+#include <optional>
 
 namespace reel {
 
-/// Restarts all draws: tensors, layers' initial weights and shuffles. A program starts with seed 0.
-void manual_seed(uint64_t seed);
-
 /// Uniform in [0, 1).
-[[nodiscard]] Tensor rand(const Shape& shape, DType dtype = f32);
+[[nodiscard]] Tensor rand(const Shape& shape, DType dtype = f32, const Generator& generator = default_generator());
 /// Normal with mean 0 and variance 1.
-[[nodiscard]] Tensor randn(const Shape& shape, DType dtype = f32);
-/// Uniform i64 in [low, high).
-[[nodiscard]] Tensor randint(int64_t low, int64_t high, const Shape& shape);
-[[nodiscard]] inline Tensor randint(int64_t high, const Shape& shape) { return randint(0, high, shape); }
+[[nodiscard]] Tensor randn(const Shape& shape, DType dtype = f32, const Generator& generator = default_generator());
+/// Uniform integers in [low, high), all of which the dtype must hold exactly. Without a dtype: i64.
+[[nodiscard]] Tensor randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype = {},
+                             const Generator& generator = default_generator());
+[[nodiscard]] inline Tensor randint(int64_t high, const Shape& shape, std::optional<DType> dtype = {},
+                                    const Generator& generator = default_generator()) {
+    return randint(0, high, shape, dtype, generator);
+}
 
-namespace detail {
+/// With the shape of `x` and, unless another is named, its dtype.
+[[nodiscard]] Tensor rand_like(const Tensor& x, std::optional<DType> dtype = {},
+                               const Generator& generator = default_generator());
+[[nodiscard]] Tensor randn_like(const Tensor& x, std::optional<DType> dtype = {},
+                                const Generator& generator = default_generator());
+[[nodiscard]] Tensor randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype = {},
+                                  const Generator& generator = default_generator());
+[[nodiscard]] inline Tensor randint_like(const Tensor& x, int64_t high, std::optional<DType> dtype = {},
+                                         const Generator& generator = default_generator()) {
+    return randint_like(x, 0, high, dtype, generator);
+}
 
-/// The key of a new stream of `random_bits`.
-uint64_t next_random_key();
+// The same, with a generator and no dtype.
+[[nodiscard]] inline Tensor rand(const Shape& shape, const Generator& generator) { return rand(shape, f32, generator); }
+[[nodiscard]] inline Tensor randn(const Shape& shape, const Generator& generator) {
+    return randn(shape, f32, generator);
+}
+[[nodiscard]] inline Tensor randint(int64_t low, int64_t high, const Shape& shape, const Generator& generator) {
+    return randint(low, high, shape, i64, generator);
+}
+[[nodiscard]] inline Tensor randint(int64_t high, const Shape& shape, const Generator& generator) {
+    return randint(0, high, shape, i64, generator);
+}
+[[nodiscard]] inline Tensor rand_like(const Tensor& x, const Generator& generator) {
+    return rand_like(x, x.dtype(), generator);
+}
+[[nodiscard]] inline Tensor randn_like(const Tensor& x, const Generator& generator) {
+    return randn_like(x, x.dtype(), generator);
+}
+[[nodiscard]] inline Tensor randint_like(const Tensor& x, int64_t low, int64_t high, const Generator& generator) {
+    return randint_like(x, low, high, x.dtype(), generator);
+}
+[[nodiscard]] inline Tensor randint_like(const Tensor& x, int64_t high, const Generator& generator) {
+    return randint_like(x, 0, high, x.dtype(), generator);
+}
 
-} // namespace detail
 } // namespace reel
 
 #if REEL_DEFINITIONS
@@ -31,36 +65,55 @@ uint64_t next_random_key();
 namespace reel {
 namespace detail {
 
-inline constinit std::atomic<uint64_t> random_seed = 0, random_keys_taken = 0;
-
-REEL_DEFINE uint64_t next_random_key() { return random_bits(random_seed, random_keys_taken++); }
-
-inline Tensor draw_floating(const char* name, void (*fill)(const View&, uint64_t), const Shape& shape, DType dtype) {
-    if (!is_floating(dtype)) fail(name, "draws f32 or f64, not ", dtype, "; for integers use randint");
+/// `fill(view, key)` gives the values.
+inline Tensor draw_floating(const char* op, FunctionRef<const View&, uint64_t> fill, const Shape& shape, DType dtype,
+                            const Generator& generator) {
+    if (!is_floating(dtype)) fail(op, "draws f32 or f64, not ", dtype, "; for integers use randint");
     Tensor result(new_array(shape, dtype));
-    fill(result.layout(), next_random_key());
+    fill(result.layout(), generator.next_key());
+    return result;
+}
+
+/// That every integer from `least` to `most` is a value of `dtype`.
+inline void require_exact(const char* op, int64_t least, int64_t most, DType dtype) {
+    if (dtype == i64) return;
+    const int digits = dtype == boolean ? 1 : dtype == u8 ? 8 : dtype == i32 ? 31 : dtype == f32 ? 24 : 53;
+    const int64_t limit = int64_t{1} << digits;
+    if (least < (dtype <= u8 ? 0 : -limit) || most > (is_floating(dtype) ? limit : limit - 1))
+        fail(op, dtype, " does not hold every integer from ", least, " to ", most, "; ask for i64");
+}
+
+inline Tensor draw_integers(const char* op, int64_t low, int64_t high, const Shape& shape, DType dtype,
+                            const Generator& generator) {
+    if (low >= high) fail(op, "the range [", low, ", ", high, ") is empty");
+    require_exact(op, low, high - 1, dtype);
+    Tensor result(new_array(shape, dtype));
+    cpu::fill_integers(result.layout(), generator.next_key(), low, high);
     return result;
 }
 
 } // namespace detail
 
-REEL_DEFINE void manual_seed(uint64_t seed) {
-    detail::random_seed = seed;
-    detail::random_keys_taken = 0;
+REEL_DEFINE Tensor rand(const Shape& shape, DType dtype, const Generator& generator) {
+    return detail::draw_floating("rand", &cpu::fill_uniform, shape, dtype, generator);
+}
+REEL_DEFINE Tensor randn(const Shape& shape, DType dtype, const Generator& generator) {
+    return detail::draw_floating("randn", &cpu::fill_normal, shape, dtype, generator);
+}
+REEL_DEFINE Tensor randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype,
+                           const Generator& generator) {
+    return detail::draw_integers("randint", low, high, shape, dtype.value_or(i64), generator);
 }
 
-REEL_DEFINE Tensor rand(const Shape& shape, DType dtype) {
-    return detail::draw_floating("rand", cpu::fill_uniform, shape, dtype);
+REEL_DEFINE Tensor rand_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
+    return detail::draw_floating("rand_like", &cpu::fill_uniform, x.shape(), dtype.value_or(x.dtype()), generator);
 }
-REEL_DEFINE Tensor randn(const Shape& shape, DType dtype) {
-    return detail::draw_floating("randn", cpu::fill_normal, shape, dtype);
+REEL_DEFINE Tensor randn_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
+    return detail::draw_floating("randn_like", &cpu::fill_normal, x.shape(), dtype.value_or(x.dtype()), generator);
 }
-
-REEL_DEFINE Tensor randint(int64_t low, int64_t high, const Shape& shape) {
-    if (low >= high) detail::fail("randint", "the range [", low, ", ", high, ") is empty");
-    Tensor result(detail::new_array(shape, i64));
-    cpu::fill_integers(result.layout(), detail::next_random_key(), low, high);
-    return result;
+REEL_DEFINE Tensor randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype,
+                                const Generator& generator) {
+    return detail::draw_integers("randint_like", low, high, x.shape(), dtype.value_or(x.dtype()), generator);
 }
 
 } // namespace reel
