@@ -20,11 +20,16 @@
 #include <reel/ops/activations.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/compare.hpp>
+#include <reel/ops/diagonal.hpp>
+#include <reel/ops/gather.hpp>
 #include <reel/ops/generator.hpp>
+#include <reel/ops/join.hpp>
 #include <reel/ops/losses.hpp>
+#include <reel/ops/mask.hpp>
 #include <reel/ops/math.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/random.hpp>
+#include <reel/ops/rearrange.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/shape.hpp>
 #include <reel/ops/softmax.hpp>

@@ -127,6 +127,17 @@ inline int wrap_real_axis(const char* op, int64_t axis, int rank) {
     return wrap_axis(op, axis, rank);
 }
 
+/// A bit for each of `axes`.
+inline uint32_t axis_bits(const char* op, const Axes& axes, int rank) {
+    uint32_t bits = 0;
+    for (const int64_t axis : axes) {
+        const uint32_t bit = 1U << wrap_axis(op, axis, rank);
+        if (bits & bit) fail(op, axes, " names an axis twice");
+        bits |= bit;
+    }
+    return bits;
+}
+
 /// The shape that `a` and `b` broadcast to, by NumPy's rule.
 inline Shape broadcast_shapes(const char* op, const Sizes& a, const Sizes& b) {
     const bool a_longer = a.rank() >= b.rank();

@@ -60,6 +60,13 @@ struct View {
         return restrided(shape.erased(axis), strides.erased(axis), index * strides[axis]);
     }
 
+    /// `count` positions along `axis`.
+    View narrowed(int axis, int64_t start, int64_t count) const {
+        Sizes sizes = shape;
+        sizes[axis] = count;
+        return restrided(sizes, strides, start * strides[axis]);
+    }
+
     /// The step along `axis` of a shape of `wider_rank` axes that this view broadcasts to.
     int64_t broadcast_stride(int axis, int wider_rank) const {
         const int own = axis - (wider_rank - rank());

@@ -96,7 +96,7 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
         views[i] = &inputs[i]->layout();
         if (!inputs[i]->requires_grad()) continue;
         tracked = true;
-        if (i < std::size(op.reads)) reads |= op.reads[i];
+        reads |= op.reads[std::min(i, std::size(op.reads) - 1)];
     }
     const Call call{op.name, {views, inputs.size()}, attributes};
     Ref<Array> result(new Array([&] { return op.rule(call); }));

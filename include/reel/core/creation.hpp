@@ -32,6 +32,7 @@ namespace reel {
 namespace detail {
 
 Tensor copy_of(const void* elements, size_t count, DType dtype, const Shape& shape);
+void require_representable(const char* op, Scalar value, DType type);
 
 /// Literals such as 3 are ints to C++, but PyTorch makes them i64.
 template <Number T>
@@ -101,12 +102,16 @@ REEL_DEFINE Tensor detail::copy_of(const void* elements, size_t count, DType dty
     return result;
 }
 
-REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
-    const DType type = dtype.value_or(value.default_dtype());
+REEL_DEFINE void detail::require_representable(const char* op, Scalar value, DType type) {
     const double limit = type == u8 ? 0x1p8 : type == i32 ? 0x1p31 : 0x1p63, lowest = type == u8 ? 0 : -limit;
     const bool exact = type == i64 && value.dtype() == i64;
     if (type != boolean && !is_floating(type) && !exact && !(value.real() >= lowest && value.real() < limit))
-        detail::fail("full", value.real(), " does not fit in ", type);
+        fail(op, value.real(), " does not fit in ", type);
+}
+
+REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
+    const DType type = dtype.value_or(value.default_dtype());
+    detail::require_representable("full", value, type);
     double real = value.real();
     int64_t integer = value.integer();
     void* const number = value.dtype() == f64 ? static_cast<void*>(&real) : &integer;

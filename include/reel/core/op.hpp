@@ -42,7 +42,7 @@ struct Op {
     /// The gradient for one input, written in ops so that it can be differentiated in turn. It may keep the result's
     /// broadcast shape and dtype: the tape sums and casts it to the input's.
     Tensor (*gradient)(const Backward&, int input) = nullptr;
-    /// For each of the first three inputs.
+    /// For each of the first three inputs; the third's stands for any later one.
     std::uint8_t reads[3] = {};
     /// For an op that takes a part of its first input: adds that input's gradient to `total`, of the input's shape and
     /// dtype. It spares a loop that takes one part after another a whole tensor of zeros for each.

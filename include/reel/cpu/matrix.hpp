@@ -20,6 +20,22 @@ struct Matrix {
     bool has_dense_rows() const { return col_step == 1 || cols == 1; }
 };
 
+/// Calls `f(T{})` with a type of the size of `dtype`, for code that only moves elements.
+template <class F>
+decltype(auto) with_word(DType dtype, F&& f) {
+    const int64_t size = size_of(dtype);
+    return size == 4 ? f(float{}) : size == 8 ? f(double{}) : f(std::byte{});
+}
+
+template <class T>
+REEL_INLINE void copy_run(T* to, const T* from, int64_t count) {
+    if constexpr (sizeof(T) >= 4)
+        for (int64_t i = 0; i < count; i += Lanes<T>::size)
+            Lanes<T>::load(from + i, count - i).store(to + i, count - i);
+    else
+        std::memcpy(to, from, count);
+}
+
 /// One stage of a transpose: the upper and the lower of two rows trade blocks of `distance` lanes.
 template <int size, int distance, bool lower>
 struct Trade {
@@ -82,7 +98,7 @@ void copy_matrix(Matrix<T> to, Matrix<T> from) {
     }
     if constexpr (sizeof(T) >= 4) {
         constexpr int64_t size = Lanes<T>::size;
-        if (to.col_step == 1 && from.col_step <= 1) {
+        if (to.col_step == 1 && (from.col_step == 0 || from.col_step == 1)) {
             for (int64_t row = 0; row < to.rows; ++row) {
                 const T* source = from.at(row, 0);
                 T* target = to.at(row, 0);

@@ -72,7 +72,7 @@ public:
         // An input that is dense along another axis is read in squares of that axis and the innermost.
         for (int i = 1; i < count_ && !transposing_; ++i)
             for (int level = 1; level < depth_ && !transposing_; ++level) {
-                transposing_ = loops_[0].steps[i] > 1 && loops_[level].steps[i] == 1;
+                transposing_ = std::abs(loops_[0].steps[i]) > 1 && loops_[level].steps[i] == 1;
                 if (transposing_) std::swap(loops_[1], loops_[level]);
             }
     }
@@ -126,7 +126,7 @@ private:
     bool transposing_ = false;
 };
 
-/// Writes `from`, broadcast and converted as needed, to `to`.
+/// Writes `from`, broadcast and converted as needed, to `to`. Here alone, an input's strides may be negative.
 [[gnu::noinline]] inline void copy(const View& to, const View& from) {
     if (to.numel == 0) return;
     if (to.contiguous && to.numel <= buffer_elements &&

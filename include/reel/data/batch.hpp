@@ -18,7 +18,7 @@ Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions o
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS
-#include <reel/ops/shape.hpp>
+#include <reel/ops/join.hpp>
 
 #include <cstring>
 

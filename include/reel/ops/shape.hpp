@@ -1,35 +1,39 @@
-// Ops that rearrange elements. All but stack, and a flatten of scattered memory, are views and cost no copy.
+// Other shapes for the same elements. All but a flatten of scattered memory are views and cost no copy.
 #pragma once
 
 #include <reel/core/primitives.hpp>
 
-#include <concepts>
 #include <limits>
 
 namespace reel {
 
 /// Merges the axes from `first` to `last`, both included.
 [[nodiscard]] Tensor flatten(const Tensor& x, int64_t first = 0, int64_t last = -1);
+/// Splits `axis` into several. One size may be -1, for whatever is left.
+[[nodiscard]] Tensor unflatten(const Tensor& x, int64_t axis, const Shape& sizes);
+/// Drops the axes of size 1: all of them, or those among `axes`.
+[[nodiscard]] Tensor squeeze(const Tensor& x);
+[[nodiscard]] Tensor squeeze(const Tensor& x, const Axes& axes);
+/// Adds an axis of size 1, which is `axis` of the result.
+[[nodiscard]] Tensor unsqueeze(const Tensor& x, int64_t axis);
 /// Axis i of the result is axis `order[i]` of `x`.
 [[nodiscard]] Tensor permute(const Tensor& x, const Axes& order);
 [[nodiscard]] Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis);
+/// Moves the axes `from` to the positions `to`; the others keep their order.
+[[nodiscard]] Tensor movedim(const Tensor& x, const Axes& from, const Axes& to);
 /// As Python's `start:stop:step` along `axis`: negative bounds count from the end, and bounds are clipped.
 [[nodiscard]] Tensor slice(const Tensor& x, int64_t axis, int64_t start,
                            int64_t stop = std::numeric_limits<int64_t>::max(), int64_t step = 1);
 /// The part at `index` along `axis`, which goes away.
 [[nodiscard]] Tensor select(const Tensor& x, int64_t axis, int64_t index);
-/// Joins tensors of one shape along a new axis.
-[[nodiscard]] Tensor stack(const std::vector<Tensor>& tensors, int64_t axis = 0);
-template <std::convertible_to<Tensor> T>
-[[nodiscard]] Tensor stack(const std::vector<T>& variables, int64_t axis = 0) {
-    return stack(std::vector<Tensor>(variables.begin(), variables.end()), axis);
-}
+/// `length` positions along `axis`. A negative `start` counts from the end.
+[[nodiscard]] Tensor narrow(const Tensor& x, int64_t axis, int64_t start, int64_t length);
+[[nodiscard]] Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
 } // namespace reel
 
 #if REEL_DEFINITIONS
-#include <reel/core/apply.hpp>
-#include <reel/cpu/walk.hpp>
+#include <reel/ops/window.hpp>
 
 namespace reel {
 namespace detail {
@@ -53,67 +57,44 @@ inline constexpr Op permute_op{.name = "permute",
                                        return permute(b.upstream, inverse);
                                    }};
 
-/// A slice's attributes are its axis, start, count and step.
-inline View sliced(const View& x, const Attributes& attributes) {
-    const Sizes& ints = attributes.ints;
-    Sizes shape = x.shape, strides = x.strides;
-    shape[ints[0]] = ints[2];
-    strides[ints[0]] *= ints[3];
-    return x.restrided(shape, strides, ints[1] * x.strides[ints[0]]);
+inline void require_rank_fits(const char* op, int rank) {
+    if (rank > max_rank) fail(op, "the result would have ", rank, " axes; a tensor has at most ", max_rank);
 }
 
-inline Tensor take_slice(const Tensor& x, const Attributes& attributes);
+/// Python's `start:stop:step`, for a positive step.
+inline Cut slice_cut(int axis, int64_t length, int64_t start, int64_t stop, int64_t step) {
+    const auto clipped = [&](int64_t bound) {
+        return std::clamp<int64_t>(bound < 0 ? bound + length : bound, 0, length);
+    };
+    const int64_t first = clipped(start), span = clipped(stop) - first, count = span > 0 ? (span - 1) / step + 1 : 0;
+    return {axis, first, count, count > 1 ? step : 1};
+}
 
-/// Zeros with the input in a slice of them. A fifth attribute is the length of the axis.
-inline constexpr Op unslice_op{.name = "slice",
-                               .rule =
-                                   [](const Call& call) {
-                                       Sizes shape = call[0].shape;
-                                       shape[call.attributes.ints[0]] = call.attributes.ints[4];
-                                       return View(shape, call[0].dtype);
-                                   },
-                               .cpu =
-                                   [](const Call& call, const View& out) {
-                                       cpu::fill_zeros(out);
-                                       cpu::copy(sliced(out, call.attributes), call[0]);
-                                   },
-                               .gradient = [](const Backward& b, int) { return take_slice(b.upstream, b.attributes); }};
+inline Cut select_cut(const char* op, const Shape& shape, int axis, int64_t index) {
+    const int64_t length = shape[axis];
+    if (index < -length || index >= length)
+        fail(op, "index ", index, " is out of range for axis ", axis, " of ", shape);
+    return {axis, index < 0 ? index + length : index, 1, 0};
+}
 
-inline constexpr Op slice_op{
-    .name = "slice",
-    .rule = [](const Call& call) { return sliced(call[0], call.attributes); },
-    .gradient = [](const Backward& b, int) { return apply(unslice_op, {&b.upstream}, b.attributes); }};
+inline Tensor squeeze_marked(const Tensor& x, uint32_t axes) {
+    Shape shape;
+    for (int axis = 0; axis < x.rank(); ++axis)
+        if (x.shape()[axis] != 1 || !(axes >> axis & 1)) shape.push_back(x.shape()[axis]);
+    return apply(reshape_op, {&x}, {.ints = shape});
+}
 
-inline Tensor take_slice(const Tensor& x, const Attributes& attributes) { return apply(slice_op, {&x}, attributes); }
+/// Whether `from` broadcasts to exactly `to`.
+inline bool broadcasts_to(const Shape& from, const Shape& to) {
+    bool fits = from.rank() <= to.rank();
+    for (int back = 1; fits && back <= from.rank(); ++back) {
+        const int64_t size = from[from.rank() - back];
+        fits = size == 1 || size == to[to.rank() - back];
+    }
+    return fits;
+}
 
-inline constexpr Op stack_op{
-    .name = "stack",
-    .rule =
-        [](const Call& call) {
-            DType dtype = boolean;
-            for (size_t i = 0; i < call.inputs.size(); ++i) {
-                if (call[i].shape != call[0].shape)
-                    fail(call.name, "shapes must be equal, but tensor 0 has ", call[0].shape, " and tensor ", i,
-                         " has ", call[i].shape);
-                dtype = std::max(dtype, call[i].dtype);
-            }
-            return View(call[0].shape.inserted(static_cast<int>(call.attributes.ints[0]), std::ssize(call.inputs)),
-                        dtype);
-        },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const auto axis = static_cast<int>(call.attributes.ints[0]);
-            // Along the first axis threads can take whole inputs; along another they would share cache lines.
-            const int64_t grain = axis == 0 && call[0].numel < 2 * cpu::grain_elements
-                                      ? cpu::grain_elements / call[0].numel
-                                      : max_elements;
-            parallel_for(std::ssize(call.inputs), grain, [&](Range range) {
-                View part = out.selected(axis, range.begin);
-                for (int64_t i = range.begin; i < range.end; ++i, part.data += out.strides[axis] * size_of(out.dtype))
-                    cpu::copy(part, call[i]);
-            });
-        },
-    .gradient = [](const Backward& b, int input) { return select(b.upstream, b.attributes.ints[0], input); }};
+inline constexpr Op broadcast_op{.name = "broadcast_to", .rule = expand_op.rule, .gradient = pass_upstream};
 
 } // namespace detail
 
@@ -128,6 +109,33 @@ REEL_DEFINE Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
         if (axis <= begin || axis >= end)
             shape.push_back(axis == begin ? x.shape().product(begin, end) : x.shape()[axis]);
     return reshape(x, shape);
+}
+
+REEL_DEFINE Tensor unflatten(const Tensor& x, int64_t axis, const Shape& sizes) {
+    const int along = detail::wrap_real_axis("unflatten", axis, x.rank());
+    detail::require_rank_fits("unflatten", x.rank() - 1 + sizes.rank());
+    const int64_t length = x.shape()[along], open = std::count(sizes.begin(), sizes.end(), -1);
+    int64_t known = 1;
+    bool valid = !sizes.empty() && open <= 1;
+    for (const int64_t size : sizes)
+        valid = valid && (size == -1 || (size >= 0 && !__builtin_mul_overflow(known, size, &known)));
+    if (!valid || (open ? known == 0 || length % known != 0 : known != length))
+        detail::fail("unflatten", "axis ", axis, " of ", x.shape(), " does not split into ", sizes);
+    Shape shape = x.shape().erased(along);
+    for (int i = 0; i < sizes.rank(); ++i) shape = shape.inserted(along + i, sizes[i] < 0 ? length / known : sizes[i]);
+    return reshape(x, shape);
+}
+
+REEL_DEFINE Tensor squeeze(const Tensor& x) { return detail::squeeze_marked(x, ~0U); }
+
+REEL_DEFINE Tensor squeeze(const Tensor& x, const Axes& axes) {
+    return detail::squeeze_marked(x, detail::axis_bits("squeeze", axes, x.rank()));
+}
+
+REEL_DEFINE Tensor unsqueeze(const Tensor& x, int64_t axis) {
+    detail::require_rank_fits("unsqueeze", x.rank() + 1);
+    const int position = detail::wrap_axis("unsqueeze", axis, x.rank() + 1);
+    return detail::apply(detail::reshape_op, {&x}, {.ints = x.shape().inserted(position, 1)});
 }
 
 REEL_DEFINE Tensor permute(const Tensor& x, const Axes& order) {
@@ -150,32 +158,41 @@ REEL_DEFINE Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) 
     return detail::apply(detail::permute_op, {&x}, order);
 }
 
+REEL_DEFINE Tensor movedim(const Tensor& x, const Axes& from, const Axes& to) {
+    if (from.rank() != to.rank()) detail::fail("movedim", from, " and ", to, " must name equally many axes");
+    const uint32_t moved = detail::axis_bits("movedim", from, x.rank()),
+                   taken = detail::axis_bits("movedim", to, x.rank());
+    detail::Attributes order;
+    for (int axis = 0, next = 0; axis < x.rank(); ++axis) {
+        while (moved >> next & 1) ++next;
+        order.ints.push_back(taken >> axis & 1 ? 0 : next++);
+    }
+    for (int i = 0; i < from.rank(); ++i)
+        order.ints[detail::wrap_axis("movedim", to[i], x.rank())] = detail::wrap_axis("movedim", from[i], x.rank());
+    return detail::apply(detail::permute_op, {&x}, order);
+}
+
 REEL_DEFINE Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
     const int along = detail::wrap_real_axis("slice", axis, x.rank());
     if (step < 1) detail::fail("slice", "the step must be positive, not ", step);
-    const int64_t length = x.shape()[along];
-    const auto clipped = [&](int64_t bound) {
-        return std::clamp<int64_t>(bound < 0 ? bound + length : bound, 0, length);
-    };
-    const int64_t first = clipped(start), span = clipped(stop) - first, count = span > 0 ? (span - 1) / step + 1 : 0;
-    return detail::take_slice(x, {.ints = {along, first, count, count > 1 ? step : 1, length}});
+    return detail::cut(x, detail::slice_cut(along, x.shape()[along], start, stop, step));
 }
 
 REEL_DEFINE Tensor select(const Tensor& x, int64_t axis, int64_t index) {
     const int along = detail::wrap_real_axis("select", axis, x.rank());
-    const int64_t length = x.shape()[along];
-    if (index < -length || index >= length)
-        detail::fail("select", "index ", index, " is out of range for axis ", axis, " of ", x.shape());
-    const int64_t first = index < 0 ? index + length : index;
-    return reshape(slice(x, along, first, first + 1), x.shape().erased(along));
+    return detail::cut(x, detail::select_cut("select", x.shape(), along, index));
 }
 
-REEL_DEFINE Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
-    if (tensors.empty()) detail::fail("stack", "needs at least one tensor");
-    const detail::Scratch<const Tensor*> inputs(std::ssize(tensors));
-    for (int64_t i = 0; i < std::ssize(tensors); ++i) inputs[i] = &tensors[i];
-    const detail::Attributes attributes{.ints = detail::wrap_axis("stack", axis, tensors[0].rank() + 1)};
-    return detail::apply(detail::stack_op, {inputs.data(), tensors.size()}, attributes, detail::Overwrite::nothing);
+REEL_DEFINE Tensor narrow(const Tensor& x, int64_t axis, int64_t start, int64_t length) {
+    const int along = detail::wrap_real_axis("narrow", axis, x.rank());
+    const int64_t size = x.shape()[along], first = start < 0 ? start + size : start;
+    if (first < 0 || length < 0 || length > size - first)
+        detail::fail("narrow", length, " positions from ", start, " do not lie within axis ", axis, " of ", x.shape());
+    return detail::cut(x, {along, first, length});
+}
+
+REEL_DEFINE Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+    return detail::apply(detail::broadcast_op, {&x}, {.ints = shape});
 }
 
 } // namespace reel

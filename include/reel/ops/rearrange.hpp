@@ -1,0 +1,101 @@
+// Copies that reverse, rotate or repeat a tensor.
+#pragma once
+
+#include <reel/ops/shape.hpp>
+
+namespace reel {
+
+[[nodiscard]] Tensor flip(const Tensor& x, const Axes& axes);
+/// Rotates each of `axes` towards its end by its shift. Without axes, rotates the elements in row-major order.
+[[nodiscard]] Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
+/// Copies of `x` side by side: a count for each axis, after any counts for new leading axes.
+[[nodiscard]] Tensor repeat(const Tensor& x, const Shape& counts);
+/// As `repeat`, but missing leading counts are 1.
+[[nodiscard]] Tensor tile(const Tensor& x, const Shape& counts);
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/cpu/rearrange.hpp>
+
+namespace reel {
+namespace detail {
+
+/// The shape and dtype of the first input, and its order in memory, so that the two are walked together.
+inline View laid_out_as_first(const Call& call) {
+    const View& x = call[0];
+    return x.dense() ? x.restrided(x.shape, x.strides) : View(x.shape, x.dtype);
+}
+
+/// The attribute has a bit for each reversed axis.
+inline constexpr Op flip_op{
+    .name = "flip",
+    .rule = laid_out_as_first,
+    .cpu = [](const Call& call, const View& out) { cpu::flip(out, call[0], call.attributes.ints[0]); },
+    .gradient = [](const Backward& b, int) { return apply(flip_op, {&b.upstream}, b.attributes); }};
+
+/// The attributes are a shift for each axis.
+inline constexpr Op roll_op{
+    .name = "roll",
+    .rule = laid_out_as_first,
+    .cpu = [](const Call& call, const View& out) { cpu::roll(out, call[0], call.attributes.ints); },
+    .gradient =
+        [](const Backward& b, int) {
+            Attributes back = b.attributes;
+            for (int axis = 0; axis < back.ints.rank(); ++axis)
+                if (back.ints[axis] != 0) back.ints[axis] = b.upstream.shape()[axis] - back.ints[axis];
+            return apply(roll_op, {&b.upstream}, back);
+        }};
+
+/// Repeats each run of `x` that starts at axis `first`, which lengthens `axis`.
+inline Tensor repeat_runs(const char* op, const Tensor& x, int first, int axis, int64_t count) {
+    if (count < 0) fail(op, "a count must not be negative, but one is ", count);
+    if (count == 1) return x;
+    Shape shape = x.shape();
+    const int64_t runs = shape.product(0, first), length = shape.product(first, shape.rank());
+    if (__builtin_mul_overflow(shape[axis], count, &shape[axis]) || reaches_element_limit(shape))
+        fail(op, count, " copies of ", x.shape(), " have too many elements; the limit is 2^56");
+    return reshape(expand(reshape(x, {runs, 1, length}), {runs, x.numel() > 0 ? count : 1, length}), shape);
+}
+
+inline Tensor tiled(const char* op, const Tensor& x, const Shape& counts) {
+    Shape shape = x.shape();
+    while (shape.rank() < counts.rank()) shape = shape.inserted(0, 1);
+    Tensor result = reshape(x, shape);
+    for (int i = counts.rank(), axis = shape.rank(); i > 0;) {
+        --axis;
+        result = repeat_runs(op, result, axis, axis, counts[--i]);
+    }
+    return result;
+}
+
+} // namespace detail
+
+REEL_DEFINE Tensor flip(const Tensor& x, const Axes& axes) {
+    return detail::apply(detail::flip_op, {&x}, {.ints = detail::axis_bits("flip", axes, x.rank())});
+}
+
+REEL_DEFINE Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
+    if (shifts.rank() != std::max(axes.rank(), 1))
+        detail::fail("roll", "needs one shift for each axis, but has the shifts ", shifts, " and the axes ", axes);
+    if (axes.empty()) return reshape(roll(flatten(x), shifts, 0), x.shape());
+    detail::Attributes total;
+    total.ints.resize(x.rank());
+    for (int i = 0; i < axes.rank(); ++i) {
+        const int axis = detail::wrap_real_axis("roll", axes[i], x.rank());
+        const int64_t length = x.shape()[axis];
+        if (length > 0) total.ints[axis] = (total.ints[axis] + shifts[i] % length + length) % length;
+    }
+    return detail::apply(detail::roll_op, {&x}, total);
+}
+
+REEL_DEFINE Tensor repeat(const Tensor& x, const Shape& counts) {
+    if (counts.rank() < x.rank())
+        detail::fail("repeat", "needs a count for each axis of ", x.shape(), ", but has ", counts, "; use tile?");
+    return detail::tiled("repeat", x, counts);
+}
+
+REEL_DEFINE Tensor tile(const Tensor& x, const Shape& counts) { return detail::tiled("tile", x, counts); }
+
+} // namespace reel
+#endif

@@ -1,0 +1,113 @@
+// A window is a strided part of a tensor, such as a slice or a diagonal. Reading one, writing to one and adding to one
+// are each other's gradients.
+#pragma once
+
+#include <reel/core/creation.hpp>
+#include <reel/core/primitives.hpp>
+
+#if REEL_DEFINITIONS
+namespace reel::detail {
+
+/// The rule of an op that changes some elements of its first input.
+inline View same_as_first(const Call& call) { return {call[0].shape, call[0].dtype}; }
+
+/// Its kernel starts with this. The output may be the input's own memory.
+inline void start_from_first(const Call& call, const View& out) {
+    if (out.data != call[0].data) cpu::copy(out, call[0]);
+}
+
+inline Tensor zero_gradient(const Backward& b) {
+    Tensor result(new_array(b.input_shape(0), b.upstream.dtype()));
+    cpu::fill_zeros(result.layout());
+    return result;
+}
+
+template <View (*window)(const View&, const Sizes&)>
+struct Window {
+    static Tensor read(const Tensor& x, const Attributes& attributes) { return apply(read_op, {&x}, attributes); }
+    /// `value` broadcasts to the window. Both work in place if `x` alone holds its memory.
+    static void write(Tensor& x, const Tensor& value, const Attributes& attributes) {
+        x = apply(write_op, {&x, &value}, attributes, Overwrite::first);
+    }
+    static void add(Tensor& x, const Tensor& value, const Attributes& attributes) {
+        x = apply(add_op, {&x, &value}, attributes, Overwrite::first);
+    }
+
+private:
+    static Tensor write_gradient(const Backward& b, int input) {
+        if (input == 1) return read(b.upstream, b.attributes);
+        const Tensor zero = zeros({}, b.upstream.dtype());
+        return apply(write_op, {&b.upstream, &zero}, b.attributes);
+    }
+
+    static constexpr Op read_op{
+        .name = "slice",
+        .rule = [](const Call& call) { return window(call[0], call.attributes.ints); },
+        .gradient =
+            [](const Backward& b, int) {
+                Tensor total = zero_gradient(b);
+                write(total, b.upstream, b.attributes);
+                return total;
+            },
+        .add_gradient = [](const Backward& b, Tensor& total) { add(total, b.upstream, b.attributes); }};
+
+    static constexpr Op write_op{.name = "set",
+                                 .rule = same_as_first,
+                                 .cpu =
+                                     [](const Call& call, const View& out) {
+                                         start_from_first(call, out);
+                                         cpu::copy(window(out, call.attributes.ints), call[1]);
+                                     },
+                                 .gradient = write_gradient};
+
+    static constexpr Op add_op{
+        .name = "slice",
+        .rule = same_as_first,
+        .cpu =
+            [](const Call& call, const View& out) {
+                start_from_first(call, out);
+                const View part = window(out, call.attributes.ints);
+                const View* const terms[] = {&part, &call[1]};
+                if (part.numel > 0) elementwise_op<Add>.cpu({call.name, terms, no_attributes}, part);
+            },
+        .gradient = [](const Backward& b,
+                       int input) { return input == 0 ? b.upstream : read(b.upstream, b.attributes); }};
+};
+
+/// `count` positions along `axis`, `step` apart. With a step of 0 it is one position, and the axis goes away.
+struct Cut {
+    int64_t axis, start, count, step = 1;
+};
+
+/// Up to three cuts, made one after the other.
+struct Cuts : Attributes {
+    static constexpr int capacity = max_rank / 4;
+
+    Cuts() = default;
+    Cuts(Cut cut) { push_back(cut); }
+    void push_back(Cut cut) {
+        for (const int64_t entry : {cut.axis, cut.start, cut.count, cut.step}) ints.push_back(entry);
+    }
+};
+
+inline View cut_view(const View& x, const Sizes& cuts) {
+    Sizes shape = x.shape, strides = x.strides;
+    int64_t offset = 0;
+    for (int i = 0; i < cuts.rank(); i += 4) {
+        const auto [axis, start, count, step] = Cut{cuts[i], cuts[i + 1], cuts[i + 2], cuts[i + 3]};
+        offset += start * strides[axis];
+        shape[axis] = count;
+        strides[axis] *= step;
+        if (step != 0) continue;
+        shape = shape.erased(static_cast<int>(axis));
+        strides = strides.erased(static_cast<int>(axis));
+    }
+    return x.restrided(shape, strides, offset);
+}
+
+using CutWindow = Window<cut_view>;
+
+inline Tensor cut(const Tensor& x, Cut along) { return CutWindow::read(x, Cuts(along)); }
+
+} // namespace reel::detail
+#endif
