@@ -19,11 +19,14 @@
 #include <reel/nn/sequential.hpp>
 #include <reel/ops/activations.hpp>
 #include <reel/ops/arithmetic.hpp>
+#include <reel/ops/clamp.hpp>
+#include <reel/ops/classify.hpp>
 #include <reel/ops/compare.hpp>
 #include <reel/ops/diagonal.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/generator.hpp>
 #include <reel/ops/join.hpp>
+#include <reel/ops/logic.hpp>
 #include <reel/ops/losses.hpp>
 #include <reel/ops/mask.hpp>
 #include <reel/ops/math.hpp>

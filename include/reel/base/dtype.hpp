@@ -53,7 +53,7 @@ decltype(auto) with_floating_type(DType dtype, F&& f) {
     return dtype == f32 ? f(float{}) : f(double{});
 }
 
-/// The same for the dtypes that kernels compute in; u8 and boolean are widened to i32 before they get there.
+/// The same for kernels that widen u8 and boolean to i32 first.
 template <class F>
 decltype(auto) with_compute_type(DType dtype, F&& f) {
     if (is_floating(dtype)) return with_floating_type(dtype, f);

@@ -71,7 +71,7 @@ inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, con
                         unsigned reads, const Ref<Array>& result) {
     Ref<Node> node(new (allocate(Node::bytes_for(inputs.size()))) Node(&op, inputs.size(), result->view, attributes));
     for (size_t i = 0; i < inputs.size(); ++i) {
-        const bool saved = i < std::size(op.reads) && (reads >> i & 1);
+        const bool saved = i < 4 && (reads >> i & 1);
         new (&node->edges()[i]) Edge{inputs[i]->node(), saved ? inputs[i]->array() : Ref<Array>()};
     }
     if (reads & reads_output) node->saved_output = result;

@@ -4,13 +4,10 @@
 //   gradient(backward, i)   and `reads`, as in Op
 #pragma once
 
-#include <reel/core/apply.hpp>
+#include <reel/core/promotion.hpp>
 #include <reel/cpu/elementwise.hpp>
 
 namespace reel::detail {
-
-/// How the result's dtype follows from the promoted dtype of the inputs.
-enum class Typing : std::uint8_t { same, same_but_not_boolean, floating, comparison };
 
 template <size_t input_count, Typing result_typing>
 struct Elementwise {
@@ -18,85 +15,67 @@ struct Elementwise {
     static constexpr Typing typing = result_typing;
     /// The time of one element, in additions. Dearer maths is shared among threads sooner.
     static constexpr int64_t cost = 1;
+    /// Narrower dtypes are computed in this one: u8 or i32.
+    static constexpr DType narrowest = u8;
+    /// Booleans are computed as u8. Unless the maths then gives only 0 and 1, the result has to be converted.
+    static constexpr bool keeps_booleans = true;
     static constexpr std::nullptr_t gradient = nullptr;
     static constexpr std::uint8_t reads[3] = {};
 };
 
-/// PyTorch's rule. Tensors with axes outrank scalar tensors, which outrank literals, and a lower rank counts only if it
-/// is of a higher kind: boolean, then integer, then floating.
-inline DType promoted_dtype(std::span<const View* const> inputs) {
-    const auto kind = [](DType dtype) { return is_floating(dtype) ? 2 : dtype != boolean; };
-    DType result = boolean;
-    int best = -1;
-    for (const View* input : inputs) {
-        const DType dtype = input->literal && input->dtype == f64 ? f32 : input->dtype;
-        const int standing = input->literal ? 0 : input->rank() == 0 ? 1 : 2;
-        const int priority = (kind(dtype) * 3 + standing) * 8 + static_cast<int>(dtype);
-        if (priority > best) {
-            best = priority;
-            result = dtype;
-        }
-    }
-    return result;
+template <class Maths, class T, size_t... other>
+constexpr cpu::ElementwiseLoop loop_of(std::index_sequence<other...>) {
+    using V = cpu::Lanes<T>;
+    using First = std::conditional_t<Maths::typing == Typing::selection, typename V::Mask, V>;
+    return cpu::elementwise_loop<Maths, First, V, other...>;
 }
 
-/// The result lies in memory as the first input of its size does, so that the two are walked together.
-inline View elementwise_layout(const Call& call, Typing typing) {
-    DType dtype = typing == Typing::comparison ? boolean : promoted_dtype(call.inputs);
-    if (typing == Typing::floating && !is_floating(dtype)) dtype = f32;
-    if (typing == Typing::same_but_not_boolean && dtype == boolean)
-        fail(call.name, "is not defined for boolean; convert with .to(i64)");
-    const View* widest = call.inputs[0];
-    bool broadcasts = false;
-    for (const View* input : call.inputs.subspan(1)) {
-        if (widest->rank() == 0)
-            widest = input;
-        else
-            broadcasts |= input->rank() > 0 && input->shape != widest->shape;
+/// Compiles loops only for the dtypes that the op's typing admits.
+template <class Maths>
+cpu::ElementwiseLoop loop_for(DType dtype) {
+    using enum Typing;
+    constexpr Typing typing = Maths::typing;
+    constexpr std::make_index_sequence<Maths::arity - 1> others;
+    if constexpr (typing == floating || typing == floating_only || typing == classification) {
+        return dtype == f32 ? loop_of<Maths, float>(others) : loop_of<Maths, double>(others);
+    } else if constexpr (typing == logical) {
+        return loop_of<Maths, std::uint8_t>(others);
+    } else {
+        if constexpr (typing != integral && typing != integral_but_not_boolean)
+            if (is_floating(dtype))
+                return dtype == f32 ? loop_of<Maths, float>(others) : loop_of<Maths, double>(others);
+        if constexpr (Maths::narrowest == u8)
+            if (dtype <= u8) return loop_of<Maths, std::uint8_t>(others);
+        return dtype == i32 ? loop_of<Maths, std::int32_t>(others) : loop_of<Maths, int64_t>(others);
     }
-    const auto broadcast = [&] {
-        Shape shape;
-        for (const View* input : call.inputs) shape = broadcast_shapes(call.name, shape, input->shape);
-        return shape;
-    };
-    View out = broadcasts ? View(broadcast(), dtype) : View(widest->shape, dtype);
-    if (!widest->contiguous && widest->shape == out.shape && widest->dense()) {
-        out.strides = widest->strides;
-        out.contiguous = false;
-    }
-    return out;
-}
-
-/// Integers are compared in the widest of their dtypes, so that a scalar out of the others' range is not cut short.
-inline DType comparison_dtype(std::span<const View* const> inputs) {
-    DType dtype = promoted_dtype(inputs);
-    if (is_floating(dtype)) return dtype;
-    for (const View* input : inputs) dtype = std::max(dtype, input->dtype);
-    return dtype;
 }
 
 template <class Maths>
 void elementwise_kernel(const Call& call, const View& out) {
-    const DType dtype = std::max(Maths::typing == Typing::comparison ? comparison_dtype(call.inputs) : out.dtype, i32);
-    const auto loop_for = []<class T>(T) -> cpu::ElementwiseLoop {
-        return []<size_t... input>(std::index_sequence<input...>) {
-            return cpu::elementwise_loop<Maths, T, input...>;
-        }(std::make_index_sequence<Maths::arity>{});
-    };
-    cpu::ElementwiseLoop loop = nullptr;
-    if constexpr (Maths::typing == Typing::floating)
-        loop = with_floating_type(dtype, loop_for);
-    else
-        loop = with_compute_type(dtype, loop_for);
-    cpu::run_elementwise(loop, dtype, cpu::grain_elements / Maths::cost, out, call.inputs);
+    constexpr bool compares = Maths::typing == Typing::comparison || Maths::typing == Typing::classification;
+    const DType dtype = Maths::typing == Typing::logical
+                            ? boolean
+                            : std::max(compares ? comparison_dtype(call.inputs) : out.dtype, Maths::narrowest);
+    const bool writes_booleans = compares || (out.dtype == boolean && dtype <= u8 && Maths::keeps_booleans);
+    const int64_t grain = cpu::grain_elements / Maths::cost * (dtype <= u8 ? 4 : 1);
+    cpu::run_elementwise({loop_for<Maths>(dtype), writes_booleans ? boolean : dtype,
+                          Maths::typing == Typing::selection ? boolean : dtype, dtype, grain},
+                         out, call.inputs);
 }
 
 template <class Maths>
-inline constexpr Op elementwise_op{Maths::name,
-                                   [](const Call& call) { return elementwise_layout(call, Maths::typing); },
-                                   elementwise_kernel<Maths>,
-                                   Maths::gradient,
-                                   {Maths::reads[0], Maths::reads[1], Maths::reads[2]}};
+inline constexpr Op elementwise_op = [] {
+    Op op{Maths::name, [](const Call& call) { return elementwise_layout(call, Maths::typing); },
+          elementwise_kernel<Maths>, Maths::gradient};
+    for (size_t i = 0; i < std::size(Maths::reads); ++i) op.reads[i] = Maths::reads[i];
+    return op;
+}();
+
+/// The same op under another name in messages.
+constexpr Op renamed(Op op, const char* name) {
+    op.name = name;
+    return op;
+}
 
 template <class Maths, class... Tensors>
 Tensor elementwise(const Tensors*... inputs) {
@@ -113,10 +92,11 @@ Tensor fused(const Tensors&... inputs) {
 
 /// The base of floating-point functions of one input. `Maths::backward(upstream, v)` gives the gradient, for any value
 /// type, from v: the input or the output, as `source` says.
-template <class Maths, Reads source>
-struct Function : Elementwise<1, Typing::floating> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
+template <class Maths, Reads source, Typing typing = Typing::floating>
+struct Function : Elementwise<1, typing> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
     struct Gradient : Elementwise<2, Typing::floating> {
         static constexpr const char* name = Maths::name;
+        static constexpr int64_t cost = source == reads_output ? 1 : Maths::cost;
         static auto value(const auto& upstream, const auto& v) { return Maths::backward(upstream, v); }
     };
     static constexpr int64_t cost = 4;

@@ -31,7 +31,14 @@ struct Call {
 };
 
 /// Which tensors a gradient reads. The tape keeps only those that the tracked inputs' gradients name.
-enum Reads : std::uint8_t { reads_nothing = 0, reads_first = 1, reads_second = 2, reads_third = 4, reads_output = 128 };
+enum Reads : std::uint8_t {
+    reads_nothing = 0,
+    reads_first = 1,
+    reads_second = 2,
+    reads_third = 4,
+    reads_fourth = 8,
+    reads_output = 128
+};
 
 struct Op {
     const char* name;

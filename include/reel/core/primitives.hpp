@@ -43,6 +43,7 @@ inline constexpr Op copy_op{
 
 struct Add : Elementwise<2, Typing::same> {
     static constexpr const char* name = "add";
+    static constexpr bool keeps_booleans = false;
     static auto value(auto a, auto b) { return a + b; }
     static constexpr auto gradient = pass_upstream;
 };

@@ -29,6 +29,8 @@
 #error "reel's kernels need SSE2 or later on x86-64, or NEON on AArch64"
 #endif
 
+#define REEL_INLINE [[gnu::always_inline]] inline
+
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 

@@ -9,8 +9,8 @@ namespace reel {
 [[nodiscard]] Tensor ne(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor lt(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor le(const Operand& a, const Operand& b);
-[[nodiscard]] inline Tensor gt(const Operand& a, const Operand& b) { return lt(b, a); }
-[[nodiscard]] inline Tensor ge(const Operand& a, const Operand& b) { return le(b, a); }
+[[nodiscard]] Tensor gt(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor ge(const Operand& a, const Operand& b);
 
 [[nodiscard]] inline Tensor operator==(const Operand& a, const Operand& b) { return eq(a, b); }
 [[nodiscard]] inline Tensor operator!=(const Operand& a, const Operand& b) { return ne(a, b); }
@@ -41,18 +41,29 @@ struct NotEqual : Elementwise<2, Typing::comparison> {
 };
 
 struct Less : Elementwise<2, Typing::comparison> {
-    static constexpr const char* name = "lt, gt";
+    static constexpr const char* name = "lt";
     static auto value(auto a, auto b) { return a < b; }
 };
 
 struct LessOrEqual : Elementwise<2, Typing::comparison> {
-    static constexpr const char* name = "le, ge";
+    static constexpr const char* name = "le";
     static auto value(auto a, auto b) { return a <= b; }
 };
 
-struct Where : Elementwise<3, Typing::same> {
+/// The comparison with its sides exchanged, on the same loops.
+template <class Maths>
+constexpr Op mirrored(const char* name) {
+    return {name, elementwise_op<Maths>.rule, [](const Call& call, const View& out) {
+                const View* const inputs[] = {&call[1], &call[0]};
+                elementwise_kernel<Maths>({call.name, inputs, call.attributes}, out);
+            }};
+}
+
+inline constexpr Op greater_op = mirrored<Less>("gt"), greater_or_equal_op = mirrored<LessOrEqual>("ge");
+
+struct Where : Elementwise<3, Typing::selection> {
     static constexpr const char* name = "where";
-    static auto value(auto condition, auto a, auto b) { return where(condition == 0, b, a); }
+    static auto value(auto condition, auto a, auto b) { return where(condition, a, b); }
     static constexpr std::uint8_t reads[3] = {reads_nothing, reads_first, reads_first};
     static Tensor gradient(const Backward& b, int input) {
         return input == 1 ? where(b.input(0), b.upstream, 0) : where(b.input(0), 0, b.upstream);
@@ -72,6 +83,12 @@ REEL_DEFINE Tensor lt(const Operand& a, const Operand& b) {
 }
 REEL_DEFINE Tensor le(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LessOrEqual>(a.get(), b.get());
+}
+REEL_DEFINE Tensor gt(const Operand& a, const Operand& b) {
+    return detail::apply(detail::greater_op, {a.get(), b.get()});
+}
+REEL_DEFINE Tensor ge(const Operand& a, const Operand& b) {
+    return detail::apply(detail::greater_or_equal_op, {a.get(), b.get()});
 }
 
 REEL_DEFINE Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {

@@ -1,0 +1,147 @@
+// Signs, the lesser or greater of two values, and bounds. NaN in any input gives NaN, except in `sign`.
+#pragma once
+
+#include <reel/core/operand.hpp>
+
+namespace reel {
+
+[[nodiscard]] Tensor abs(const Tensor& x);
+/// -1, 0 or 1; 0 for NaN.
+[[nodiscard]] Tensor sign(const Tensor& x);
+
+/// Equal values share the gradient.
+[[nodiscard]] Tensor minimum(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor maximum(const Operand& a, const Operand& b);
+
+/// `max` wins where the bounds cross. On a bound, `x` gets no gradient if that is a number, and half if it is a tensor.
+[[nodiscard]] Tensor clamp(const Tensor& x, const Operand& min, const Operand& max);
+[[nodiscard]] Tensor clamp_min(const Tensor& x, const Operand& min);
+[[nodiscard]] Tensor clamp_max(const Tensor& x, const Operand& max);
+/// Without it, std::clamp would be the better match under `using namespace std`.
+template <std::convertible_to<Tensor> T>
+[[nodiscard]] Tensor clamp(const T& x, const T& min, const T& max) {
+    return clamp(x, Operand(min), Operand(max));
+}
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/formula.hpp>
+
+namespace reel {
+namespace detail {
+
+struct Abs : Formula<Abs, 1, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+    static constexpr const char* name = "abs";
+    static auto value(auto x) { return abs(x); }
+    static auto backward(First, auto upstream, auto x) { return upstream * sign(x); }
+};
+
+struct Sign : Elementwise<1, Typing::same> {
+    static constexpr const char* name = "sign";
+    static auto value(auto x) { return sign(x); }
+    static constexpr auto gradient = flat_gradient;
+};
+
+/// The part of `upstream` for a candidate: none where it `loses`, and half where it `ties`.
+REEL_INLINE auto share_of(auto upstream, auto loses, auto ties) {
+    return where(loses, 0, where(ties, upstream * 0.5, upstream));
+}
+
+struct Minimum : Formula<Minimum, 2, Typing::same, Graph::piecewise_linear> {
+    static constexpr const char* name = "minimum";
+    static auto value(auto a, auto b) { return minimum(a, b); }
+    static auto backward(First, auto upstream, auto a, auto b) { return share_of(upstream, a > b, a == b); }
+    static auto backward(Second, auto upstream, auto a, auto b) { return share_of(upstream, a < b, a == b); }
+};
+
+struct Maximum : Formula<Maximum, 2, Typing::same, Graph::piecewise_linear> {
+    static constexpr const char* name = "maximum";
+    static auto value(auto a, auto b) { return maximum(a, b); }
+    static auto backward(First, auto upstream, auto a, auto b) { return share_of(upstream, a < b, a == b); }
+    static auto backward(Second, auto upstream, auto a, auto b) { return share_of(upstream, a > b, a == b); }
+};
+
+struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+    static constexpr const char* name = "clamp";
+    static auto value(auto x, auto min, auto max) { return clamp(x, min, max); }
+    static auto backward(First, auto upstream, auto x, auto min, auto max) {
+        return share_of(upstream, (x < min) | (x > max), ((x == min) | (x == max)) & (min < max));
+    }
+    static auto backward(Second, auto upstream, auto x, auto min, auto max) {
+        return share_of(upstream, ~(((x < min) & (min <= max)) | ((x == min) & (min < max))), x == min);
+    }
+    static auto backward(Third, auto upstream, auto x, auto min, auto max) {
+        return where(max < min, upstream, backward(Second(), upstream, -x, -max, -min));
+    }
+};
+
+/// Bounds that are numbers have other gradients than tensors, on the same loops for the values.
+template <class Maths, class Values, size_t arity>
+struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+    static constexpr const char* name = "clamp";
+    static constexpr size_t tensors = 1;
+    static constexpr Op op(const char* op_name) {
+        Op op = renamed(elementwise_op<Values>, op_name);
+        op.gradient = Maths::gradient;
+        return op;
+    }
+};
+
+struct Between : NumberBounds<Between, Clamp, 3> {
+    static auto backward(First, auto upstream, auto x, auto min, auto max) {
+        return where((x > min) & (x < max), upstream, 0);
+    }
+};
+
+struct Above : NumberBounds<Above, Maximum, 2> {
+    static auto backward(First, auto upstream, auto x, auto min) { return where(x > min, upstream, 0); }
+};
+
+struct Below : NumberBounds<Below, Minimum, 2> {
+    static auto backward(First, auto upstream, auto x, auto max) { return where(x < max, upstream, 0); }
+};
+
+inline constexpr Op clamp_to_numbers_op = Between::op("clamp");
+inline constexpr Op clamp_min_op = renamed(elementwise_op<Maximum>, "clamp_min"),
+                    clamp_min_to_number_op = Above::op("clamp_min");
+inline constexpr Op clamp_max_op = renamed(elementwise_op<Minimum>, "clamp_max"),
+                    clamp_max_to_number_op = Below::op("clamp_max");
+
+/// Whether the bound is a number. One that `x` cannot hold is an error, since it would wrap around.
+inline bool is_number_bound(const char* op, const Tensor& x, const Operand& bound) {
+    const View& view = bound.get()->layout();
+    if (view.literal && view.dtype == i64 && x.dtype() != boolean && !holds(x.dtype(), view))
+        fail(op, "the bound ", *view.as<int64_t>(), " is out of the range of ", x.dtype(), "; convert with .to(i64)");
+    return view.literal;
+}
+
+} // namespace detail
+
+REEL_DEFINE Tensor abs(const Tensor& x) { return detail::elementwise<detail::Abs>(&x); }
+REEL_DEFINE Tensor sign(const Tensor& x) { return detail::elementwise<detail::Sign>(&x); }
+REEL_DEFINE Tensor minimum(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Minimum>(a.get(), b.get());
+}
+REEL_DEFINE Tensor maximum(const Operand& a, const Operand& b) {
+    return detail::elementwise<detail::Maximum>(a.get(), b.get());
+}
+
+REEL_DEFINE Tensor clamp(const Tensor& x, const Operand& min, const Operand& max) {
+    using namespace detail;
+    const bool numbers[] = {is_number_bound("clamp", x, min), is_number_bound("clamp", x, max)};
+    return apply(numbers[0] && numbers[1] ? clamp_to_numbers_op : elementwise_op<Clamp>, {&x, min.get(), max.get()});
+}
+
+REEL_DEFINE Tensor clamp_min(const Tensor& x, const Operand& min) {
+    using namespace detail;
+    return apply(is_number_bound("clamp_min", x, min) ? clamp_min_to_number_op : clamp_min_op, {&x, min.get()});
+}
+
+REEL_DEFINE Tensor clamp_max(const Tensor& x, const Operand& max) {
+    using namespace detail;
+    return apply(is_number_bound("clamp_max", x, max) ? clamp_max_to_number_op : clamp_max_op, {&x, max.get()});
+}
+
+} // namespace reel
+#endif
