@@ -11,16 +11,6 @@ programs = {
   'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files('kernels/gemm_plan.cpp', 'kernels/loops.cpp', 'kernels/matmul.cpp'),
   'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
-  'ops': files(
-    'ops/dtypes.cpp',
-    'ops/errors.cpp',
-    'ops/gradients.cpp',
-    'ops/invariance.cpp',
-    'ops/numerics.cpp',
-    'ops/op_case.cpp',
-    'ops/table.cpp',
-    'ops/values.cpp',
-  ),
   'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),
   'single-thread': files('runtime/single_thread.cpp'),
 }
@@ -47,3 +37,4 @@ test(
 
 subdir('data')
 subdir('io')
+subdir('ops')

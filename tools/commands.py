@@ -11,7 +11,9 @@ from pathlib import Path
 from benchmarks import compare, libtorch
 from benchmarks.ops import driver, programs
 from tools import lint, mnist_data, run_tests
-from tools.build import BUILD, build, configure
+from tools.build import BUILD, build, conda_toolchain, configure
+from tools.conformance import quick_build
+from tools.conformance.options import add_options
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda
 from tools.process import ROOT, DevError, say
 
@@ -20,6 +22,7 @@ usage: ./dev COMMAND [ARGUMENTS]
 
   mnist [--data DIR] [...]   train a network on MNIST; the sample takes the other options
   test [NAME...]             build and run the tests, or those whose name contains NAME
+  conform [FAMILY...]        compare ops with PyTorch: quickly for a file of test/ops/table/, or all
   build [TARGET...]          build everything, or targets such as samples/mlp, in build-dev/
   bench [NAME...]            time a training step against JAX and PyTorch
   bench-ops [FAMILY...]      time single ops against libtorch
@@ -72,6 +75,24 @@ def test_command(arguments: list[str]) -> int:
         print(f"FAILED: {failure}")
     print(outcome.summary())
     return 1 if outcome.failures else 0
+
+
+def conform_command(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="./dev conform")
+    parser.add_argument("families", nargs="*", metavar="FAMILY", help="first; default: all, with the whole library")
+    add_options(parser)
+    families = parser.parse_args(arguments).families
+    conda = find_conda()
+    if conda is None:
+        raise DevError("PyTorch comes from conda-forge: install micromamba")
+    if families:
+        program = quick_build.build(families, ENVIRONMENTS / "dev", conda_toolchain(conda))
+    else:
+        build(configure(), "test/ops/op-table")
+        program = BUILD / "test" / "ops" / "op-table"
+    python = str(peer_environment("torch") / "bin" / "python")
+    os.chdir(ROOT)
+    os.execv(python, [python, "-m", "tools.conformance", str(program), "--properties", *arguments[len(families) :]])
 
 
 def build_command(arguments: list[str]) -> int:
@@ -137,6 +158,7 @@ def format_command(arguments: list[str]) -> int:
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "mnist": mnist_command,
     "test": test_command,
+    "conform": conform_command,
     "build": build_command,
     "bench": bench_command,
     "bench-ops": bench_ops_command,

@@ -16,8 +16,6 @@ bool within(double actual, double expected, const Tolerance& tolerance) {
 
 } // namespace
 
-double epsilon(DType dtype) { return dtype == f32 ? 0x1p-23 : dtype == f64 ? 0x1p-52 : 0; }
-
 Holds::Holds(Plain expected, DType dtype, Tolerance tolerance)
     : expected_(rounded(std::move(expected), dtype)), dtype_(dtype), tolerance_(tolerance) {}
 

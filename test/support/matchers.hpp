@@ -3,6 +3,8 @@
 
 #include "plain.hpp"
 
+#include <reel/reel.hpp>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers.hpp>
 
@@ -19,9 +21,6 @@ struct Tolerance {
     double relative = 0, absolute = 0;
     bool signed_zeros = false;
 };
-
-/// The distance from 1 to the next number; 0 for integers.
-double epsilon(DType dtype);
 
 /// Checks the dtype, the shape and the values, and names the first that differs.
 class Holds final : public Catch::Matchers::MatcherBase<Tensor> {

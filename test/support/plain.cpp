@@ -1,5 +1,7 @@
 #include "plain.hpp"
 
+#include <reel/core/variable.hpp>
+
 #include <algorithm>
 #include <cmath>
 
@@ -62,7 +64,10 @@ Tensor to_tensor(const Plain& x, DType dtype, Layout layout, Tracked tracked) {
 
     Shape kept = x.shape, stored, position = x.shape;
     for (const int64_t axis : layout.order) {
-        if (layout.steps[axis] == 0) kept[axis] = layout.steps[axis] = 1;
+        if (layout.steps[axis] == 0) {
+            layout.steps[axis] = 1;
+            kept[axis] = std::min<int64_t>(kept[axis], 1);
+        }
         position[axis] = stored.rank();
         stored.push_back(kept[axis] * layout.steps[axis] + 2 * layout.margins[axis]);
     }
@@ -75,18 +80,22 @@ Tensor to_tensor(const Plain& x, DType dtype, Layout layout, Tracked tracked) {
     }
 
     const std::vector<int64_t> from = offsets(kept, row_major_strides(x.shape)), to = offsets(kept, strides);
-    Tensor result = detail::with_type(dtype, [&]<class T>(T) {
-        std::vector<T> memory(stored.product(0, rank), static_cast<T>(is_floating(dtype) ? nan : 99));
-        for (size_t i = 0; i < to.size(); ++i) memory[first + to[i]] = static_cast<T>(x.values[from[i]]);
-        return tensor(memory, stored);
+    const Tensor memory(detail::new_array(stored, dtype));
+    detail::with_type(dtype, [&]<class T>(T) {
+        T* const elements = memory.layout().as<T>();
+        std::fill_n(elements, memory.numel(), static_cast<T>(is_floating(dtype) ? nan : 99));
+        for (size_t i = 0; i < to.size(); ++i) {
+            const double value = x.values[from[i]];
+            elements[first + to[i]] =
+                dtype == i64 && value == 0x1p63 ? std::numeric_limits<T>::max() : static_cast<T>(value);
+        }
     });
-    if (tracked == Tracked::yes) result = Variable(result);
-    result = permute(result, position);
-    for (int axis = 0; axis < rank; ++axis) {
-        const int64_t start = layout.margins[axis], step = layout.steps[axis];
-        result = slice(result, axis, start, start + kept[axis] * step, step);
-    }
-    return expand(result, x.shape);
+    for (int axis = 0; axis < rank; ++axis)
+        if (kept[axis] != x.shape[axis]) strides[axis] = 0;
+    const detail::Ref<detail::Array> view(
+        new detail::Array([&] { return memory.layout().restrided(x.shape, strides, first); }));
+    view->share_memory_of(memory.array());
+    return tracked == Tracked::yes ? Tensor(view, Tensor(Variable(Tensor(view))).node()) : Tensor(view);
 }
 
 int64_t Random::size(int64_t most) {

@@ -1,7 +1,8 @@
 // Arrays of doubles that owe nothing to reel's kernels, and the ways between them and tensors.
 #pragma once
 
-#include <reel/reel.hpp>
+#include <reel/core/tensor.hpp>
+#include <reel/runtime/threads.hpp>
 
 #include <random>
 #include <vector>
@@ -10,6 +11,9 @@ namespace reel::testing {
 
 inline constexpr DType all_dtypes[] = {boolean, u8, i32, i64, f32, f64}, floating_dtypes[] = {f32, f64};
 inline constexpr double inf = std::numeric_limits<double>::infinity(), nan = std::numeric_limits<double>::quiet_NaN();
+
+/// The distance from 1 to the next number; 0 for integers.
+constexpr double epsilon(DType dtype) { return dtype == f32 ? 0x1p-23 : dtype == f64 ? 0x1p-52 : 0; }
 
 /// Row-major.
 struct Plain {
@@ -45,6 +49,7 @@ std::ostream& operator<<(std::ostream& out, const Layout& layout);
 enum class Tracked : bool { no, yes };
 
 /// The memory between floating-point elements holds NaN, so a kernel that uses any of it spoils its result.
+/// In i64, 2^63 stands for the largest integer.
 Tensor to_tensor(const Plain& x, DType dtype, Layout layout = {}, Tracked tracked = Tracked::no);
 
 /// Both ends included.

@@ -3,6 +3,8 @@
 
 #include "plain.hpp"
 
+#include <reel/ops/losses.hpp>
+
 #include <functional>
 #include <span>
 

@@ -1,0 +1,38 @@
+// The program that tools/conformance runs.
+#include "export.hpp"
+#include "properties.hpp"
+
+#include <iostream>
+
+namespace reel::testing {
+namespace {
+
+constexpr const char* usage = R"(usage: op-table rows                          describe every row
+       op-table samples ROW SEED FIRST END    write samples of row number ROW, with reel's results
+       op-table properties ROW                run the checks that need no PyTorch
+)";
+
+int run(const std::vector<std::string>& words) {
+    if (words.size() == 1 && words[0] == "rows") {
+        for (const Row& row : table()) write_row(std::cout, row);
+    } else if (words.size() == 5 && words[0] == "samples") {
+        for (int64_t index = std::stoll(words[3]); index < std::stoll(words[4]); ++index)
+            write_sample(std::cout, table().at(std::stoul(words[1])), std::stoull(words[2]), index);
+    } else if (words.size() == 2 && words[0] == "properties") {
+        for (const auto check : property_checks) check(table().at(std::stoul(words[1])));
+    } else {
+        std::cerr << usage;
+        return 2;
+    }
+    return 0;
+}
+
+} // namespace
+} // namespace reel::testing
+
+int main(int argc, char** argv) try {
+    return reel::testing::run({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}

@@ -1,0 +1,49 @@
+subdir('table')
+
+op_harness = static_library(
+  'op_harness',
+  files(
+    'harness/arguments.cpp',
+    'harness/differences.cpp',
+    'harness/draw.cpp',
+    'harness/export.cpp',
+    'harness/gradients.cpp',
+    'harness/invariance.cpp',
+    'harness/properties.cpp',
+    'harness/row.cpp',
+  ),
+  dependencies: reel_dep,
+  build_by_default: false,
+)
+op_rows = static_library(
+  'op_rows',
+  table_files,
+  dependencies: reel_dep,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+# Whole, because nothing refers to the rows: they add themselves.
+op_table_dep = declare_dependency(link_whole: op_rows, link_with: [op_harness, test_support], dependencies: reel_dep)
+
+op_table = executable('op-table', 'harness/main.cpp', dependencies: op_table_dep)
+
+test(
+  'op-properties',
+  executable('test-op-properties', 'properties.cpp', dependencies: [op_table_dep, catch2_dep]),
+  timeout: 120,
+)
+
+test(
+  'ops',
+  executable(
+    'test-ops',
+    files(
+      'dtypes.cpp',
+      'errors.cpp',
+      'numerics.cpp',
+    ),
+    dependencies: [reel_dep, catch2_dep],
+    link_with: test_support,
+    override_options: ['optimization=0'],
+  ),
+)
