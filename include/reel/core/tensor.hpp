@@ -7,6 +7,9 @@
 
 namespace reel {
 
+class Operand;
+struct TensorIndex;
+
 struct BackwardOptions {
     /// Keeps the saved tensors, so that another pass can go through the same ops.
     bool retain_graph = false;
@@ -67,6 +70,15 @@ public:
     }
     /// The same values, off the tape.
     [[nodiscard]] Tensor detach() const { return Tensor(array_); }
+
+    /// NumPy's indexing: `x[0]`, `x[mask]`, `x[{1, Slice(1, none, 2), ellipsis, indices}]`. Defined in ops/index.hpp.
+    [[nodiscard]] Tensor operator[](const TensorIndex& index) const;
+    [[nodiscard]] Tensor operator[](std::initializer_list<TensorIndex> index) const;
+    [[nodiscard]] Tensor index(const std::vector<TensorIndex>& entries) const;
+    /// Rebinds this tensor to one with `value`, broadcast, at `index`. It writes in place if nothing else can see that.
+    void set(const TensorIndex& index, const Operand& value) &;
+    void set(std::initializer_list<TensorIndex> index, const Operand& value) &;
+    void set(const std::vector<TensorIndex>& index, const Operand& value) &;
 
     /// Adds the gradient of this single number to `grad()` of every Variable that it depends on. In tape.hpp.
     void backward(BackwardOptions options = {}) const;

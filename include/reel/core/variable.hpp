@@ -41,6 +41,10 @@ public:
         return value().item<T>();
     }
 
+    [[nodiscard]] Tensor operator[](const TensorIndex& index) const { return Tensor(*this)[index]; }
+    [[nodiscard]] Tensor operator[](std::initializer_list<TensorIndex> index) const { return Tensor(*this)[index]; }
+    [[nodiscard]] Tensor index(const std::vector<TensorIndex>& entries) const { return Tensor(*this).index(entries); }
+
     /// Whether both are handles to one variable.
     bool is(const Variable& other) const { return node_.get() == other.node_.get(); }
     /// For the authors of optimizers.

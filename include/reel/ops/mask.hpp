@@ -7,10 +7,15 @@ namespace reel {
 
 /// `value`, a number or a scalar tensor, where `mask` holds, else `x`. The two broadcast, and the dtype is that of `x`.
 [[nodiscard]] Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value);
+/// The elements where `mask` holds, in row-major order. The two broadcast.
+[[nodiscard]] Tensor masked_select(const Tensor& x, const Tensor& mask);
+/// A row of coordinates for each element that is not zero, in row-major order.
+[[nodiscard]] Tensor nonzero(const Tensor& x);
 
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/cpu/positions.hpp>
 #include <reel/ops/selection.hpp>
 
 namespace reel {
@@ -22,6 +27,24 @@ inline Shape masked_shape(const char* op, const Tensor& x, const Tensor& mask) {
     return broadcast_shapes(op, x.shape(), mask.shape());
 }
 
+/// Its input is a contiguous mask. With the attribute set it gives coordinates, else a list of row-major positions.
+inline constexpr Op nonzero_op{
+    .name = "nonzero",
+    .rule =
+        [](const Call& call) {
+            const int64_t count = cpu::count_set(call[0]);
+            return View(call.attributes.ints[0] ? Shape(count, call[0].rank()) : Shape(count), i64);
+        },
+    .cpu =
+        [](const Call& call, const View& out) {
+            cpu::find_set(out, call[0], call.attributes.ints[0] ? call[0].shape : Sizes(call[0].numel));
+        }};
+
+inline Tensor true_positions(const Tensor& mask) {
+    const Tensor flags = contiguous(mask);
+    return apply(nonzero_op, {&flags}, {.ints = 0});
+}
+
 } // namespace detail
 
 REEL_DEFINE Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
@@ -30,6 +53,19 @@ REEL_DEFINE Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operan
         detail::fail("masked_fill", "the value must be a scalar, but its shape is ", value.get()->shape(),
                      "; use where?");
     return where(mask, detail::as_element("masked_fill", value, x.dtype()), x);
+}
+
+REEL_DEFINE Tensor masked_select(const Tensor& x, const Tensor& mask) {
+    using namespace detail;
+    const Shape shape = masked_shape("masked_select", x, mask);
+    const Tensor values = contiguous(x.shape() == shape ? x : expand(x, shape));
+    const Tensor positions = true_positions(expand(mask, shape));
+    return apply(gather_op, {&values, &positions}, Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0});
+}
+
+REEL_DEFINE Tensor nonzero(const Tensor& x) {
+    const Tensor flags = contiguous(x.to(boolean));
+    return detail::apply(detail::nonzero_op, {&flags}, {.ints = 1});
 }
 
 } // namespace reel

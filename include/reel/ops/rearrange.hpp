@@ -1,4 +1,4 @@
-// Copies that reverse, rotate or repeat a tensor.
+// Copies that reverse or rotate a tensor.
 #pragma once
 
 #include <reel/ops/shape.hpp>
@@ -8,10 +8,6 @@ namespace reel {
 [[nodiscard]] Tensor flip(const Tensor& x, const Axes& axes);
 /// Rotates each of `axes` towards its end by its shift. Without axes, rotates the elements in row-major order.
 [[nodiscard]] Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes = {});
-/// Copies of `x` side by side: a count for each axis, after any counts for new leading axes.
-[[nodiscard]] Tensor repeat(const Tensor& x, const Shape& counts);
-/// As `repeat`, but missing leading counts are 1.
-[[nodiscard]] Tensor tile(const Tensor& x, const Shape& counts);
 
 } // namespace reel
 
@@ -47,28 +43,6 @@ inline constexpr Op roll_op{
             return apply(roll_op, {&b.upstream}, back);
         }};
 
-/// Repeats each run of `x` that starts at axis `first`, which lengthens `axis`.
-inline Tensor repeat_runs(const char* op, const Tensor& x, int first, int axis, int64_t count) {
-    if (count < 0) fail(op, "a count must not be negative, but one is ", count);
-    if (count == 1) return x;
-    Shape shape = x.shape();
-    const int64_t runs = shape.product(0, first), length = shape.product(first, shape.rank());
-    if (__builtin_mul_overflow(shape[axis], count, &shape[axis]) || reaches_element_limit(shape))
-        fail(op, count, " copies of ", x.shape(), " have too many elements; the limit is 2^56");
-    return reshape(expand(reshape(x, {runs, 1, length}), {runs, x.numel() > 0 ? count : 1, length}), shape);
-}
-
-inline Tensor tiled(const char* op, const Tensor& x, const Shape& counts) {
-    Shape shape = x.shape();
-    while (shape.rank() < counts.rank()) shape = shape.inserted(0, 1);
-    Tensor result = reshape(x, shape);
-    for (int i = counts.rank(), axis = shape.rank(); i > 0;) {
-        --axis;
-        result = repeat_runs(op, result, axis, axis, counts[--i]);
-    }
-    return result;
-}
-
 } // namespace detail
 
 REEL_DEFINE Tensor flip(const Tensor& x, const Axes& axes) {
@@ -88,14 +62,6 @@ REEL_DEFINE Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) 
     }
     return detail::apply(detail::roll_op, {&x}, total);
 }
-
-REEL_DEFINE Tensor repeat(const Tensor& x, const Shape& counts) {
-    if (counts.rank() < x.rank())
-        detail::fail("repeat", "needs a count for each axis of ", x.shape(), ", but has ", counts, "; use tile?");
-    return detail::tiled("repeat", x, counts);
-}
-
-REEL_DEFINE Tensor tile(const Tensor& x, const Shape& counts) { return detail::tiled("tile", x, counts); }
 
 } // namespace reel
 #endif

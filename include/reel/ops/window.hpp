@@ -81,12 +81,13 @@ struct Cut {
 
 /// Up to three cuts, made one after the other.
 struct Cuts : Attributes {
-    static constexpr int capacity = max_rank / 4;
+    static constexpr size_t capacity = max_rank / 4;
 
-    Cuts() = default;
-    Cuts(Cut cut) { push_back(cut); }
-    void push_back(Cut cut) {
-        for (const int64_t entry : {cut.axis, cut.start, cut.count, cut.step}) ints.push_back(entry);
+    explicit Cuts(const Cut& cut) : Cuts(std::span(&cut, 1)) {}
+    /// The first of `cuts`, as many as fit.
+    explicit Cuts(std::span<const Cut> cuts) {
+        for (const Cut& cut : cuts.first(std::min(cuts.size(), capacity)))
+            for (const int64_t entry : {cut.axis, cut.start, cut.count, cut.step}) ints.push_back(entry);
     }
 };
 
@@ -108,6 +109,20 @@ inline View cut_view(const View& x, const Sizes& cuts) {
 using CutWindow = Window<cut_view>;
 
 inline Tensor cut(const Tensor& x, Cut along) { return CutWindow::read(x, Cuts(along)); }
+
+/// Any number of cuts.
+inline Tensor cut(const Tensor& x, std::span<const Cut> cuts) {
+    if (cuts.empty()) return x;
+    const Tensor part = CutWindow::read(x, Cuts(cuts));
+    return cuts.size() <= Cuts::capacity ? part : cut(part, cuts.subspan(Cuts::capacity));
+}
+
+inline void write_cut(Tensor& x, std::span<const Cut> cuts, const Tensor& value) {
+    if (cuts.size() <= Cuts::capacity) return CutWindow::write(x, value, Cuts(cuts));
+    Tensor part = CutWindow::read(x, Cuts(cuts));
+    write_cut(part, cuts.subspan(Cuts::capacity), value);
+    CutWindow::write(x, part, Cuts(cuts));
+}
 
 } // namespace reel::detail
 #endif
