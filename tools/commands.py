@@ -12,7 +12,7 @@ from benchmarks import compare, libtorch
 from benchmarks.ops import driver, programs
 from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
-from tools.conformance import quick_build
+from tools.conformance import launch, quick_build
 from tools.conformance.options import add_options
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda
 from tools.process import ROOT, DevError, say
@@ -59,9 +59,11 @@ def test_command(arguments: list[str]) -> int:
         targets = run_tests.targets_of(BUILD, tests) if names else ["all", "meson-test-prereq"]
         if targets:
             build(env, *targets)
+        if launch.torch_required():
+            peer_environment("torch")
     except DevError as error:
         say(str(error))
-        outcome = run_tests.Outcome(failures=["the tests could not be built"])
+        outcome = run_tests.Outcome(failures=["the tests could not be set up"])
     else:
         shared = ROOT.parent / "shared" / "data"
         if env.get("REEL_TEST_DATA"):
@@ -90,9 +92,8 @@ def conform_command(arguments: list[str]) -> int:
     else:
         build(configure(), "test/ops/op-table")
         program = BUILD / "test" / "ops" / "op-table"
-    python = str(peer_environment("torch") / "bin" / "python")
-    os.chdir(ROOT)
-    os.execv(python, [python, "-m", "tools.conformance", str(program), "--properties", *arguments[len(families) :]])
+    peer_environment("torch")
+    return launch.launch([str(program), "--properties", *arguments[len(families) :]])
 
 
 def build_command(arguments: list[str]) -> int:

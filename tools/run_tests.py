@@ -1,9 +1,10 @@
-"""Runs the tests that Meson lists, counting Catch2's test cases where `meson test` counts programs."""
+"""Runs the tests that Meson lists, counting each case of Catch2 or TAP where `meson test` counts programs."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -86,8 +87,9 @@ def run_one(test: Test, build: Path, env: Mapping[str, str]) -> Outcome:
             return Outcome(failures=[f"{name}: still running after {timeout} s"], output=output)
         except OSError as error:
             return Outcome(failures=[f"{name}: {error}"])
-        outcome = judge_catch2(name, result.returncode, report) if catch2 else judge_script(name, result)
-    outcome.output = result.stdout
+        judge = judge_tap if test.get("protocol") == "tap" else judge_script
+        outcome = judge_catch2(name, result.returncode, report) if catch2 else judge(name, result)
+    outcome.output = re.sub(r"(?m)^ok .*\n", "", result.stdout)
     return outcome
 
 
@@ -99,6 +101,19 @@ def judge_script(name: str, result: subprocess.CompletedProcess[str]) -> Outcome
     if result.returncode == SCRIPT_SKIPPED:
         return Outcome(skips=[f"{name}: {result.stdout.strip()}"])
     return Outcome(passed=1) if result.returncode == 0 else Outcome(failures=[f"{name}: {ending(result.returncode)}"])
+
+
+def judge_tap(name: str, result: subprocess.CompletedProcess[str]) -> Outcome:
+    outcome = Outcome(
+        passed=len(re.findall(r"(?m)^ok ", result.stdout)),
+        failures=[f"{name}: {case}" for case in re.findall(r"(?m)^not ok - (.*)", result.stdout)],
+        skips=[f"{name}: {reason}" for reason in re.findall(r"(?m)^1\.\.0 # SKIP (.*)", result.stdout)],
+    )
+    if not re.search(rf"(?m)^1\.\.{outcome.passed + len(outcome.failures)}\b", result.stdout):
+        outcome.failures.append(f"{name}: stopped before its last case, {ending(result.returncode)}")
+    elif result.returncode != 0 and not outcome.failures:
+        outcome.failures.append(f"{name}: {ending(result.returncode)}")
+    return outcome
 
 
 def judge_catch2(name: str, status: int, report: Path) -> Outcome:

@@ -1,10 +1,11 @@
-# What ./dev bench installs into .env/torch. Unpinned: reel is compared with the newest PyTorch.
+# What ./dev installs into .env/torch, for the benchmarks and for the comparison of results. Pinned, because
+# PyTorch changes its corner cases from one version to the next.
 name: reel-torch
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python=3.13
-  - pytorch-cpu
+  - pytorch-cpu=2.14
   - numpy
   - safetensors

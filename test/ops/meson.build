@@ -27,6 +27,17 @@ op_table_dep = declare_dependency(link_whole: op_rows, link_with: [op_harness, t
 
 op_table = executable('op-table', 'harness/main.cpp', dependencies: op_table_dep)
 
+python = find_program('python3')
+test(
+  'op-conformance',
+  python,
+  args: ['-m', 'tools.conformance.launch', op_table.full_path(), '--verbose'],
+  workdir: meson.project_source_root(),
+  depends: op_table,
+  protocol: 'tap',
+  timeout: 180,
+)
+
 test(
   'op-properties',
   executable('test-op-properties', 'properties.cpp', dependencies: [op_table_dep, catch2_dep]),

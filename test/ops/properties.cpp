@@ -17,7 +17,7 @@ TEST_CASE("first gradients match finite differences") { check_every_row(check_fi
 
 TEST_CASE("second gradients match finite differences of the first") { check_every_row(check_second_gradients); }
 
-TEST_CASE("fused and recorded gradients agree") { check_every_row(check_gradient_paths); }
+TEST_CASE("fused gradients, recorded gradients and gradients in f64 agree") { check_every_row(check_gradient_paths); }
 
 TEST_CASE("strided inputs act as their contiguous copies, forward and backward") { check_every_row(check_layouts); }
 

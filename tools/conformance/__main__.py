@@ -1,4 +1,4 @@
-"""Runs the comparison on a built test/ops/harness/main.cpp. It needs PyTorch."""
+"""Runs the comparison on test/ops/harness/main.cpp. It needs PyTorch, and speaks the Test Anything Protocol."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from tools.conformance.records import Row, read_rows
 from tools.conformance.sample import read_samples
 
 
-def compare_row(row: Row, options: argparse.Namespace) -> list[str]:
-    """Returns the failures."""
+def compare_row(row: Row, options: argparse.Namespace, counts: Counter[str]) -> list[str]:
+    """Returns the failures, and counts what was compared."""
     first, end = (0, options.samples) if options.sample is None else (options.sample, options.sample + 1)
     command = [options.program, "samples", *map(str, (row.number, options.seed, first, end))]
-    failures, counts = [], Counter[str]()
+    failures = []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout and process.stderr
         for sample in read_samples(process.stdout):
@@ -36,8 +36,6 @@ def compare_row(row: Row, options: argparse.Namespace) -> list[str]:
         complaint = process.stderr.read().decode(errors="replace").strip()
     if process.returncode != 0:
         failures.insert(0, f"the program ended with status {process.returncode}: {complaint}")
-    if options.verbose:
-        print(f"{row.name}: {', '.join(f'{count} {what}' for what, count in (+counts).items())}")
     too_few = counts["output"] < (end - first) // 5 or counts["first"] < counts["differentiable"] // 2
     if too_few and not failures and options.sample is None:
         failures.append(f"too few of {end - first} samples were compared: {dict(counts)}")
@@ -63,17 +61,20 @@ def main() -> int:
     torch.set_num_threads(1)
 
     rows = [row for row in read_rows(options.program) if not options.op or {row.op, row.name} & set(options.op)]
+    print(f"1..{len(rows)}")
     failed = []
     for row in rows:
-        failures = compare_row(row, options)
+        counts = Counter[str]()
+        failures = compare_row(row, options, counts)
         if options.properties and options.sample is None:
             failures = check_properties(row, options.program) + failures
         if failures:
             failed.append(row.name)
-            print(f"FAILED {row.name}, {len(failures)} times: {row.pytorch}")
-            for failure in failures[: options.failures]:
-                print("  - " + textwrap.indent(failure, "    ").lstrip(), flush=True)
-    print(f"PyTorch {torch.__version__}: {len(rows) - len(failed)} rows agree, {len(failed)} do not", *failed, sep="; ")
+            report = "\n\n".join([f"{len(failures)} failures against {row.pytorch}", *failures[: options.failures]])
+            print(f"not ok - {row.name}", textwrap.indent(report, "#   ", lambda _: True), sep="\n", flush=True)
+        elif options.verbose:
+            print(f"ok - {row.name} ({', '.join(f'{count} {what}' for what, count in (+counts).items())})", flush=True)
+    print(f"# PyTorch {torch.__version__}: {len(rows) - len(failed)} agree, {len(failed)} do not", *failed, sep="; ")
     return 1 if failed or not rows else 0
 
 

@@ -63,7 +63,8 @@ class Judge:
             return 0
         if self.row.elementwise:
             return 1
-        return min(1, max(float(expected.nan_to_num(0, 0, 0).abs().max()), 8 / expected.numel()))
+        largest = expected.nan_to_num(0, 0, 0).abs().max()
+        return float(largest.clamp(min=8 / expected.numel()).clamp(max=1))
 
     def wrong(self, position: int, ours: Tensor, theirs: Tensor) -> Tensor:
         limits = torch.finfo(ours.dtype)

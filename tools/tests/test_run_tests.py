@@ -39,6 +39,26 @@ class Catch2Test(unittest.TestCase):
                 self.assertEqual(len(catch2(f"passes,{case}").failures), 1)
 
 
+class TapTest(unittest.TestCase):
+    def tap(self, output, status=0):
+        test = {**entry(sys.executable, "-c", f"print({output!r}); exit({status})"), "protocol": "tap"}
+        return run_one(test, Path(), os.environ)
+
+    def test_counts_cases(self):
+        outcome = self.tap("1..3\nok - a\nnot ok - b\n# why\nok - c", 1)
+        self.assertEqual((outcome.passed, outcome.failures), (2, ["t: b"]))
+        self.assertIn("why", outcome.output)
+
+    def test_a_skip_keeps_its_reason(self):
+        outcome = self.tap("1..0 # SKIP no peer")
+        self.assertEqual((outcome.skips, outcome.failures), (["t: no peer"], []))
+
+    def test_an_early_end_is_a_failure(self):
+        for output, status in (("1..2\nok - a", 0), ("1..1\nok - a", 3), ("Traceback", 1), ("1..0", 1)):
+            with self.subTest(output):
+                self.assertEqual(len(self.tap(output, status).failures), 1)
+
+
 class ScriptTest(unittest.TestCase):
     def test_the_exit_status_decides(self):
         tests = [entry(sys.executable, "-c", f"exit({status})", is_parallel=status != 1) for status in (0, 0, 1, 77)]

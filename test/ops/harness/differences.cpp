@@ -72,6 +72,17 @@ Tensors first_gradients(const Row& row, const Sample& sample, bool create_graph)
                               create_graph);
 }
 
+/// Computed in f64, and rounded to the dtypes of the inputs.
+Tensors gradients_by_f64(const Row& row, const Sample& sample) {
+    Sample wide = sample;
+    for (Input& input : wide.inputs)
+        if (input.dtype == f32) input.dtype = f64;
+    Tensors gradients = first_gradients(row, wide, false);
+    const Tensors inputs = tracked_among(Arguments(sample).tensors);
+    for (size_t i = 0; i < inputs.size(); ++i) gradients[i] = gradients[i].to(inputs[i].dtype());
+    return gradients;
+}
+
 /// Nothing if the results are not differentiable, or too coarse for differences.
 std::vector<Input> smooth_upstream(const Row& row, const Sample& sample) {
     const Tensors outputs = tracked_among(row.call(Arguments(sample)));
@@ -142,6 +153,7 @@ void check_gradient_paths(const Row& row) {
             if (!tracked_among(fused).empty()) throw Violation("a gradient is tracked without create_graph");
             require_near("recorded against fused gradients", first_gradients(row, sample, true), fused,
                          std::max(32., 4 * row.allowed_ulps) * epsilon(dtype));
+            if (dtype == f32) require_near("gradients in f32 against f64", fused, gradients_by_f64(row, sample), 2e-5);
         });
 }
 

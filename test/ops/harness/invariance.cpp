@@ -93,9 +93,9 @@ void check_threads(const Row& row) {
             if (row.has_shared_sums) require_near(what + " again", shared, results_with(count), 0);
         }
     };
-    bool takes_floats = false;
-    for_samples(row, {f32}, 1, [&](const Sample&) { takes_floats = true; });
-    for_samples(row, {takes_floats ? f32 : i32, Size::threaded}, row.is_elementwise ? 1 : 4, check);
+    for (const DType dtype : {f32, i32, boolean})
+        if (for_samples(row, {dtype, Size::threaded}, row.is_elementwise ? 2 : 4, check) > 0) return;
+    throw Violation(row.name + ": reel refused every large sample");
 }
 
 void check_inputs_unchanged(const Row& row) {

@@ -31,17 +31,19 @@ double typical_size(const Plain& x) {
 
 } // namespace
 
-void for_samples(const Row& row, const Regime& regime, int count, const std::function<void(Sample&)>& check) {
-    for (int seed = 0, last = 4 * count; count > 0 && seed < last; ++seed) {
+int for_samples(const Row& row, const Regime& regime, int count, const std::function<void(Sample&)>& check) {
+    int checked = 0;
+    for (int seed = 0; checked < count && seed < 4 * count; ++seed) {
         Sample sample = row.draw(regime, seed);
         if (!accepted(row, sample)) continue;
-        --count;
+        ++checked;
         try {
             check(sample);
         } catch (const std::runtime_error& error) {
             throw Violation(detail::joined(row.name, ": ", error.what(), "\n  ", text_of(sample)));
         }
     }
+    return checked;
 }
 
 void require_near(const std::string& what, const Tensors& actual, const Tensors& expected, double tolerance) {
@@ -54,8 +56,8 @@ void require_near(const std::string& what, const Tensors& actual, const Tensors&
         const double floor = 1 + typical_size(wanted);
         for (int64_t at = 0; at < found.size(); ++at) {
             const double a = found.values[at], b = wanted.values[at];
-            if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-            if (std::isfinite(b) && std::abs(a - b) <= tolerance * (floor + std::abs(b))) continue;
+            if ((a == b && std::signbit(a) == std::signbit(b)) || (std::isnan(a) && std::isnan(b))) continue;
+            if (tolerance > 0 && std::isfinite(b) && std::abs(a - b) <= tolerance * (floor + std::abs(b))) continue;
             std::ostringstream text;
             text.precision(17);
             text << what << ": element " << at << " of tensor " << i << " is " << a << ", not " << b;

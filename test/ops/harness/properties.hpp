@@ -20,8 +20,8 @@ inline constexpr void (*property_checks[])(const Row&) = {check_first_gradients,
                                                           check_gradient_paths,  check_layouts,
                                                           check_threads,         check_inputs_unchanged};
 
-/// Runs `check` on up to `count` samples that reel accepts, and adds the sample to what it throws.
-void for_samples(const Row& row, const Regime& regime, int count, const std::function<void(Sample&)>& check);
+/// Runs `check` on up to `count` samples that reel accepts, and returns how many it found.
+int for_samples(const Row& row, const Regime& regime, int count, const std::function<void(Sample&)>& check);
 
 /// Within `tolerance` times one more than the typical expected size plus the element's; with none, exactly equal.
 void require_near(const std::string& what, const Tensors& actual, const Tensors& expected, double tolerance);
