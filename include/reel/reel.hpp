@@ -32,13 +32,17 @@
 #include <reel/ops/mask.hpp>
 #include <reel/ops/math.hpp>
 #include <reel/ops/matmul.hpp>
+#include <reel/ops/norm.hpp>
 #include <reel/ops/pad.hpp>
 #include <reel/ops/random.hpp>
 #include <reel/ops/rearrange.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/repeat.hpp>
+#include <reel/ops/scan.hpp>
 #include <reel/ops/shape.hpp>
 #include <reel/ops/softmax.hpp>
+#include <reel/ops/sort.hpp>
+#include <reel/ops/statistics.hpp>
 #include <reel/optim/adam.hpp>
 #include <reel/optim/optimizer.hpp>
 #include <reel/optim/sgd.hpp>

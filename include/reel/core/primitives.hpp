@@ -106,24 +106,22 @@ inline Tensor with_reduced_axes(const Tensor& x, const Backward& b) {
     return x.rank() == 0 ? x : reshape(x, reduced_shape(b.input_shape(0), b.attributes.ints[0], 0));
 }
 
+inline uint32_t reduced_axes(const Attributes& attributes) { return static_cast<uint32_t>(attributes.ints[0]); }
+
+/// Integers and booleans are summed and multiplied in i64.
+inline DType total_dtype(const View& x) { return std::max(x.dtype, i64); }
+
 template <class Reducer>
-void reduce_kernel(const Call& call, const View& out) {
-    const DType dtype = std::max(out.dtype, i32);
-    const auto loop =
-        with_compute_type(dtype, []<class T>(T) -> cpu::ReduceRows { return cpu::reduce_rows<Reducer, T>; });
-    cpu::reduce(loop, dtype, out, call[0], static_cast<uint32_t>(call.attributes.ints[0]));
+void total_kernel(const Call& call, const View& out) {
+    const auto in = [](auto type) { return cpu::reduction_in<Reducer, cpu::Itself>(type); };
+    cpu::reduce(out.dtype == i64 ? in(int64_t{}) : with_floating_type(out.dtype, in), out, call[0],
+                reduced_axes(call.attributes));
 }
 
 inline constexpr Op sum_op{
     .name = "sum",
-    .rule = [](const Call& call) { return reduced_layout(call, std::max(call[0].dtype, i64)); },
-    .cpu =
-        [](const Call& call, const View& out) {
-            if (call[0].numel == 0)
-                cpu::fill_zeros(out);
-            else
-                reduce_kernel<cpu::Sum>(call, out);
-        },
+    .rule = [](const Call& call) { return reduced_layout(call, total_dtype(call[0])); },
+    .cpu = total_kernel<cpu::Sum>,
     .gradient = [](const Backward& b, int) { return expand(with_reduced_axes(b.upstream, b), b.input_shape(0)); }};
 
 REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {

@@ -90,8 +90,8 @@ void matmul_floating(const View& out, const View& a, const View& b, bool transpo
         }
     });
     if (partial)
-        reduce_middle(reduce_rows<Sum, T>, out.dtype, out.data, reinterpret_cast<std::byte*>(partial), 1, threads,
-                      size);
+        reduce(reduction_in<Sum, Itself>(T{}), out,
+               View({threads, size}, out.dtype, reinterpret_cast<std::byte*>(partial)), 1);
 }
 
 /// Each row of the result is a sum of rows of b. Sums wrap around, as they do in PyTorch.

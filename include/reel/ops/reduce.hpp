@@ -1,83 +1,163 @@
 // Reductions over one axis, several, or by default all. With `keepdim` the reduced axes stay, with size 1.
 #pragma once
 
-#include <reel/core/tensor.hpp>
+#include <reel/ops/clamp.hpp>
 
 namespace reel {
 
 /// Integers and booleans give i64.
 [[nodiscard]] Tensor sum(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
 [[nodiscard]] Tensor mean(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
-/// The values alone, as PyTorch's `amax`: NaN wins, and ties share the gradient.
+/// The values alone: NaN wins, and ties share the gradient.
 [[nodiscard]] Tensor max(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
-/// The position of the first maximum, as i64. Over several axes it counts through them in row-major order.
+[[nodiscard]] Tensor min(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+/// The same as `max` and `min`.
+[[nodiscard]] Tensor amax(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor amin(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+/// The position of the first maximum or NaN, as i64. Over several axes it counts through them in row-major order.
 [[nodiscard]] Tensor argmax(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor argmin(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+/// Whether some element, or every one, is not zero. The result is boolean, but u8 stays u8, as in PyTorch.
+[[nodiscard]] Tensor any(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor all(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+[[nodiscard]] Tensor count_nonzero(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
+
+namespace detail {
+template <class T>
+concept TensorOrVariable = std::is_same_v<T, Tensor> || std::is_same_v<T, Variable>;
+}
+
+/// `maximum` and `minimum`. They are templates so that `0` and `{}` remain axes, and so as to outrank `std::max`.
+template <detail::TensorOrVariable T>
+[[nodiscard]] Tensor max(const T& a, const T& b) {
+    return maximum(a, b);
+}
+template <detail::TensorOrVariable A, detail::TensorOrVariable B>
+[[nodiscard]] Tensor max(const A& a, const B& b) {
+    return maximum(a, b);
+}
+template <detail::TensorOrVariable T>
+[[nodiscard]] Tensor min(const T& a, const T& b) {
+    return minimum(a, b);
+}
+template <detail::TensorOrVariable A, detail::TensorOrVariable B>
+[[nodiscard]] Tensor min(const A& a, const B& b) {
+    return minimum(a, b);
+}
 
 } // namespace reel
 
 #if REEL_DEFINITIONS
-#include <reel/core/primitives.hpp>
+#include <reel/core/reduction.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/compare.hpp>
 
 namespace reel {
 namespace detail {
 
-/// One bit for each axis named; none named means all.
-inline uint32_t marked_axes(const char* op, const Axes& axes, int rank) {
-    uint32_t marked = 0;
-    for (const int64_t axis : axes) {
-        const uint32_t bit = 1U << wrap_axis(op, axis, rank);
-        if (marked & bit) fail(op, axes, " names an axis twice");
-        marked |= bit;
+/// Whether `x` is the element that a reduction chose, or its equal. Where there is a NaN, a NaN was chosen.
+struct Tied {
+    REEL_INLINE static auto value(auto x, auto chosen, auto) { return (x == chosen) | isnan(x); }
+};
+
+inline constexpr Op count_ties_op{
+    .name = "max",
+    .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
+    .cpu = [](const Call& call,
+              const View& out) { reduce_input(call, floating_reduction<cpu::Sum, Tied>(out.dtype, &call[1]), out); }};
+
+struct ShareOfTies : Elementwise<3, Typing::floating> {
+    static constexpr const char* name = "max";
+    template <class V>
+    static V value(V x, V chosen, V share) {
+        return V(Tied::value(x, chosen, 0)) * share;
     }
-    return axes.empty() || rank == 0 ? (1U << rank) - 1 : marked;
+    static constexpr std::uint8_t reads[3] = {reads_nothing, reads_nothing, reads_first | reads_second};
+    static Tensor gradient(const Backward& b, int) {
+        const Tensor x = b.input(0), chosen = b.input(1);
+        return elementwise<ShareOfTies>(&x, &chosen, &b.upstream);
+    }
+};
+
+/// Shares `upstream` evenly among the elements of `x` that equal `chosen`. Both have the reduced axes, or no axes.
+inline Tensor share_among_ties(const Tensor& upstream, const Tensor& x, const Tensor& chosen, uint32_t axes) {
+    const Tensor values = x.detach(), target = chosen.detach();
+    const Tensor share = upstream / apply(count_ties_op, {&values, &target}, {.ints = {axes, 0}});
+    return elementwise<ShareOfTies>(&values, &target, &share);
 }
 
-inline int64_t marked_size(const Shape& shape, int64_t marked) {
-    int64_t size = 1;
-    for (int axis = 0; axis < shape.rank(); ++axis) size *= marked >> axis & 1 ? shape[axis] : 1;
-    return size;
+template <class Reducer>
+void extremum_kernel(const Call& call, const View& out) {
+    reduce_input(call, bytewise_reduction<Reducer>(out.dtype), out);
 }
 
-inline Tensor apply_reduction(const Op& op, const Tensor& x, const Axes& axes, bool keepdim) {
-    const uint32_t marked = marked_axes(op.name, axes, x.rank());
-    return apply(op, {&x}, {.ints = {marked, keepdim ? 0 : marked}});
+template <class Reducer>
+constexpr Op extremum_op(const char* name) {
+    return {.name = name,
+            .rule = [](const Call& call) { return nonempty_layout(call, call[0].dtype); },
+            .cpu = extremum_kernel<Reducer>,
+            .gradient =
+                [](const Backward& b, int) {
+                    return share_among_ties(with_reduced_axes(b.upstream, b), b.input(0),
+                                            with_reduced_axes(b.output(), b), reduced_axes(b.attributes));
+                },
+            .reads = {reads_first | reads_output}};
 }
 
-inline View extremum_layout(const Call& call, DType dtype) {
-    if (marked_size(call[0].shape, call.attributes.ints[0]) == 0)
-        fail(call.name, "cannot reduce an empty axis of ", call[0].shape);
-    return reduced_layout(call, dtype);
+inline constexpr Op max_op = extremum_op<cpu::Max>("max"), amax_op = extremum_op<cpu::Max>("amax"),
+                    min_op = extremum_op<cpu::Min>("min"), amin_op = extremum_op<cpu::Min>("amin");
+
+struct PositionIfTied {
+    template <class T>
+    REEL_INLINE static cpu::Lanes<T> value(cpu::Lanes<T> x, cpu::Lanes<T> chosen, cpu::Lanes<T> position) {
+        return where(Tied::value(x, chosen, 0), position, cpu::Min::identity<T>);
+    }
+};
+
+template <class Reducer>
+void position_kernel(const Call& call, const View& out) {
+    const Ref<Array> chosen = new_array(kept_shape(call), call[0].dtype);
+    extremum_kernel<Reducer>(call, chosen->view);
+    const View positions(reduced_shape(call[0].shape, ~reduced_axes(call.attributes), 0), i64);
+    cpu::Reduction how = reduction<cpu::Min, PositionIfTied>(counting_dtype(call), &chosen->view);
+    how.positions = &positions;
+    reduce_input(call, how, out);
 }
 
-inline constexpr Op max_op{.name = "max",
-                           .rule = [](const Call& call) { return extremum_layout(call, call[0].dtype); },
-                           .cpu = reduce_kernel<cpu::Max>,
-                           .gradient =
-                               [](const Backward& b, int) {
-                                   const Tensor x = b.input(0), top = with_reduced_axes(b.output(), b);
-                                   const Tensor winners =
-                                       ((x == top) + (x != x)).to(x.dtype()); // NOLINT(misc-redundant-expression): NaN
-                                   return with_reduced_axes(b.upstream, b) /
-                                          sum_marked(winners, static_cast<uint32_t>(b.attributes.ints[0]), 0) * winners;
-                               },
-                           .reads = {reads_first | reads_output}};
+inline View position_layout(const Call& call) { return nonempty_layout(call, i64); }
 
-inline constexpr Op argmax_op{.name = "argmax",
-                              .rule = [](const Call& call) { return extremum_layout(call, i64); },
-                              .cpu =
-                                  [](const Call& call, const View& out) {
-                                      const View& x = call[0];
-                                      Sizes shape, strides;
-                                      for (const int reduced : {0, 1})
-                                          for (int axis = 0; axis < x.rank(); ++axis) {
-                                              if ((call.attributes.ints[0] >> axis & 1) != reduced) continue;
-                                              shape.push_back(x.shape[axis]);
-                                              strides.push_back(x.strides[axis]);
-                                          }
-                                      cpu::argmax(out, x.restrided(shape, strides));
-                                  }};
+inline constexpr Op argmax_op{.name = "argmax", .rule = position_layout, .cpu = position_kernel<cpu::Max>};
+inline constexpr Op argmin_op{.name = "argmin", .rule = position_layout, .cpu = position_kernel<cpu::Min>};
+
+struct Nonzero {
+    REEL_INLINE static auto value(auto x, auto, auto) { return x != 0; }
+};
+
+/// `Reducer` on zeros and ones.
+template <class Reducer, int empty>
+struct Truth : Reducer {
+    template <class T>
+    static constexpr T identity = empty;
+};
+
+template <class Reducer>
+constexpr Op truth_op(const char* name) {
+    return {
+        .name = name,
+        .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype == u8 ? u8 : boolean); },
+        .cpu = [](const Call& call,
+                  const View& out) { reduce_input(call, bytewise_reduction<Reducer, Nonzero>(call[0].dtype), out); }};
+}
+
+inline constexpr Op any_op = truth_op<Truth<cpu::Max, 0>>("any"), all_op = truth_op<Truth<cpu::Min, 1>>("all");
+
+inline void count_nonzero_kernel(const Call& call, const View& out) {
+    reduce_input(call, reduction<cpu::Sum, Nonzero>(counting_dtype(call)), out);
+}
+
+inline constexpr Op count_nonzero_op{.name = "count_nonzero",
+                                     .rule = [](const Call& call) { return reduced_layout(call, i64); },
+                                     .cpu = count_nonzero_kernel};
 
 } // namespace detail
 
@@ -87,8 +167,29 @@ REEL_DEFINE Tensor sum(const Tensor& x, const Axes& axes, bool keepdim) {
 REEL_DEFINE Tensor max(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::max_op, x, axes, keepdim);
 }
+REEL_DEFINE Tensor min(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::min_op, x, axes, keepdim);
+}
+REEL_DEFINE Tensor amax(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::amax_op, x, axes, keepdim);
+}
+REEL_DEFINE Tensor amin(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::amin_op, x, axes, keepdim);
+}
 REEL_DEFINE Tensor argmax(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::argmax_op, x, axes, keepdim);
+}
+REEL_DEFINE Tensor argmin(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::argmin_op, x, axes, keepdim);
+}
+REEL_DEFINE Tensor any(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::any_op, x, axes, keepdim);
+}
+REEL_DEFINE Tensor all(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::all_op, x, axes, keepdim);
+}
+REEL_DEFINE Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdim) {
+    return apply_reduction(detail::count_nonzero_op, x, axes, keepdim);
 }
 
 REEL_DEFINE Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {

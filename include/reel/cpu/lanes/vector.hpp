@@ -56,8 +56,9 @@ struct Lanes {
 
     /// 0, 1, 2, ...
     REEL_INLINE static Lanes positions() {
-        static constexpr T values[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-        return load(values);
+        return []<int... lane>(std::integer_sequence<int, lane...>) {
+            return from_bits(Native{lane...});
+        }(std::make_integer_sequence<int, size>{});
     }
 
     /// As a vector of the compiler's own, whose operators it lowers well on any processor.

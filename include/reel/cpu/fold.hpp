@@ -1,0 +1,103 @@
+// The vector loops of reductions. A reduction combines one term for each element with a Reducer such as Sum. The term
+// is a struct with `value(x, side, position)`, where `side` is a second operand with one number for each result.
+#pragma once
+
+#include <reel/cpu/walk.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+struct Min {
+    template <class T>
+    static constexpr T identity =
+        std::is_integral_v<T> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
+    REEL_INLINE static auto combine(auto a, auto b) { return minimum(a, b); }
+};
+
+struct Times {
+    template <class T>
+    static constexpr T identity = 1;
+    REEL_INLINE static auto combine(auto a, auto b) { return a * b; }
+};
+
+struct Itself {
+    REEL_INLINE static auto value(auto x, auto, auto) { return x; }
+};
+
+/// Reduces a contiguous run; the result is in every lane.
+template <class Reducer, class Term = Itself, class T>
+REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, Lanes<T> side = 0, Lanes<T> position = 0,
+                                Lanes<T> position_step = 0) {
+    using V = Lanes<T>;
+    const V identity = Reducer::template identity<T>, leap = position_step * V::size;
+    position = position + V::positions() * position_step;
+    const auto term = [&](V values) __attribute__((always_inline)) {
+        return V(Term::value(values, side, std::exchange(position, position + leap)));
+    };
+    V total = identity;
+    int64_t i = 0;
+    for (; i + 4 * V::size <= count; i += 4 * V::size) {
+        V terms[4];
+#pragma GCC unroll 4
+        for (int j = 0; j < 4; ++j) terms[j] = term(V::load(x + i + j * V::size));
+        total = Reducer::combine(
+            total, Reducer::combine(Reducer::combine(terms[0], terms[1]), Reducer::combine(terms[2], terms[3])));
+    }
+    for (; i < count; i += V::size) {
+        const V next = term(V::load(x + i, count - i));
+        total =
+            Reducer::combine(total, count - i >= V::size ? next : where(V::positions() < count - i, next, identity));
+    }
+    return across<Reducer>(total);
+}
+
+/// Up to `buffer_elements` lines to reduce, all in one dtype.
+struct Fold {
+    /// One element for each line.
+    void* to;
+    const void* side;
+    /// With `dense_lines`, `step` leads from a line to the next. Else it leads along them, and they lie side by side.
+    const void* from;
+    bool dense_lines;
+    int64_t step, length, lines;
+    int64_t position, position_along, position_across;
+};
+
+using FoldLoop = void (*)(const Fold&);
+
+template <class Reducer, class Term, class T>
+void fold_loop(const Fold& fold) {
+    using V = Lanes<T>;
+    const auto [to, sides, from, dense_lines, step, length, lines, position, position_along, position_across] = fold;
+    const auto *const in = static_cast<const T*>(from), *const side = static_cast<const T*>(sides);
+    auto* const out = static_cast<T*>(to);
+    if (dense_lines) {
+        for (int64_t line = 0; line < lines; ++line)
+            out[line] = reduce_run<Reducer, Term>(in + line * step, length, V(side[line]),
+                                                  V(position + line * position_across), V(position_along))
+                            .first();
+        return;
+    }
+    // Each lane has a line of its own. A row is a stream to the prefetcher, which follows only so many.
+    constexpr int64_t group = 8;
+    V totals[buffer_elements / V::size];
+    for (int64_t first = 0; first < length; first += group) {
+        const int64_t end = std::min(length, first + group);
+        for (int64_t line = 0; line < lines; line += V::size) {
+            const V own_side = V::load(side + line, lines - line);
+            V at = V(position + first * position_along + line * position_across) + V::positions() * position_across;
+            V total = Reducer::template identity<T>;
+            for (int64_t row = first; row < end; ++row, at = at + position_along)
+                total = Reducer::combine(total,
+                                         V(Term::value(V::load(in + row * step + line, lines - line), own_side, at)));
+            if (first > 0) total = Reducer::combine(totals[line / V::size], total);
+            if (end < length)
+                totals[line / V::size] = total;
+            else
+                total.store(out + line, lines - line);
+        }
+    }
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu
