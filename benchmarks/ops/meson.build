@@ -6,6 +6,7 @@ foreach family : [
   'losses',
   'matmul',
   'reduce',
+  'shape',
 ]
   executable(family, family + '.cpp', dependencies: reel_dep, override_options: ['optimization=0'])
 endforeach

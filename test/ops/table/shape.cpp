@@ -1,7 +1,6 @@
 #include "../harness/row.hpp"
 
 #include <reel/core/primitives.hpp>
-#include <reel/ops/join.hpp>
 #include <reel/ops/shape.hpp>
 
 namespace reel::testing {
@@ -68,11 +67,49 @@ Rows rows() {
                 const int64_t length = shape[d.set("axis", d.axis(shape.rank()))];
                 d.set("index", length == 0 || d.mistake() ? length : d.integer(-length, length - 1));
             }),
-        row("stack", CALL(stack(a.list("xs"), a.integer("axis"))), "torch.stack(xs, axis)",
+        row("narrow", CALL(narrow(a["x"], a.integer("axis"), a.integer("start"), a.integer("length"))),
+            "x.narrow(axis, start, length)",
             [](Draw& d) {
-                const Shape shape = d.shape();
-                for (int64_t count = d.integer(1, 5); count > 0; --count) d.append("xs", shape);
-                d.set("axis", d.axis(shape.rank() + 1));
+                const Shape shape = input(d, 1);
+                const int64_t size = shape[d.set("axis", d.axis(shape.rank()))], start = d.integer(0, size);
+                d.set("start", start < size && d.flag() ? start - size : start);
+                d.set("length", d.mistake() ? size - start + 1 : d.integer(0, size - start));
+            }),
+        row("broadcast_to", CALL(broadcast_to(a["x"], a.shape("shape"))), "x.broadcast_to(shape)",
+            [](Draw& d) {
+                const Shape to = d.set("shape", d.shape());
+                d.tensor("x", d.mistake() ? to.inserted(0, 2) : d.broadcastable(to));
+            }),
+        row("squeeze", CALL(squeeze(a["x"])), "x.squeeze()",
+            [](Draw& d) { d.tensor("x", d.broadcastable(d.shape())); }),
+        row("squeeze on axes", CALL(squeeze(a["x"], a.axes("axes"))), "x.squeeze(axes)",
+            [](Draw& d) {
+                const Shape shape = d.broadcastable(d.shape());
+                d.tensor("x", shape);
+                d.set("axes", d.mistake() ? Axes{0, 0} : d.axes(shape.rank()));
+            }),
+        row("unsqueeze", CALL(unsqueeze(a["x"], a.integer("axis"))), "x.unsqueeze(axis)",
+            [](Draw& d) {
+                const int rank = input(d).rank();
+                d.set("axis", d.mistake() ? rank + 1 : d.axis(rank + 1));
+            }),
+        row("unflatten", CALL(unflatten(a["x"], a.integer("axis"), a.shape("sizes"))), "x.unflatten(axis, sizes)",
+            [](Draw& d) {
+                Shape shape = d.shape(1), sizes{d.size()};
+                const int64_t axis = d.set("axis", d.axis(shape.rank()));
+                sizes.push_back(shape[axis]);
+                shape[axis] *= sizes[0];
+                d.tensor("x", shape);
+                if (d.flag()) sizes[d.axis(2)] = -1;
+                if (d.mistake()) sizes.push_back(7);
+                d.set("sizes", sizes);
+            }),
+        row("movedim", CALL(movedim(a["x"], a.axes("source"), a.axes("target"))), "x.movedim(source, target)",
+            [](Draw& d) {
+                const int rank = input(d).rank(), count = d.set("source", d.axes(rank)).rank();
+                Axes target = d.axes(rank, count);
+                target.resize(count + d.mistake());
+                d.set("target", target);
             }),
     };
 }
