@@ -9,7 +9,7 @@ test_support = static_library(
 
 programs = {
   'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
-  'kernels': files('kernels/gemm_plan.cpp', 'kernels/loops.cpp', 'kernels/matmul.cpp'),
+  'kernels': files('kernels/gemm_plan.cpp', 'kernels/lanes.cpp', 'kernels/loops.cpp', 'kernels/matmul.cpp'),
   'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
   'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),
   'single-thread': files('runtime/single_thread.cpp'),

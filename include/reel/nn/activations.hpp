@@ -17,4 +17,86 @@ struct Sigmoid : Module {
     Tensor operator()(const Tensor& x) const { return sigmoid(x); }
 };
 
+struct LogSigmoid : Module {
+    Tensor operator()(const Tensor& x) const { return log_sigmoid(x); }
+};
+
+struct SiLU : Module {
+    Tensor operator()(const Tensor& x) const { return silu(x); }
+};
+
+struct Mish : Module {
+    Tensor operator()(const Tensor& x) const { return mish(x); }
+};
+
+struct SELU : Module {
+    Tensor operator()(const Tensor& x) const { return selu(x); }
+};
+
+struct ReLU6 : Module {
+    Tensor operator()(const Tensor& x) const { return relu6(x); }
+};
+
+struct Hardsigmoid : Module {
+    Tensor operator()(const Tensor& x) const { return hardsigmoid(x); }
+};
+
+struct Hardswish : Module {
+    Tensor operator()(const Tensor& x) const { return hardswish(x); }
+};
+
+class GELU : public Module {
+public:
+    explicit GELU(Approximate approximate = Approximate::none) : approximate_(approximate) {}
+    Tensor operator()(const Tensor& x) const { return gelu(x, approximate_); }
+
+private:
+    Approximate approximate_;
+};
+
+class ELU : public Module {
+public:
+    explicit ELU(double alpha = 1) : alpha_(alpha) {}
+    Tensor operator()(const Tensor& x) const { return elu(x, alpha_); }
+
+private:
+    double alpha_;
+};
+
+class LeakyReLU : public Module {
+public:
+    explicit LeakyReLU(double negative_slope = 0.01) : negative_slope_(negative_slope) {}
+    Tensor operator()(const Tensor& x) const { return leaky_relu(x, negative_slope_); }
+
+private:
+    double negative_slope_;
+};
+
+class Softplus : public Module {
+public:
+    explicit Softplus(double beta = 1, double threshold = 20) : beta_(beta), threshold_(threshold) {}
+    Tensor operator()(const Tensor& x) const { return softplus(x, beta_, threshold_); }
+
+private:
+    double beta_, threshold_;
+};
+
+class Hardtanh : public Module {
+public:
+    explicit Hardtanh(double min = -1, double max = 1) : min_(min), max_(max) {}
+    Tensor operator()(const Tensor& x) const { return hardtanh(x, min_, max_); }
+
+private:
+    double min_, max_;
+};
+
+class GLU : public Module {
+public:
+    explicit GLU(int64_t axis = -1) : axis_(axis) {}
+    Tensor operator()(const Tensor& x) const { return glu(x, axis_); }
+
+private:
+    int64_t axis_;
+};
+
 } // namespace reel::nn

@@ -1,15 +1,27 @@
+// Smooth activations, and through the includes all others. Only `sigmoid` takes integers.
 #pragma once
 
+#include <reel/base/approximate.hpp>
 #include <reel/core/tensor.hpp>
+#include <reel/ops/rectifiers.hpp>
+#include <reel/ops/trigonometry.hpp>
 
 namespace reel {
 
-[[nodiscard]] Tensor tanh(const Tensor& x);
 [[nodiscard]] Tensor sigmoid(const Tensor& x);
-[[nodiscard]] Tensor relu(const Tensor& x);
 [[nodiscard]] Tensor log_sigmoid(const Tensor& x);
+/// x sigmoid(x)
+[[nodiscard]] Tensor silu(const Tensor& x);
+[[nodiscard]] Tensor gelu(const Tensor& x, Approximate approximate = Approximate::none);
 /// log(1 + exp(beta x)) / beta, and x itself where beta x is above `threshold`.
 [[nodiscard]] Tensor softplus(const Tensor& x, double beta = 1, double threshold = 20);
+/// x tanh(softplus(x))
+[[nodiscard]] Tensor mish(const Tensor& x);
+/// x above zero, and alpha (exp(x) - 1) below.
+[[nodiscard]] Tensor elu(const Tensor& x, double alpha = 1);
+[[nodiscard]] Tensor selu(const Tensor& x);
+/// The first half along `axis` times the sigmoid of the second.
+[[nodiscard]] Tensor glu(const Tensor& x, int64_t axis = -1);
 
 } // namespace reel
 
@@ -17,15 +29,12 @@ namespace reel {
 #include <reel/core/formula.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/compare.hpp>
+#include <reel/ops/error_function.hpp>
+#include <reel/ops/exponential.hpp>
+#include <reel/ops/shape.hpp>
 
 namespace reel {
 namespace detail {
-
-struct Tanh : Function<Tanh, reads_output> {
-    static constexpr const char* name = "tanh";
-    static auto value(auto x) { return tanh(x); }
-    static auto backward(const auto& upstream, const auto& y) { return upstream * (1 - y * y); }
-};
 
 struct Sigmoid : Function<Sigmoid, reads_output> {
     static constexpr const char* name = "sigmoid";
@@ -33,32 +42,43 @@ struct Sigmoid : Function<Sigmoid, reads_output> {
     static auto backward(const auto& upstream, const auto& y) { return upstream * (1 - y) * y; }
 };
 
-/// An op of its own, so that second derivatives through relu are zero and not missing.
-struct ReluGradient : Elementwise<2, Typing::floating> {
-    static constexpr const char* name = "relu";
-    static auto value(auto upstream, auto y) { return where(y <= 0, 0, upstream); }
-    static constexpr std::uint8_t reads[3] = {reads_second};
-    static Tensor gradient(const Backward& b, int input) {
-        if (input == 1) return zeros(b.upstream.shape(), b.upstream.dtype());
-        const Tensor y = b.input(1);
-        return elementwise<ReluGradient>(&b.upstream, &y);
-    }
-};
-
-struct Relu : Elementwise<1, Typing::same_but_not_boolean> {
-    static constexpr const char* name = "relu";
-    static auto value(auto x) { return relu(x); }
-    static constexpr std::uint8_t reads[3] = {reads_output};
-    static Tensor gradient(const Backward& b, int) {
-        const Tensor y = b.output();
-        return elementwise<ReluGradient>(&b.upstream, &y);
-    }
-};
-
 struct LogSigmoid : Function<LogSigmoid, reads_first, Typing::floating_only> {
     static constexpr const char* name = "log_sigmoid";
+    static constexpr int64_t cost = 8;
     static auto value(auto x) { return log_sigmoid(x); }
     static auto backward(const auto& upstream, const auto& x) { return upstream * sigmoid(-x); }
+};
+
+struct Silu : Function<Silu, reads_first, Typing::floating_only> {
+    static constexpr const char* name = "silu";
+    static auto value(auto x) { return silu(x); }
+    static auto backward(const auto& upstream, const auto& x) {
+        const auto gate = sigmoid(x);
+        return upstream * gate * (1 + x * (1 - gate));
+    }
+};
+
+// The lanes' functions of these names are more precise, and share their work.
+inline Tensor normal_cdf(const Tensor& x) { return 0.5 * erfc(x * (-std::numbers::sqrt2 / 2)); }
+inline Tensor gaussian(const Tensor& x, double rate) { return exp(-rate * x * x); }
+
+struct Gelu : Function<Gelu, reads_first, Typing::floating_only> {
+    static constexpr const char* name = "gelu";
+    static constexpr int64_t cost = 8;
+    static auto value(auto x) { return gelu(x); }
+    static auto backward(const auto& upstream, const auto& x) {
+        constexpr double peak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+        return upstream * (normal_cdf(x) + x * (peak * gaussian(x, 0.5)));
+    }
+};
+
+struct TanhGelu : Function<TanhGelu, reads_first, Typing::floating_only> {
+    static constexpr const char* name = "gelu";
+    static auto value(auto x) { return gelu(x, Approximate::tanh); }
+    static auto backward(const auto& upstream, const auto& x) {
+        const auto gate = cpu::gelu_gate(x);
+        return upstream * (gate + x * (gate * (1 - gate)) * (cpu::gelu_linear + 3 * cpu::gelu_cubic * (x * x)));
+    }
 };
 
 struct Softplus : Formula<Softplus, 3, Typing::floating> {
@@ -71,21 +91,73 @@ struct Softplus : Formula<Softplus, 3, Typing::floating> {
     }
 };
 
-/// For a function of a floating-point `x` with real parameters.
-template <class Maths, class... Reals>
-Tensor with_parameters(const Tensor& x, Reals... parameters) {
-    require_floating(Maths::name, x.layout());
-    return elementwise<Maths>(&x, Operand(parameters).get()...);
-}
+struct Mish : Function<Mish, reads_first, Typing::floating_only> {
+    static constexpr const char* name = "mish";
+    static auto value(auto x) { return mish(x); }
+    static auto backward(const auto& upstream, const auto& x) {
+        const auto saturated = x > cpu::mish_limit;
+        const auto e = exp(where(saturated, cpu::mish_limit, x)), gate = cpu::mish_gate(e), sum = e * (e + 2) + 2;
+        return upstream * (gate + x * where(saturated, 0, 4 * e * (e + 1) / (sum * sum)));
+    }
+};
+
+struct Elu : Formula<Elu, 2, Typing::floating> {
+    static constexpr const char* name = "elu";
+    static constexpr int64_t cost = 4;
+    static constexpr size_t tensors = 1;
+    static auto value(auto x, auto alpha) { return elu(x, alpha); }
+    static auto backward(First, const auto& upstream, const auto& x, const auto& alpha) {
+        // The inner `where` keeps an overflow, which is not selected, out of the second derivative.
+        return where(x <= 0, upstream * alpha * exp(where(x < 0, x, 0)), upstream);
+    }
+};
+
+struct Selu : Function<Selu, reads_first, Typing::floating_only> {
+    static constexpr const char* name = "selu";
+    static auto value(auto x) { return selu(x); }
+    static auto backward(const auto& upstream, const auto& x) {
+        return cpu::selu_scale * Elu::backward(First(), upstream, x, cpu::selu_alpha);
+    }
+};
+
+struct Glu : Formula<Glu, 2, Typing::floating_only> {
+    static constexpr const char* name = "glu";
+    static constexpr int64_t cost = 4;
+    static auto value(auto x, auto gate) { return x * sigmoid(gate); }
+    static auto backward(First, const auto& upstream, const auto&, const auto& gate) {
+        return upstream * sigmoid(gate);
+    }
+    static auto backward(Second, const auto& upstream, const auto& x, const auto& gate) {
+        const auto open = sigmoid(gate);
+        return upstream * x * (open * (1 - open));
+    }
+};
 
 } // namespace detail
 
-REEL_DEFINE Tensor tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
 REEL_DEFINE Tensor sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
-REEL_DEFINE Tensor relu(const Tensor& x) { return detail::elementwise<detail::Relu>(&x); }
 REEL_DEFINE Tensor log_sigmoid(const Tensor& x) { return detail::elementwise<detail::LogSigmoid>(&x); }
+REEL_DEFINE Tensor silu(const Tensor& x) { return detail::elementwise<detail::Silu>(&x); }
+REEL_DEFINE Tensor mish(const Tensor& x) { return detail::elementwise<detail::Mish>(&x); }
+REEL_DEFINE Tensor selu(const Tensor& x) { return detail::elementwise<detail::Selu>(&x); }
+
+REEL_DEFINE Tensor gelu(const Tensor& x, Approximate approximate) {
+    return approximate == Approximate::tanh ? detail::elementwise<detail::TanhGelu>(&x)
+                                            : detail::elementwise<detail::Gelu>(&x);
+}
+
 REEL_DEFINE Tensor softplus(const Tensor& x, double beta, double threshold) {
     return detail::with_parameters<detail::Softplus>(x, beta, threshold);
+}
+
+REEL_DEFINE Tensor elu(const Tensor& x, double alpha) { return detail::with_parameters<detail::Elu>(x, alpha); }
+
+REEL_DEFINE Tensor glu(const Tensor& x, int64_t axis) {
+    const int64_t size = x.shape()[detail::wrap_real_axis("glu", axis, x.rank())];
+    if (size % 2 != 0)
+        detail::fail("glu", "axis ", axis, " of ", x.shape(), " has an odd size, which cannot be halved");
+    const Tensor values = slice(x, axis, 0, size / 2), gate = slice(x, axis, size / 2, size);
+    return detail::elementwise<detail::Glu>(&values, &gate);
 }
 
 } // namespace reel

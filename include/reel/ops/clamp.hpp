@@ -52,14 +52,14 @@ struct Minimum : Formula<Minimum, 2, Typing::same, Graph::piecewise_linear> {
     static constexpr const char* name = "minimum";
     static auto value(auto a, auto b) { return minimum(a, b); }
     static auto backward(First, auto upstream, auto a, auto b) { return share_of(upstream, a > b, a == b); }
-    static auto backward(Second, auto upstream, auto a, auto b) { return share_of(upstream, a < b, a == b); }
+    static constexpr bool symmetric = true;
 };
 
 struct Maximum : Formula<Maximum, 2, Typing::same, Graph::piecewise_linear> {
     static constexpr const char* name = "maximum";
     static auto value(auto a, auto b) { return maximum(a, b); }
     static auto backward(First, auto upstream, auto a, auto b) { return share_of(upstream, a < b, a == b); }
-    static auto backward(Second, auto upstream, auto a, auto b) { return share_of(upstream, a > b, a == b); }
+    static constexpr bool symmetric = true;
 };
 
 struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Graph::piecewise_linear> {
@@ -108,12 +108,13 @@ inline constexpr Op clamp_min_op = renamed(elementwise_op<Maximum>, "clamp_min")
 inline constexpr Op clamp_max_op = renamed(elementwise_op<Minimum>, "clamp_max"),
                     clamp_max_to_number_op = Below::op("clamp_max");
 
-/// Whether the bound is a number. One that `x` cannot hold is an error, since it would wrap around.
-inline bool is_number_bound(const char* op, const Tensor& x, const Operand& bound) {
+inline bool is_number(const Operand& bound) { return bound.get()->layout().literal; }
+
+/// A number that `x` cannot hold would wrap around.
+inline void require_bound_in_range(const char* op, const Tensor& x, const Operand& bound) {
     const View& view = bound.get()->layout();
     if (view.literal && view.dtype == i64 && x.dtype() != boolean && !holds(x.dtype(), view))
         fail(op, "the bound ", *view.as<int64_t>(), " is out of the range of ", x.dtype(), "; convert with .to(i64)");
-    return view.literal;
 }
 
 } // namespace detail
@@ -129,18 +130,22 @@ REEL_DEFINE Tensor maximum(const Operand& a, const Operand& b) {
 
 REEL_DEFINE Tensor clamp(const Tensor& x, const Operand& min, const Operand& max) {
     using namespace detail;
-    const bool numbers[] = {is_number_bound("clamp", x, min), is_number_bound("clamp", x, max)};
-    return apply(numbers[0] && numbers[1] ? clamp_to_numbers_op : elementwise_op<Clamp>, {&x, min.get(), max.get()});
+    require_bound_in_range("clamp", x, min);
+    require_bound_in_range("clamp", x, max);
+    return apply(is_number(min) && is_number(max) ? clamp_to_numbers_op : elementwise_op<Clamp>,
+                 {&x, min.get(), max.get()});
 }
 
 REEL_DEFINE Tensor clamp_min(const Tensor& x, const Operand& min) {
     using namespace detail;
-    return apply(is_number_bound("clamp_min", x, min) ? clamp_min_to_number_op : clamp_min_op, {&x, min.get()});
+    require_bound_in_range("clamp_min", x, min);
+    return apply(is_number(min) ? clamp_min_to_number_op : clamp_min_op, {&x, min.get()});
 }
 
 REEL_DEFINE Tensor clamp_max(const Tensor& x, const Operand& max) {
     using namespace detail;
-    return apply(is_number_bound("clamp_max", x, max) ? clamp_max_to_number_op : clamp_max_op, {&x, max.get()});
+    require_bound_in_range("clamp_max", x, max);
+    return apply(is_number(max) ? clamp_max_to_number_op : clamp_max_op, {&x, max.get()});
 }
 
 } // namespace reel

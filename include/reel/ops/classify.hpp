@@ -1,18 +1,30 @@
-// Tests for NaN and infinity.
+// Tests for NaN, infinity and closeness.
 #pragma once
 
 #include <reel/core/operand.hpp>
+
+#include <optional>
 
 namespace reel {
 
 [[nodiscard]] Tensor isnan(const Tensor& x);
 [[nodiscard]] Tensor isinf(const Tensor& x);
 [[nodiscard]] Tensor isfinite(const Tensor& x);
+/// By default the infinities become the greatest and the least finite number of the dtype.
+[[nodiscard]] Tensor nan_to_num(const Tensor& x, double nan = 0, std::optional<double> posinf = {},
+                                std::optional<double> neginf = {});
+
+/// |a - b| <= atol + rtol |b|. An infinity is close only to itself.
+[[nodiscard]] Tensor isclose(const Operand& a, const Operand& b, double rtol = 1e-5, double atol = 1e-8,
+                             bool equal_nan = false);
+[[nodiscard]] bool allclose(const Operand& a, const Operand& b, double rtol = 1e-5, double atol = 1e-8,
+                            bool equal_nan = false);
 
 } // namespace reel
 
 #if REEL_DEFINITIONS
 #include <reel/core/formula.hpp>
+#include <reel/ops/compare.hpp>
 
 namespace reel {
 namespace detail {
@@ -32,6 +44,35 @@ struct IsFinite : Elementwise<1, Typing::classification> {
     static auto value(auto x) { return isfinite(x); }
 };
 
+/// The slope of `nan_to_num`, which needs none of the replacements.
+struct Finite : Formula<Finite, 1, Typing::floating, Graph::piecewise_linear> {
+    static constexpr const char* name = "nan_to_num";
+    static auto backward(First, auto upstream, auto x) { return upstream * isfinite(x); }
+};
+
+struct NanToNum : Elementwise<4, Typing::floating> {
+    static constexpr const char* name = Finite::name;
+    static auto value(auto x, auto nan, auto posinf, auto neginf) { return nan_to_num(x, nan, posinf, neginf); }
+    static constexpr std::uint8_t reads[3] = {reads_first};
+    static constexpr auto gradient = Finite::gradient;
+};
+
+/// The tolerances are reals, so integers are promoted to f32.
+template <bool equal_nan>
+struct IsClose : Elementwise<4, Typing::classification> {
+    static constexpr const char* name = "isclose";
+    static auto value(auto a, auto b, auto rtol, auto atol) { return isclose(a, b, rtol, atol, equal_nan); }
+};
+
+inline Tensor closeness(const char* name, const Operand& a, const Operand& b, double rtol, double atol,
+                        bool equal_nan) {
+    if (!(rtol >= 0 && atol >= 0))
+        fail(name, "the tolerances must be 0 or more, not rtol = ", rtol, " and atol = ", atol);
+    const Op op = renamed(equal_nan ? elementwise_op<IsClose<true>> : elementwise_op<IsClose<false>>, name);
+    return apply(op, {a.get(), b.get(), Operand(rtol).get(),
+                      Operand(atol).get()}); // never on the tape, which keeps the op's address
+}
+
 template <class Maths>
 Tensor classify(const Tensor& x, bool of_integers) {
     return is_floating(x.dtype()) ? elementwise<Maths>(&x) : full(x.shape(), of_integers);
@@ -42,6 +83,20 @@ Tensor classify(const Tensor& x, bool of_integers) {
 REEL_DEFINE Tensor isnan(const Tensor& x) { return detail::classify<detail::IsNan>(x, false); }
 REEL_DEFINE Tensor isinf(const Tensor& x) { return detail::classify<detail::IsInf>(x, false); }
 REEL_DEFINE Tensor isfinite(const Tensor& x) { return detail::classify<detail::IsFinite>(x, true); }
+
+REEL_DEFINE Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> posinf, std::optional<double> neginf) {
+    if (!is_floating(x.dtype())) return x;
+    const double greatest = x.dtype() == f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+    return detail::with_parameters<detail::NanToNum>(x, nan, posinf.value_or(greatest), neginf.value_or(-greatest));
+}
+
+REEL_DEFINE Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
+    return detail::closeness("isclose", a, b, rtol, atol, equal_nan);
+}
+
+REEL_DEFINE bool allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
+    return !detail::contains(detail::closeness("allclose", a, b, rtol, atol, equal_nan), false);
+}
 
 } // namespace reel
 #endif

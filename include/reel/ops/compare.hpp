@@ -19,6 +19,9 @@ namespace reel {
 [[nodiscard]] inline Tensor operator>(const Operand& a, const Operand& b) { return gt(a, b); }
 [[nodiscard]] inline Tensor operator>=(const Operand& a, const Operand& b) { return ge(a, b); }
 
+/// Whether the shapes are the same and all elements equal. NaN equals nothing.
+[[nodiscard]] bool equal(const Tensor& a, const Tensor& b);
+
 /// `a` where the boolean `condition` holds, else `b`.
 [[nodiscard]] Tensor where(const Tensor& condition, const Operand& a, const Operand& b);
 
@@ -70,6 +73,11 @@ struct Where : Elementwise<3, Typing::selection> {
     }
 };
 
+/// For the result of a comparison, whose elements fill their memory.
+inline bool contains(const Tensor& flags, bool value) {
+    return flags.numel() > 0 && std::memchr(flags.layout().data, value, flags.numel());
+}
+
 } // namespace detail
 
 REEL_DEFINE Tensor eq(const Operand& a, const Operand& b) {
@@ -89,6 +97,10 @@ REEL_DEFINE Tensor gt(const Operand& a, const Operand& b) {
 }
 REEL_DEFINE Tensor ge(const Operand& a, const Operand& b) {
     return detail::apply(detail::greater_or_equal_op, {a.get(), b.get()});
+}
+
+REEL_DEFINE bool equal(const Tensor& a, const Tensor& b) {
+    return a.shape() == b.shape() && !detail::contains(a == b, false);
 }
 
 REEL_DEFINE Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {

@@ -71,23 +71,25 @@ REEL_INLINE auto isfinite(Lanes<T> x) {
     return abs(x) < infinity<T>;
 }
 
-/// The last bit that a count can name.
 template <class T>
-inline constexpr int top_bit = 8 * sizeof(T) - 1;
-
-/// A count outside [0, top_bit] shifts all bits out.
-template <class T>
-REEL_INLINE Lanes<T> shifted_left(Lanes<T> x, Lanes<T> count) {
-    using Words = Lanes<std::make_unsigned_t<T>>;
-    const Lanes<T> valid = count & top_bit<T>;
-    const auto bits = Words::from_bits(x.native()).native() << Words::from_bits(valid.native()).native();
-    return where(count == valid, Lanes<T>::from_bits(bits), 0);
+REEL_INLINE Lanes<T> nan_to_num(Lanes<T> x, LanesLike<T> nan = 0, LanesLike<T> posinf = std::numeric_limits<T>::max(),
+                                LanesLike<T> neginf = std::numeric_limits<T>::lowest()) {
+    return where(isnan(x), nan, where(x == infinity<T>, posinf, where(x == -infinity<T>, neginf, x)));
 }
 
-template <class T>
-REEL_INLINE Lanes<T> shifted_right(Lanes<T> x, Lanes<T> count) {
-    const Lanes<T> valid = count & top_bit<T>;
-    return where(count == valid, Lanes<T>::from_bits(x.native() >> valid.native()), where(x < 0, -1, 0));
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto isclose(A a, B b, std::type_identity_t<V> rtol = 1e-5, std::type_identity_t<V> atol = 1e-8,
+                         bool equal_nan = false) {
+    const V distance = abs(a - b);
+    const auto close = (a == b) | (isfinite(distance) & (distance <= atol + abs(rtol * b)));
+    return equal_nan ? close | (isnan(V(a)) & isnan(V(b))) : close;
+}
+
+/// Starts from the nearer end, so that both ends are met exactly.
+template <class A, class B, class W, class V = LanesAmong<A, B, W>>
+REEL_INLINE V lerp(A start, B end, W weight) {
+    const auto near_start = abs(V(weight)) < 0.5;
+    return fma(where(near_start, weight, V(weight) - 1), V(end) - start, where(near_start, start, end));
 }
 
 } // namespace REEL_ARCH

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace reel {
+
+/// The form of `gelu`.
+enum class Approximate : bool { none, tanh };
+
+} // namespace reel

@@ -1,0 +1,55 @@
+// The operators of lanes under the names of their ops.
+#pragma once
+
+#include <reel/cpu/lanes/vector.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto add(A a, B b) {
+    return V(a) + b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto sub(A a, B b) {
+    return V(a) - b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto mul(A a, B b) {
+    return V(a) * b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto div(A a, B b) {
+    return V(a) / b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto eq(A a, B b) {
+    return V(a) == b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto ne(A a, B b) {
+    return V(a) != b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto lt(A a, B b) {
+    return V(a) < b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto le(A a, B b) {
+    return V(a) <= b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto gt(A a, B b) {
+    return V(a) > b;
+}
+template <class A, class B, class V = LanesAmong<A, B>>
+REEL_INLINE auto ge(A a, B b) {
+    return V(a) >= b;
+}
+template <class T>
+REEL_INLINE Lanes<T> neg(Lanes<T> x) {
+    return -x;
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu

@@ -1,0 +1,94 @@
+// Whole quotients and what they leave. Integers stay integers, and dividing them by zero is an error.
+#pragma once
+
+#include <reel/core/operand.hpp>
+
+namespace reel {
+
+/// Rounded down. It has no gradient.
+[[nodiscard]] Tensor floor_divide(const Operand& a, const Operand& b);
+/// With the sign of `b`, as `%` in Python.
+[[nodiscard]] Tensor remainder(const Operand& a, const Operand& b);
+/// With the sign of `a`, as `%` in C++.
+[[nodiscard]] Tensor fmod(const Operand& a, const Operand& b);
+
+[[nodiscard]] inline Tensor operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
+Tensor& operator%=(Tensor& x, const Operand& y);
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/formula.hpp>
+#include <reel/ops/arithmetic.hpp>
+#include <reel/ops/compare.hpp>
+
+namespace reel {
+namespace detail {
+
+struct FloorDivide : Elementwise<2, Typing::same_but_not_boolean> {
+    static constexpr const char* name = "floor_divide";
+    static constexpr int64_t cost = 8;
+    static auto value(auto a, auto b) { return floor_divide(a, b); }
+};
+
+template <class Maths>
+struct Leftover : Formula<Maths, 2, Typing::same_but_not_boolean,
+                          Graph::piecewise_linear> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
+    static constexpr int64_t cost = 8;
+    static constexpr std::uint8_t reads[3] = {reads_nothing, reads_first | reads_second};
+    static Tensor gradient(const Backward& b, int input) {
+        return input == 0 ? b.upstream : Maths::template gradient_for<Second>(b);
+    }
+};
+
+struct Remainder : Leftover<Remainder> {
+    static constexpr const char* name = "remainder";
+    static auto value(auto a, auto b) { return remainder(a, b); }
+    static auto backward(Second, auto upstream, auto a, auto b) { return -upstream * floor_divide(a, b); }
+};
+
+struct Fmod : Leftover<Fmod> {
+    static constexpr const char* name = "fmod";
+    static auto value(auto a, auto b) { return fmod(a, b); }
+    static auto backward(Second, auto upstream, auto a, auto b) { return -upstream * trunc(a / b); }
+};
+
+/// The divisor counts as it is in the result's dtype, where 256 is the u8 0.
+inline void require_no_zero_divisor(const Call& call, const View& out) {
+    if (is_floating(out.dtype)) return;
+    const Tensor zero = zeros({}, out.dtype), is_zero(new_array(call[1].shape, boolean));
+    const View* const inputs[] = {&call[1], &zero.layout()};
+    cpu::run_elementwise({loop_for<Equal>(out.dtype), boolean, out.dtype, out.dtype, cpu::grain_elements},
+                         is_zero.layout(), inputs);
+    if (contains(is_zero, true))
+        fail(call.name, "integer division by zero: the divisor of shape ", call[1].shape, " has a 0 in ", out.dtype,
+             "; convert with .to(f32) for NaN or infinity");
+}
+
+template <class Maths>
+inline constexpr Op division_op = [] {
+    Op op = elementwise_op<Maths>;
+    op.cpu = [](const Call& call, const View& out) {
+        require_no_zero_divisor(call, out);
+        elementwise_kernel<Maths>(call, out);
+    };
+    return op;
+}();
+
+} // namespace detail
+
+REEL_DEFINE Tensor floor_divide(const Operand& a, const Operand& b) {
+    return detail::apply(detail::division_op<detail::FloorDivide>, {a.get(), b.get()});
+}
+REEL_DEFINE Tensor remainder(const Operand& a, const Operand& b) {
+    return detail::apply(detail::division_op<detail::Remainder>, {a.get(), b.get()});
+}
+REEL_DEFINE Tensor fmod(const Operand& a, const Operand& b) {
+    return detail::apply(detail::division_op<detail::Fmod>, {a.get(), b.get()});
+}
+REEL_DEFINE Tensor& operator%=(Tensor& x, const Operand& y) {
+    return assign_result(detail::division_op<detail::Remainder>, x, y);
+}
+
+} // namespace reel
+#endif
