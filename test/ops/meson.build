@@ -22,21 +22,30 @@ op_rows = static_library(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
+op_harness_dep = declare_dependency(link_with: [op_harness, test_support], dependencies: reel_dep)
 # Whole, because nothing refers to the rows: they add themselves.
-op_table_dep = declare_dependency(link_whole: op_rows, link_with: [op_harness, test_support], dependencies: reel_dep)
+op_table_dep = declare_dependency(link_whole: op_rows, dependencies: op_harness_dep)
 
 op_table = executable('op-table', 'harness/main.cpp', dependencies: op_table_dep)
+op_faults = executable(
+  'op-faults',
+  files('faults.cpp', 'harness/main.cpp'),
+  dependencies: op_harness_dep,
+  override_options: ['optimization=0'],
+)
 
 python = find_program('python3')
-test(
-  'op-conformance',
-  python,
-  args: ['-m', 'tools.conformance.launch', op_table.full_path(), '--verbose'],
-  workdir: meson.project_source_root(),
-  depends: op_table,
-  protocol: 'tap',
-  timeout: 180,
-)
+foreach name, command : {'op-conformance': [op_table], 'op-faults': [op_faults, '--faults']}
+  test(
+    name,
+    python,
+    args: ['-m', 'tools.conformance.launch', '--verbose', command[0].full_path(), command.get(1, [])],
+    workdir: meson.project_source_root(),
+    depends: command[0],
+    protocol: 'tap',
+    timeout: 180,
+  )
+endforeach
 
 test(
   'op-properties',

@@ -137,18 +137,6 @@ Plain expand(const Plain& x, const Shape& shape) {
     return gather(x, shape, strides);
 }
 
-Plain take(const Plain& x, int axis, const std::vector<int64_t>& positions) {
-    Shape shape = x.shape;
-    shape[axis] = std::ssize(positions);
-    const int64_t inner = shape.product(axis + 1, shape.rank());
-    Plain result(shape);
-    for (int64_t i = 0; i < result.size(); ++i) {
-        const int64_t outer = i / inner / shape[axis], position = positions[i / inner % shape[axis]];
-        result.values[i] = x.values[(outer * x.shape[axis] + position) * inner + i % inner];
-    }
-    return result;
-}
-
 Plain stack(const std::vector<Plain>& inputs, int axis) {
     const int64_t count = std::ssize(inputs), inner = inputs[0].shape.product(axis, inputs[0].rank());
     Plain result(inputs[0].shape.inserted(axis, count));
@@ -166,11 +154,6 @@ Plain log_softmax(const Plain& x, int axis) {
 
 Plain softmax(const Plain& x, int axis) {
     return elementwise({log_softmax(x, axis)}, [](Values v) { return std::exp(v[0]); });
-}
-
-Plain mse_loss(const Plain& input, const Plain& target, Reduction reduction) {
-    Plain errors = elementwise({input, target}, [](Values v) { return (v[0] - v[1]) * (v[0] - v[1]); });
-    return reduction == Reduction::none ? errors : reduce(errors, {}, false, reduction == Reduction::sum ? sum : mean);
 }
 
 Plain cross_entropy(const Plain& logits, const Plain& labels, CrossEntropyOptions options) {

@@ -1,4 +1,4 @@
-// What each op means, as the plainest loops in double precision.
+// What the kernels compute, as the plainest loops in double precision.
 #pragma once
 
 #include "plain.hpp"
@@ -30,13 +30,10 @@ Plain linear(const Plain& x, const Plain& weight, const Plain& bias = Plain({}))
 Plain reshape(Plain x, Shape shape);
 Plain permute(const Plain& x, const Axes& order);
 Plain expand(const Plain& x, const Shape& shape);
-/// The given positions along `axis`.
-Plain take(const Plain& x, int axis, const std::vector<int64_t>& positions);
 Plain stack(const std::vector<Plain>& inputs, int axis);
 
 Plain log_softmax(const Plain& x, int axis);
 Plain softmax(const Plain& x, int axis);
-Plain mse_loss(const Plain& input, const Plain& target, Reduction reduction);
 Plain cross_entropy(const Plain& logits, const Plain& labels, CrossEntropyOptions options);
 
 } // namespace reel::testing::reference

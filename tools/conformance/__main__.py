@@ -55,6 +55,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.conformance")
     parser.add_argument("program", type=Path)
     parser.add_argument("--properties", action="store_true", help="also run the checks that need no PyTorch")
+    parser.add_argument("--faults", action="store_true", help="the rows are those of test/ops/faults.cpp")
     add_options(parser)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -68,6 +69,9 @@ def main() -> int:
         failures = compare_row(row, options, counts)
         if options.properties and options.sample is None:
             failures = check_properties(row, options.program) + failures
+        if options.faults:
+            caught = any(row.name.partition(": ")[2] in failure.partition("\n")[0] for failure in failures)
+            failures = [] if caught else ["the fault was missed", *failures]
         if failures:
             failed.append(row.name)
             report = "\n\n".join([f"{len(failures)} failures against {row.pytorch}", *failures[: options.failures]])

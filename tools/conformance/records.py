@@ -26,7 +26,7 @@ class Row:
 
     @property
     def op(self) -> str:
-        return self.name.split()[0]
+        return self.name.split()[0].rstrip(":")
 
 
 def read_header(stream: IO[bytes]) -> dict[str, Any] | None:
