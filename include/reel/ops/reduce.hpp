@@ -195,7 +195,10 @@ REEL_DEFINE Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdim
 REEL_DEFINE Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {
     detail::require_floating("mean", x.layout());
     const uint32_t marked = detail::marked_axes("mean", axes, x.rank());
-    return detail::sum_marked(x, marked, keepdim ? 0 : marked) / detail::marked_size(x.shape(), marked);
+    const Tensor total = detail::sum_marked(x, marked, keepdim ? 0 : marked);
+    const int64_t count = detail::marked_size(x.shape(), marked);
+    // 0 / 0 is NaN too, but would make a NaN of the second gradient in the upstream.
+    return count > 0 ? total / count : total + std::numeric_limits<double>::quiet_NaN();
 }
 
 } // namespace reel
