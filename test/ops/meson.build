@@ -48,6 +48,14 @@ foreach name, command : {'op-conformance': [op_table], 'op-faults': [op_faults, 
 endforeach
 
 test(
+  'op-coverage',
+  python,
+  args: ['-m', 'tools.conformance.coverage', op_table.full_path()],
+  workdir: meson.project_source_root(),
+  depends: op_table,
+)
+
+test(
   'op-properties',
   executable('test-op-properties', 'properties.cpp', dependencies: [op_table_dep, catch2_dep]),
   timeout: 120,

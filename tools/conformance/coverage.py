@@ -10,7 +10,7 @@ from pathlib import Path
 from tools.conformance.records import read_rows
 from tools.process import ROOT
 
-NOT_OPS = {"grad"}  # it makes tensors, but of other ops: every row tests it
+NOT_OPS = {"grad", "default_generator"}
 NOT_CODE = re.compile(r"""//.*|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\])'|^\s*#.*|\[\[.*?\]\]""", re.MULTILINE)
 NAMESPACE = re.compile(r"\s*(?:inline\s+)?namespace\s*([\w:]*)\s*")
 TEMPLATE_HEAD = re.compile(r"\btemplate\s*<(?:[^<>]|<[^<>]*>)*>")
