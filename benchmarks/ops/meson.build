@@ -1,9 +1,11 @@
 # Only reel's side, so that it is built and linted; ./dev bench-ops builds the programs that it runs.
 foreach family : [
+  'activations',
   'creation',
   'elementwise',
   'index',
   'losses',
+  'math',
   'matmul',
   'reduce',
   'shape',

@@ -5,7 +5,7 @@
 
 namespace reel {
 
-/// Rounded down. It has no gradient.
+/// Rounded down. The gradient is zero.
 [[nodiscard]] Tensor floor_divide(const Operand& a, const Operand& b);
 /// With the sign of `b`, as `%` in Python.
 [[nodiscard]] Tensor remainder(const Operand& a, const Operand& b);
@@ -29,6 +29,7 @@ struct FloorDivide : Elementwise<2, Typing::same_but_not_boolean> {
     static constexpr const char* name = "floor_divide";
     static constexpr int64_t cost = 8;
     static auto value(auto a, auto b) { return floor_divide(a, b); }
+    static constexpr auto gradient = flat_gradient;
 };
 
 template <class Maths>

@@ -54,7 +54,7 @@ struct Hardswish : Function<Hardswish, reads_first, Typing::floating_only> {
     static constexpr int64_t cost = 2;
     static auto value(auto x) { return hardswish(x); }
     static auto backward(const auto& upstream, const auto& x) {
-        return where(x <= -3, 0, where(x < 3, upstream * (x * (1.0 / 3) + 0.5), upstream));
+        return where(x <= -3, 0, where(x >= 3, upstream, upstream * (x * (1.0 / 3) + 0.5)));
     }
 };
 

@@ -7,9 +7,47 @@ namespace {
 
 Rows rows() {
     return {
-        unary("tanh", tanh, "torch.tanh(x)").ulps(4),
         unary("sigmoid", sigmoid, "torch.sigmoid(x)").ulps(4).underflows(),
-        unary("relu", relu, "F.relu(x)"),
+        unary("log_sigmoid", log_sigmoid, "F.logsigmoid(x)").ulps(4),
+        unary("silu", silu, "F.silu(x)").ulps(4),
+        unary("mish", mish, "F.mish(x)").ulps(6),
+        unary("selu", selu, "F.selu(x)").ulps(4),
+        unary(
+            "gelu", [](In x) { return gelu(x); }, "F.gelu(x)")
+            .ulps(4)
+            .cancels(),
+        unary(
+            "gelu by tanh", [](In x) { return gelu(x, Approximate::tanh); }, "F.gelu(x, approximate='tanh')")
+            .ulps(4)
+            .cancels(),
+        elementwise("elu with parameters", CALL(elu(a["x"], a.real("alpha"))), "F.elu(x, alpha)",
+                    [](Draw& d) {
+                        d.operands({"x"});
+                        d.set("alpha", d.real(-1, 2));
+                    })
+            .ulps(4),
+        unary(
+            "elu", [](In x) { return elu(x); }, "F.elu(x)")
+            .ulps(4),
+        elementwise("softplus with parameters", CALL(softplus(a["x"], a.real("beta"), a.real("threshold"))),
+                    "F.softplus(x, beta, threshold)",
+                    [](Draw& d) {
+                        d.operands({"x"});
+                        d.set("beta", d.pick({-1.0, 0.5, 3.0}));
+                        d.set("threshold", d.real(0, 30));
+                    })
+            .ulps(4),
+        unary(
+            "softplus", [](In x) { return softplus(x); }, "F.softplus(x)")
+            .ulps(4),
+        row("glu", CALL(glu(a["x"], a.integer("axis"))), "F.glu(x, axis)",
+            [](Draw& d) {
+                Shape shape = d.shape(1);
+                const int64_t axis = d.set("axis", d.axis(shape.rank()));
+                if (!d.mistake()) shape[axis] += shape[axis] % 2;
+                d.tensor("x", shape);
+            })
+            .ulps(4),
     };
 }
 

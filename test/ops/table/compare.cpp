@@ -24,6 +24,12 @@ Rows rows() {
             "gt operator>", [](Any x, Any y) { return x > y; }, "x > y"),
         comparison(
             "ge operator>=", [](Any x, Any y) { return x >= y; }, "x >= y"),
+        row("equal", CALL(equal(a["x"], a.flag("same") ? a["x"] : a["y"])),
+            "torch.tensor(torch.equal(x, x if same else y))",
+            [](Draw& d) {
+                d.operands({"x", "y"});
+                d.set("same", d.flag());
+            }),
         elementwise("where", CALL(where(a["condition"], a.operand("x"), a.operand("y"))),
                     "torch.where(condition, x, y)",
                     [](Draw& d) { d.mask("condition", d.broadcastable(d.operands({"x", "y"}, Numbers::yes))); })

@@ -19,8 +19,9 @@ struct LaneMask { // NOLINT(bugprone-crtp-constructor-accessibility): an aggrega
 
     REEL_INLINE friend Mask operator&(Mask a, Mask b) { return {{a.bits & b.bits}}; }
     REEL_INLINE friend Mask operator|(Mask a, Mask b) { return {{a.bits | b.bits}}; }
-    REEL_INLINE friend Mask operator^(Mask a, Mask b) { return {{a.bits ^ b.bits}}; }
     REEL_INLINE friend Mask operator~(Mask a) { return {{~a.bits}}; }
+    /// With AVX-512 xsimd's ^ of masks is an inclusive or.
+    REEL_INLINE friend Mask operator^(Mask a, Mask b) { return (a | b) & ~(a & b); }
     REEL_INLINE friend Mask operator!(Mask a) { return ~a; }
     REEL_INLINE friend Mask logical_and(Mask a, Mask b) { return a & b; }
     REEL_INLINE friend Mask logical_or(Mask a, Mask b) { return a | b; }
