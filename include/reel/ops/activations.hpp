@@ -108,7 +108,7 @@ struct Elu : Formula<Elu, 2, Typing::floating> {
     static auto value(auto x, auto alpha) { return elu(x, alpha); }
     static auto backward(First, const auto& upstream, const auto& x, const auto& alpha) {
         // The inner `where` keeps an overflow, which is not selected, out of the second derivative.
-        return where(x <= 0, upstream * alpha * exp(where(x < 0, x, 0)), upstream);
+        return where(x > 0, upstream, upstream * alpha * exp(where(x >= 0, 0, x)));
     }
 };
 

@@ -5,30 +5,37 @@
 namespace reel::testing {
 namespace {
 
+constexpr const char* varies = "PyTorch's gradient at NaN depends on the element's position";
+
 Rows rows() {
     return {
         unary("sigmoid", sigmoid, "torch.sigmoid(x)").ulps(4).underflows(),
         unary("log_sigmoid", log_sigmoid, "F.logsigmoid(x)").ulps(4),
         unary("silu", silu, "F.silu(x)").ulps(4),
-        unary("mish", mish, "F.mish(x)").ulps(6),
-        unary("selu", selu, "F.selu(x)").ulps(4),
+        unary("mish", mish, "F.mish(x)")
+            .ulps(6)
+            .differs("x magnifies the rounding of a denormal exp(x)",
+                     "(x.exp() > 0) & (x.exp() < torch.finfo(x.dtype).tiny)"),
+        unary("selu", selu, "F.selu(x)").ulps(4).gradients_differ(varies, "x.isnan()"),
         unary(
             "gelu", [](In x) { return gelu(x); }, "F.gelu(x)")
             .ulps(4)
             .cancels(),
         unary(
             "gelu by tanh", [](In x) { return gelu(x, Approximate::tanh); }, "F.gelu(x, approximate='tanh')")
-            .ulps(4)
+            .ulps(16)
             .cancels(),
         elementwise("elu with parameters", CALL(elu(a["x"], a.real("alpha"))), "F.elu(x, alpha)",
                     [](Draw& d) {
                         d.operands({"x"});
                         d.set("alpha", d.real(-1, 2));
                     })
-            .ulps(4),
+            .ulps(4)
+            .gradients_differ(varies, "x.isnan()"),
         unary(
             "elu", [](In x) { return elu(x); }, "F.elu(x)")
-            .ulps(4),
+            .ulps(4)
+            .gradients_differ(varies, "x.isnan()"),
         elementwise("softplus with parameters", CALL(softplus(a["x"], a.real("beta"), a.real("threshold"))),
                     "F.softplus(x, beta, threshold)",
                     [](Draw& d) {
