@@ -1,76 +1,80 @@
-// Cross-entropy of rows of logits and their labels, fused with the softmax.
+// Cross-entropy of rows of logits and their targets, fused with the softmax.
 #pragma once
 
 #include <reel/cpu/softmax.hpp>
+#include <reel/cpu/targets.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// The class of each row, checked.
-class Labels {
-public:
-    /// With `mean`, each row that is not ignored weighs one over their number.
-    [[gnu::noinline]] Labels(const View& labels, int64_t classes, int64_t ignored, bool mean)
-        : labels_(labels, i64), ignored_(ignored) {
-        int64_t kept = 0;
-        for (int64_t row = 0; row < labels.numel; ++row) {
-            const int64_t label = (*this)[row];
-            if (label == ignored) continue;
-            if (label < 0 || label >= classes)
-                detail::fail("cross_entropy", "label ", label, " (at position ", row, ") is out of range for ", classes,
-                             " classes");
-            ++kept;
-        }
-        weight_ = mean && kept > 0 ? 1.0 / static_cast<double>(kept) : 1.0;
-    }
-    int64_t operator[](int64_t row) const { return labels_.as<int64_t>()[row]; }
-    bool ignores(int64_t row) const { return (*this)[row] == ignored_; }
-    double weight() const { return weight_; }
-
-private:
-    Contiguous labels_;
-    int64_t ignored_;
-    double weight_;
-};
-
-inline void weighted_one_hot(const View& out, const Labels& labels) {
+/// Writes out the rows that labels stand for.
+inline void spell_out(const View& out, const Targets& targets) {
     fill_zeros(out);
     const int64_t cols = out.shape.back();
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        for (int64_t row = 0; row < out.numel / cols; ++row)
-            if (!labels.ignores(row)) out.as<T>()[row * cols + labels[row]] = static_cast<T>(labels.weight());
+        for (int64_t row = 0; row < out.numel / cols; ++row) {
+            if (targets.ignores(row)) continue;
+            T* const y = out.as<T>() + row * cols;
+            if (const T* const dense = targets.dense<T>(row))
+                for (int64_t i = 0; i < cols; ++i) y[i] = static_cast<T>(dense[i] * targets.spread() * targets.scale());
+            y[targets.label(row)] += static_cast<T>(targets.hot(row) * targets.scale());
+        }
     });
 }
 
+/// The sum of `weights`, each times its `-log_softmax(x)` unless `x` is null.
+template <class T>
+[[gnu::noinline]] double weigh_row(const T* weights, const T* x, RowScale<T> scale, int64_t cols) {
+    using V = Lanes<T>;
+    constexpr int64_t chunk = 64 * V::size;
+    double total = 0;
+    for (int64_t start = 0; start < cols; start += chunk) {
+        V part = 0;
+        for (int64_t i = start; i < std::min(cols, start + chunk); i += V::size)
+            part = part + V::load(weights + i, cols - i) * (x ? scale.top - V::load(x + i, cols - i) + scale.total : 1);
+        total += across<Sum>(part).first();
+    }
+    return total;
+}
+
 /// Each row's weighted loss.
-inline void cross_entropy(const View& out, const View& logits, const Labels& labels) {
+inline void cross_entropy(const View& out, const View& logits, const Targets& targets) {
     const int64_t cols = logits.shape.back();
     if (cols == 0) return fill_zeros(out); // every label is ignored, or it would have been refused
     const Contiguous input(logits);
     detail::with_floating_type(logits.dtype, [&]<class T>(T) {
-        const T* const x = input.as<T>();
-        for_scaled_rows<T>(x, out.numel, cols, nullptr, [&](int64_t row, RowScale<T> scale) {
-            out.as<T>()[row] =
-                labels.ignores(row)
-                    ? 0
-                    : static_cast<T>((scale.top - x[row * cols + labels[row]] + scale.total) * labels.weight());
+        for_scaled_rows<T>(input.as<T>(), out.numel, cols, nullptr, [&](int64_t row, RowScale<T> scale) {
+            const T* const x = input.as<T>() + row * cols;
+            double loss = 0;
+            if (!targets.ignores(row)) {
+                if (targets.labelled()) loss = (scale.top - x[targets.label(row)] + scale.total) * targets.hot(row);
+                if (const T* const dense = targets.dense<T>(row))
+                    loss += weigh_row(dense, x, scale, cols) * targets.spread();
+                loss *= targets.scale();
+            }
+            out.as<T>()[row] = static_cast<T>(loss);
         });
     });
 }
 
-/// (softmax - one hot) times each row's weight and upstream gradient.
-inline void cross_entropy_gradient(const View& out, const View& logits, const Labels& labels, const View& upstream) {
+/// The softmax times the sum of the row's target, less that target, times the row's upstream gradient.
+inline void cross_entropy_gradient(const View& out, const View& logits, const Targets& targets, const View& upstream) {
     const Contiguous input(logits), row_gradients(upstream);
     const int64_t cols = logits.shape.back();
     detail::with_floating_type(logits.dtype, [&]<class T>(T) {
         using V = Lanes<T>;
         for_scaled_rows<T>(input.as<T>(), upstream.numel, cols, out.as<T>(), [&](int64_t row, RowScale<T> scale) {
             T* const y = out.as<T>() + row * cols;
-            const auto weight = static_cast<T>(row_gradients.as<T>()[row] * labels.weight());
+            if (targets.ignores(row)) return static_cast<void>(std::memset(y, 0, cols * sizeof(T)));
+            const T* const dense = targets.dense<T>(row);
+            const int64_t label = targets.label(row);
+            const V hot = targets.hot(row), spread = dense ? targets.spread() : 0;
+            const V mass = dense ? hot + spread * weigh_row<T>(dense, nullptr, scale, cols) : hot;
+            const V factor = row_gradients.as<T>()[row] * targets.scale();
             for (int64_t i = 0; i < cols; i += V::size) {
-                const V hot(V::positions() == labels[row] - i);
-                (labels.ignores(row) ? V(0) : (V::load(scale.exps + i, cols - i) / scale.total - hot) * weight)
-                    .store(y + i, cols - i);
+                V target = where(V::positions() == label - i, hot, 0);
+                if (dense) target = target + spread * V::load(dense + i, cols - i);
+                ((V::load(scale.exps + i, cols - i) / scale.total * mass - target) * factor).store(y + i, cols - i);
             }
         });
     });

@@ -1,0 +1,70 @@
+// What a classifier should have said, checked and weighted for the losses.
+#pragma once
+
+#include <reel/cpu/walk.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+inline void require_class(const char* op, int64_t label, int64_t position, int64_t classes) {
+    // The message takes copies, so that the caller's loop keeps these in registers.
+    if (label < 0 || label >= classes)
+        detail::fail(op, "label ", +label, " (at position ", +position, ") is out of range for ", +classes, " classes");
+}
+
+/// Each row's target is `scale()` times the sum of `hot(row)` at its label and `spread()` times its `dense(row)`.
+class Targets {
+public:
+    struct Options {
+        int64_t ignored;
+        /// Scales the rows so that the weights of their labels sum to one.
+        bool mean;
+        double smoothing;
+    };
+
+    /// `values` are labels, or rows of probabilities, which take no weights and no options. `weights` is null, or
+    /// contiguous with one for each class. Smoothing needs weights.
+    [[gnu::noinline]] Targets(const char* op, const View& values, const View* weights, int64_t classes, Options options)
+        : values_(values, std::max(values.dtype, i64)), labelled_(!is_floating(values.dtype)), weights_(weights),
+          classes_(classes), options_(options) {
+        if (!labelled_) return;
+        int64_t kept = 0;
+        double total = 0;
+        for (int64_t row = 0; row < values.numel; ++row) {
+            if (ignores(row)) continue;
+            require_class(op, label(row), row, classes);
+            ++kept;
+            if (weights) total += weight(row);
+        }
+        if (options.mean && kept > 0) scale_ = 1 / (weights ? total : static_cast<double>(kept));
+    }
+
+    bool labelled() const { return labelled_; }
+    bool ignores(int64_t row) const { return labelled_ && label(row) == options_.ignored; }
+    /// -1 for probabilities.
+    int64_t label(int64_t row) const { return labelled_ ? values_.as<int64_t>()[row] : -1; }
+    double hot(int64_t row) const { return labelled_ ? weight(row) * (1 - options_.smoothing) : 0; }
+    /// Null for plain labels.
+    template <class T>
+    const T* dense(int64_t row) const {
+        return !labelled_ ? values_.as<T>() + row * classes_ : options_.smoothing > 0 ? weights_->as<T>() : nullptr;
+    }
+    double spread() const { return labelled_ ? options_.smoothing / static_cast<double>(classes_) : 1; }
+    double scale() const { return scale_; }
+
+private:
+    double weight(int64_t row) const {
+        if (!weights_) return 1;
+        return weights_->dtype == f32 ? weights_->as<float>()[label(row)] : weights_->as<double>()[label(row)];
+    }
+
+    Contiguous values_;
+    bool labelled_;
+    const View* weights_;
+    int64_t classes_;
+    Options options_;
+    double scale_ = 1;
+};
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu

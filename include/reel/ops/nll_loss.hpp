@@ -1,0 +1,65 @@
+#pragma once
+
+#include <reel/ops/loss_reduction.hpp>
+
+namespace reel {
+
+/// As for cross_entropy.
+struct NllLossOptions {
+    int64_t ignore_index = -100;
+    Reduction reduction = Reduction::mean;
+    Tensor weight = {};
+};
+
+/// Minus the log-probability of each label. The shapes are as for cross_entropy.
+[[nodiscard]] Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels,
+                              const NllLossOptions& options = {});
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/cpu/nll_loss.hpp>
+#include <reel/ops/class_targets.hpp>
+
+namespace reel {
+namespace detail {
+
+inline Tensor nll_loss_gradient(const Backward& b, int);
+
+/// From [batch, classes, positions] to [batch, positions].
+inline constexpr Op nll_loss_op{
+    .name = "nll_loss",
+    .rule = [](const Call& call) { return View(call[0].shape.erased(1), call[0].dtype); },
+    .cpu = [](const Call& call, const View& out) { cpu::nll_loss(out, call[0], targets_of(call)); },
+    .gradient = nll_loss_gradient,
+    .reads = {reads_second | reads_third}};
+
+inline constexpr Op nll_loss_gradient_op{
+    .name = "nll_loss",
+    .rule = [](const Call& call) { return View(call[0].shape.inserted(1, call.attributes.ints[2]), call[0].dtype); },
+    .cpu = [](const Call& call, const View& out) { cpu::nll_loss_gradient(out, call[0], targets_of(call)); },
+    .gradient = [](const Backward& b, int) { return apply_to_saved_targets(nll_loss_op, b.upstream, b); },
+    .reads = {reads_second | reads_third}};
+
+inline Tensor nll_loss_gradient(const Backward& b, int) {
+    return apply_to_saved_targets(nll_loss_gradient_op, b.upstream, b);
+}
+
+} // namespace detail
+
+REEL_DEFINE Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels, const NllLossOptions& options) {
+    const int64_t classes = detail::count_classes("nll_loss", log_probabilities);
+    detail::require_labels("nll_loss", log_probabilities, labels);
+    detail::require_common_reduction("nll_loss", options.reduction);
+    const Tensor weights = detail::weights_for_labels("nll_loss", log_probabilities, options.weight);
+    const Shape& shape = labels.shape();
+    const Tensor scores =
+        reshape(log_probabilities, {shape.empty() ? 1 : shape[0], classes, shape.product(1, shape.rank())});
+    const Tensor losses = detail::apply_to_targets(
+        detail::nll_loss_op, scores, labels, weights,
+        detail::target_attributes(options.ignore_index, options.reduction, classes, weights, 0));
+    return options.reduction == Reduction::none ? reshape(losses, shape) : sum(losses);
+}
+
+} // namespace reel
+#endif
