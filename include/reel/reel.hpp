@@ -23,8 +23,11 @@
 #include <reel/ops/classify.hpp>
 #include <reel/ops/compare.hpp>
 #include <reel/ops/diagonal.hpp>
+#include <reel/ops/distributions.hpp>
+#include <reel/ops/einsum.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/generator.hpp>
+#include <reel/ops/grids.hpp>
 #include <reel/ops/index.hpp>
 #include <reel/ops/join.hpp>
 #include <reel/ops/logic.hpp>
@@ -34,10 +37,12 @@
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/norm.hpp>
 #include <reel/ops/pad.hpp>
+#include <reel/ops/products.hpp>
 #include <reel/ops/random.hpp>
 #include <reel/ops/rearrange.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/repeat.hpp>
+#include <reel/ops/sampling.hpp>
 #include <reel/ops/scan.hpp>
 #include <reel/ops/shape.hpp>
 #include <reel/ops/softmax.hpp>
