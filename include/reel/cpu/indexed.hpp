@@ -14,14 +14,22 @@ struct IndexRange {
     bool wraps;
 
     REEL_INLINE int64_t position(int64_t index) const {
-        const int64_t wrapped = index + (index >> 63 & (wraps ? length : 0));
-        if (static_cast<uint64_t>(wrapped) >= static_cast<uint64_t>(length)) refuse(op, index, length);
-        return wrapped;
+        return __builtin_expect(static_cast<uint64_t>(index) < static_cast<uint64_t>(length), 1) ? index
+                                                                                                 : wrapped(index);
+    }
+
+private:
+    REEL_INLINE int64_t wrapped(int64_t index) const {
+        if (!wraps || index >= 0 || index < -length) refuse(op, index, length);
+        return index + length;
     }
     [[noreturn, gnu::cold, gnu::noinline]] static void refuse(const char* op, int64_t index, int64_t length) {
         detail::fail(op, "index ", index, " is out of range for an axis of size ", length);
     }
 };
+
+/// Bytes within which scattered accesses are likely to hit the cache.
+inline constexpr int64_t nearby_bytes = 512 << 10;
 
 /// Element p of a selection is the element of `base` at p, moved by `step` elements for each unit of `index` at p.
 struct Selection {
@@ -32,6 +40,8 @@ struct Selection {
     int axis;
     int64_t step;
     IndexRange range;
+
+    bool is_far() const { return range.length * step > nearby_bytes / size_of(base.dtype); }
 };
 
 /// Turns indices, which count through the marked axes of `x` in row-major order, into distances in memory.
@@ -55,88 +65,159 @@ Matrix<T> matrix_of(const Patch& patch, int operand) {
     return {reinterpret_cast<T*>(x.data), patch.rows, patch.cols, x.row_step, x.col_step};
 }
 
-using TakeLoop = void (*)(const Patch&, int64_t step, IndexRange range);
+// What is done with a selected element, or a dense run of them, and its partner in the other tensor. Take and Write
+// move bit patterns, so T only needs to have the elements' size. A run's partners are dense, or one repeated element.
 
-/// Moves bit patterns, so T only needs to have the elements' size.
-template <class T>
-void take_patch(const Patch& patch, int64_t step, IndexRange range) {
-    const Matrix<T> out = matrix_of<T>(patch, 0), base = matrix_of<T>(patch, 1);
-    const Matrix<int64_t> index = matrix_of<int64_t>(patch, 2);
-    for (int64_t row = 0; row < out.rows; ++row) {
-        T* const to = out.at(row, 0);
-        const T* const from = base.at(row, 0);
-        const int64_t* const at = index.at(row, 0);
-        if (index.col_step == 0 && base.col_step == 1) {
-            copy_run(to, from + range.position(*at) * step, out.cols);
-            continue;
-        }
-        for (int64_t col = 0; col < out.cols; ++col)
-            std::memcpy(to + col, from + col * base.col_step + range.position(at[col * index.col_step]) * step,
-                        sizeof(T));
+struct Take {
+    template <class T>
+    REEL_INLINE static void one(T* selected, T* other) {
+        std::memcpy(other, selected, sizeof(T));
     }
+    template <class T>
+    REEL_INLINE static void run(T* selected, T* other, int64_t, int64_t count) {
+        copy_run(other, selected, count);
+    }
+};
+
+struct Write {
+    template <class T>
+    REEL_INLINE static void one(T* selected, T* other) {
+        std::memcpy(selected, other, sizeof(T));
+    }
+    template <class T>
+    REEL_INLINE static void run(T* selected, T* other, int64_t step, int64_t count) {
+        step ? copy_run(selected, other, count) : fill_run(selected, other, count);
+    }
+};
+
+struct Increase {
+    template <class T>
+    REEL_INLINE static void one(T* selected, T* other) {
+        if constexpr (detail::Integer<T>) // unsigned, so that overflow wraps
+            *selected = static_cast<T>(static_cast<uint64_t>(*selected) + static_cast<uint64_t>(*other));
+        else
+            *selected = static_cast<T>(*selected + *other);
+    }
+    template <class T>
+    REEL_INLINE static void run(T* selected, T* other, int64_t step, int64_t count) {
+        if constexpr (sizeof(T) >= 4) {
+            using V = Lanes<T>;
+            for (int64_t i = 0; i < count; i += V::size)
+                (V::load(selected + i, count - i) + (step ? V::load(other + i, count - i) : V(*other)))
+                    .store(selected + i, count - i);
+        } else {
+            for (int64_t i = 0; i < count; ++i) one(selected + i, other + i * step);
+        }
+    }
+};
+
+/// Takes a patch of the base, the index and the other tensor, after one operand that only orders the loops. Of runs, it
+/// does those whose positions are in `own`.
+using SelectionLoop = void (*)(const Patch&, const Selection&, Range own);
+
+/// For an index that is not checked yet: a prefetch may have any address.
+inline void prefetch(const void* base, int64_t index, int64_t step_bytes) {
+    const uint64_t address = reinterpret_cast<uintptr_t>(base) + static_cast<uint64_t>(index) * step_bytes;
+    __builtin_prefetch(reinterpret_cast<const void*>(address)); // NOLINT(performance-no-int-to-ptr)
+}
+
+template <class Action, class T>
+void selection_loop(const Patch& patch, const Selection& selection, Range own) {
+    const Matrix<T> base = matrix_of<T>(patch, 1), other = matrix_of<T>(patch, 3);
+    const Matrix<int64_t> index = matrix_of<int64_t>(patch, 2);
+    const IndexRange range = selection.range;
+    const int64_t step = selection.step, rows = base.rows, cols = base.cols;
+    constexpr int64_t size = sizeof(T), rows_ahead = 16, cols_ahead = 96;
+    const bool far = selection.is_far();
+    if (index.col_step == 0) {
+        const bool dense = base.col_step == 1 && other.col_step <= 1 && cols > 4;
+        for (int64_t row = 0; row < rows; ++row) {
+            if (far && row + rows_ahead < rows) {
+                const int64_t next = *index.at(row + rows_ahead, 0);
+                prefetch(base.at(row + rows_ahead, 0), next, step * size);
+                prefetch(base.at(row + rows_ahead, std::min(cols - 1, 64 / size)), next, step * size);
+            }
+            const int64_t position = range.position(*index.at(row, 0));
+            if (position < own.begin || position >= own.end) continue;
+            T* const selected = base.at(row, 0) + position * step;
+            if (dense)
+                Action::run(selected, other.at(row, 0), other.col_step, cols);
+            else
+                for (int64_t col = 0; col < cols; ++col)
+                    Action::one(selected + col * base.col_step, other.at(row, col));
+        }
+        return;
+    }
+    // When every row picks from the same elements, a band of columns at a time keeps those in the cache.
+    const bool banded = far && base.row_step == 0 && base.col_step == 1;
+    const int64_t band = banded ? std::max(256 / size, nearby_bytes / size / range.length) : cols;
+    const bool flat = base.col_step == 0 && step == 1 && index.col_step == 1 && other.col_step == 1;
+    for (int64_t first = 0; first < cols; first += band)
+        for (int64_t row = 0; row < rows; ++row) {
+            T *const selected = base.at(row, first), *const partners = other.at(row, first);
+            const int64_t *const at = index.at(row, first), count = std::min(band, cols - first);
+            const auto visit = [&](int64_t col) {
+                Action::one(selected + col * base.col_step + range.position(at[col * index.col_step]) * step,
+                            partners + col * other.col_step);
+            };
+            int64_t col = 0;
+            for (; far && !banded && col + cols_ahead < count; ++col) {
+                prefetch(selected + (col + cols_ahead) * base.col_step, at[(col + cols_ahead) * index.col_step],
+                         step * size);
+                visit(col);
+            }
+            if (flat) {
+#pragma GCC unroll 4
+                for (; col < count; ++col) Action::one(selected + range.position(at[col]), partners + col);
+            }
+            for (; col < count; ++col) visit(col);
+        }
+}
+
+/// One thread's part: all of the selection, or its share of the axis `cut`. The loops follow the memory of `order`.
+inline void run_selection(SelectionLoop loop, const Selection& selection, const View& order, const View& other, int cut,
+                          int part, int parts) {
+    const auto walk = [&](const View& first, const View& base, const View& index, const View& partners, Range own) {
+        const View* const operands[] = {&base, &index, &partners};
+        Walk(first, operands).run(false, detail::max_elements, [&](const Patch& patch) {
+            loop(patch, selection, own);
+        });
+    };
+    const int64_t length = selection.range.length;
+    if (cut < 0 || parts == 1) return walk(order, selection.base, selection.index, other, share(length, part, parts));
+    const auto own = [&](const View& x) {
+        return x.shape[cut] == 1 ? x : slab_of(x, cut, share(order.shape[cut], part, parts));
+    };
+    walk(own(order), own(selection.base), own(selection.index), own(other), {0, length});
 }
 
 /// `out` is dense.
 inline void take(const View& out, const Selection& from) {
-    const auto loop = with_word(out.dtype, []<class T>(T) -> TakeLoop { return take_patch<T>; });
-    const View* const inputs[] = {&from.base, &from.index};
-    Walk(out, inputs).run(false, grain_elements / 2, [&](const Patch& patch) { loop(patch, from.step, from.range); });
-}
-
-/// Writes or adds the elements whose positions are in `own`.
-using PutLoop = void (*)(const Patch&, int64_t step, IndexRange range, Range own);
-
-template <class T, bool adds>
-REEL_INLINE void put_one(T* to, const T* from) {
-    if constexpr (!adds)
-        std::memcpy(to, from, sizeof(T));
-    else if constexpr (detail::Integer<T>)
-        *to = static_cast<T>(static_cast<uint64_t>(*to) + static_cast<uint64_t>(*from)); // so that overflow wraps
-    else
-        *to = static_cast<T>(*to + *from);
-}
-
-template <class T, bool adds>
-REEL_INLINE void put_run(T* to, const T* from, int64_t count) {
-    if constexpr (!adds) {
-        copy_run(to, from, count);
-    } else if constexpr (sizeof(T) >= 4) {
-        using V = Lanes<T>;
-        for (int64_t i = 0; i < count; i += V::size)
-            (V::load(to + i, count - i) + V::load(from + i, count - i)).store(to + i, count - i);
-    } else {
-        for (int64_t i = 0; i < count; ++i) put_one<T, adds>(to + i, from + i);
-    }
-}
-
-template <class T, bool adds>
-void put_patch(const Patch& patch, int64_t step, IndexRange range, Range own) {
-    const Matrix<T> base = matrix_of<T>(patch, 1), source = matrix_of<T>(patch, 3);
-    const Matrix<int64_t> index = matrix_of<int64_t>(patch, 2);
-    for (int64_t row = 0; row < base.rows; ++row) {
-        T* const to = base.at(row, 0);
-        const T* const from = source.at(row, 0);
-        const int64_t* const at = index.at(row, 0);
-        if (index.col_step == 0 && base.col_step == 1 && source.col_step == 1) {
-            const int64_t position = range.position(*at);
-            if (position >= own.begin && position < own.end) put_run<T, adds>(to + position * step, from, base.cols);
-            continue;
-        }
-        for (int64_t col = 0; col < base.cols; ++col) {
-            const int64_t position = range.position(at[col * index.col_step]);
-            if (position >= own.begin && position < own.end)
-                put_one<T, adds>(to + col * base.col_step + position * step, from + col * source.col_step);
-        }
-    }
+    const auto loop = with_word(out.dtype, []<class T>(T) -> SelectionLoop { return selection_loop<Take, T>; });
+    const int parts = parts_for(out.numel, from.index.numel < out.numel ? grain_elements : grain_elements / 4);
+    int cut = -1;
+    if (parts > 1)
+        for (const int64_t axis : out.memory_order())
+            if (cut < 0 || out.shape[axis] % parts == 0 ||
+                out.shape[axis] >= std::min<int64_t>(8 * parts, out.shape[cut]))
+                cut = static_cast<int>(axis);
+    run_parts(parts, [&](int part) {
+        if (cut < 0 || share(out.shape[cut], part, parts).size() > 0)
+            run_selection(loop, from, out, out, cut, part, parts);
+    });
 }
 
 /// Every element is written by one thread and in the order of the indices, so the threads do not affect the result.
 /// `source` has the selection's shape.
-inline void put(PutLoop loop, const Selection& to, const View& source) {
+inline void put(SelectionLoop loop, const Selection& to, const View& source) {
     if (source.numel == 0) return;
+    // Where the writes stay in the cache, or are scattered in any order, the loops follow what is read.
+    const bool each = to.index.numel == source.numel, follows_source = source.dense() && (each || !to.is_far());
+    View order = follows_source ? source : each ? to.index : to.base;
+    if (!follows_source && !each) order.strides[to.axis] = to.step;
     // Threads take parts of another axis if those lie apart in memory. Failing that, if an index stands for a run of
-    // elements, they take ranges of positions.
-    int parts = parts_for(source.numel, grain_elements), cut = -1;
+    // elements, they take ranges of positions. Single elements gain nothing so: each thread would read every index.
+    int parts = parts_for(source.numel, each ? grain_elements / 4 : grain_elements), cut = -1;
     int64_t widest = 0;
     for (int axis = 0; axis < source.rank(); ++axis) {
         const int64_t extent = source.shape[axis] * to.base.strides[axis];
@@ -145,25 +226,12 @@ inline void put(PutLoop loop, const Selection& to, const View& source) {
             cut = axis;
         }
     }
-    const bool runs = to.index.numel * 8 <= source.numel && to.range.length >= 4 * parts;
-    if (widest < (runs ? 1024 : 16) * parts) cut = -1;
+    const int64_t inner = parts > 1 ? order.memory_order()[0] : 0;
+    const bool runs = parts > 1 && to.index.broadcast_stride(static_cast<int>(inner), order.rank()) == 0 &&
+                      order.shape[inner] >= 8 && to.range.length >= 4 * parts;
+    if (widest < (runs ? 8192 : 16) * int64_t{parts}) cut = -1;
     if (cut < 0 && !runs) parts = 1;
-
-    run_parts(parts, [&](int part) {
-        const auto own = [&](const View& x) {
-            if (cut < 0 || parts == 1 || x.shape[cut] == 1) return x;
-            const Range range = share(source.shape[cut], part, parts);
-            return x.narrowed(cut, range.begin, range.size());
-        };
-        const View base = own(to.base), index = own(to.index), values = own(source);
-        View order = base; // the loops follow the memory that is written
-        order.strides[to.axis] = to.step;
-        const Range positions = cut < 0 ? share(to.range.length, part, parts) : Range{0, to.range.length};
-        const View* const operands[] = {&base, &index, &values};
-        Walk(order, operands).run(false, detail::max_elements, [&](const Patch& patch) {
-            loop(patch, to.step, to.range, positions);
-        });
-    });
+    run_parts(parts, [&](int part) { run_selection(loop, to, order, source, cut, part, parts); });
 }
 
 } // namespace REEL_ARCH

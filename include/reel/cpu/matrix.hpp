@@ -27,13 +27,58 @@ decltype(auto) with_word(DType dtype, F&& f) {
     return size == 4 ? f(float{}) : size == 8 ? f(double{}) : f(std::byte{});
 }
 
+/// The C library's copy is the faster from this many bytes on, since it need not read the lines that it overwrites.
+inline constexpr size_t long_run_bytes = 2048;
+
 template <class T>
 REEL_INLINE void copy_run(T* to, const T* from, int64_t count) {
-    if constexpr (sizeof(T) >= 4)
-        for (int64_t i = 0; i < count; i += Lanes<T>::size)
-            Lanes<T>::load(from + i, count - i).store(to + i, count - i);
-    else
-        std::memcpy(to, from, count);
+    if constexpr (sizeof(T) >= 4) {
+        if (count * sizeof(T) < long_run_bytes) {
+            int64_t i = 0;
+            for (; i + Lanes<T>::size < count; i += Lanes<T>::size) Lanes<T>::load(from + i).store(to + i);
+            if (i < count) Lanes<T>::load_first(from + i, count - i).store_first(to + i, count - i);
+            return;
+        }
+    }
+    std::memcpy(to, from, count * sizeof(T));
+}
+
+template <class T>
+REEL_INLINE void fill_run(T* to, const T* from, int64_t count) {
+    if constexpr (sizeof(T) >= 4) {
+        T value;
+        std::memcpy(&value, from, sizeof(T));
+        for (int64_t i = 0; i < count; i += Lanes<T>::size) Lanes<T>(value).store(to + i, count - i);
+    } else {
+        std::memset(to, static_cast<int>(*from), count);
+    }
+}
+
+template <int size>
+struct Reversed {
+    static constexpr int lane(int i) { return size - 1 - i; }
+};
+
+/// Of two vectors that overlap by one element, so that nothing is read past the last that is wanted.
+template <int size>
+struct EverySecond {
+    static constexpr int lane(int i) { return 2 * i + (2 * i >= size); }
+};
+
+/// Copies elements that lie `step` apart to a dense run of at least one vector. The step is -1 or 2.
+template <class T>
+REEL_INLINE void shuffle_run(T* to, const T* from, int64_t step, int64_t count) {
+    using V = Lanes<T>;
+    for (int64_t next = 0; next < count; next += V::size) {
+        const int64_t i = std::min(next, count - V::size);
+        if (step < 0) {
+            const V values = V::load(from - i - (V::size - 1));
+            V::template shuffle<Reversed<V::size>>(values, values).store(to + i);
+        } else {
+            V::template shuffle<EverySecond<V::size>>(V::load(from + 2 * i), V::load(from + 2 * i + V::size - 1))
+                .store(to + i);
+        }
+    }
 }
 
 /// One stage of a transpose: the upper and the lower of two rows trade blocks of `distance` lanes.
@@ -89,36 +134,42 @@ void copy_transposing(Matrix<T> to, Matrix<T> from) {
         }
 }
 
+template <class T>
+void copy_one_by_one(Matrix<T> to, Matrix<T> from) {
+    const int64_t cols = to.cols, to_step = to.col_step, from_step = from.col_step;
+    for (int64_t row = 0; row < to.rows; ++row) {
+        T* target = to.at(row, 0);
+        const T* source = from.at(row, 0);
+#pragma GCC unroll 4
+        for (int64_t col = 0; col < cols; ++col)
+            std::memcpy(target + col * to_step, source + col * from_step, sizeof(T));
+    }
+}
+
 /// Copies bit patterns, so T only needs to have the elements' size.
 template <class T>
 void copy_matrix(Matrix<T> to, Matrix<T> from) {
-    if (to.cols == 1 || (to.col_step != 1 && to.row_step == 1)) {
+    // A few columns go faster one after the other than as many short rows.
+    const bool narrow = to.cols <= (sizeof(T) == 1 ? 8 : 4) && to.rows >= 4 * to.cols;
+    if (to.cols == 1 || narrow || (to.col_step != 1 && to.row_step == 1)) {
         to = to.transposed();
         from = from.transposed();
     }
+    if (to.col_step != 1) return copy_one_by_one(to, from);
+    const auto each_row = [=](auto run) {
+        for (int64_t row = 0; row < to.rows; ++row) run(to.at(row, 0), from.at(row, 0), to.cols);
+    };
+    if (from.col_step == 1) return each_row([](auto... run) { copy_run(run...); });
+    if (from.col_step == 0) return each_row([](auto... run) { fill_run(run...); });
     if constexpr (sizeof(T) >= 4) {
         constexpr int64_t size = Lanes<T>::size;
-        if (to.col_step == 1 && (from.col_step == 0 || from.col_step == 1)) {
-            for (int64_t row = 0; row < to.rows; ++row) {
-                const T* source = from.at(row, 0);
-                T* target = to.at(row, 0);
-                T first;
-                std::memcpy(&first, source, sizeof(T));
-                for (int64_t col = 0; col < to.cols; col += size)
-                    (from.col_step ? Lanes<T>::load(source + col, to.cols - col) : first)
-                        .store(target + col, to.cols - col);
-            }
-            return;
-        }
-        if (to.col_step == 1 && from.row_step == 1 &&
-            std::min(to.rows, size) * std::min(to.cols, size) >= size * size / 8)
+        if (to.cols >= size && (from.col_step == -1 || from.col_step == 2))
+            return each_row(
+                [&](T* target, const T* source, int64_t count) { shuffle_run(target, source, from.col_step, count); });
+        if (from.row_step == 1 && std::min(to.rows, size) * std::min(to.cols, size) >= size * size / 4)
             return copy_transposing(to, from);
-    } else if (to.col_step == 1 && from.col_step == 1) {
-        for (int64_t row = 0; row < to.rows; ++row) std::memcpy(to.at(row, 0), from.at(row, 0), to.cols);
-        return;
     }
-    for (int64_t row = 0; row < to.rows; ++row)
-        for (int64_t col = 0; col < to.cols; ++col) std::memcpy(to.at(row, col), from.at(row, col), sizeof(T));
+    copy_one_by_one(to, from);
 }
 
 } // namespace REEL_ARCH

@@ -18,13 +18,19 @@ inline void flip(const View& out, const View& x, int64_t axes) {
     copy(out, x.restrided(x.shape, strides, offset));
 }
 
-/// Rotates each axis from `axis` on by its shift, which is less than its size.
-inline void roll(const View& out, const View& x, const Sizes& shifts, int axis = 0) {
+inline void roll_from(int axis, const View& out, const View& x, const Sizes& shifts) {
     while (axis < x.rank() && shifts[axis] == 0) ++axis;
     if (axis == x.rank()) return copy(out, x);
     const int64_t shift = shifts[axis], rest = x.shape[axis] - shift;
-    roll(out.narrowed(axis, shift, rest), x.narrowed(axis, 0, rest), shifts, axis + 1);
-    roll(out.narrowed(axis, 0, shift), x.narrowed(axis, rest, shift), shifts, axis + 1);
+    roll_from(axis + 1, out.narrowed(axis, shift, rest), x.narrowed(axis, 0, rest), shifts);
+    roll_from(axis + 1, out.narrowed(axis, 0, shift), x.narrowed(axis, rest, shift), shifts);
+}
+
+/// Rotates each axis by its shift, which is less than its size.
+inline void roll(const View& out, const View& x, const Sizes& shifts) {
+    const int outer = out.numel < grain_elements ? -1 : static_cast<int>(out.memory_order().back());
+    if (outer < 0 || shifts[outer] != 0) return roll_from(0, out, x, shifts);
+    in_slabs(out, outer, [&](Range slab) { roll_from(0, slab_of(out, outer, slab), slab_of(x, outer, slab), shifts); });
 }
 
 /// In row r of each matrix, keeps the columns before `r + edge`, or else the others, and writes zeros to the rest.

@@ -34,12 +34,10 @@ struct alignas(64) Buffer {
 /// Copies a patch. One that changes dtype must fit a Buffer.
 [[gnu::noinline]] inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
     if (to.dtype == from.dtype) {
-        const auto copy_as = [&]<class Word>(Word) {
+        return with_word(to.dtype, [&]<class Word>(Word) {
             copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
                               {reinterpret_cast<Word*>(from.data), rows, cols, from.row_step, from.col_step});
-        };
-        const int64_t size = size_of(to.dtype);
-        return size == 4 ? copy_as(float{}) : size == 8 ? copy_as(double{}) : copy_as(std::byte{});
+        });
     }
     const auto flat = [&](Operand x) { return (x.col_step == 1 || cols == 1) && (x.row_step == cols || rows == 1); };
     Buffer before, after;
@@ -69,11 +67,14 @@ public:
                 loops_[depth_++] = loop;
         }
         while (depth_ < 2) loops_[depth_++] = {1, {}};
+        // Where the two innermost axes would make tiny patches, the rows run along a longer one.
+        for (int level = 2; level < depth_ && loops_[0].size < 256 && loops_[row_level_].size < 16; ++level)
+            if (loops_[level].size > loops_[row_level_].size) row_level_ = level;
         // An input that is dense along another axis is read in squares of that axis and the innermost.
         for (int i = 1; i < count_ && !transposing_; ++i)
             for (int level = 1; level < depth_ && !transposing_; ++level) {
                 transposing_ = std::abs(loops_[0].steps[i]) > 1 && loops_[level].steps[i] == 1;
-                if (transposing_) std::swap(loops_[1], loops_[level]);
+                if (transposing_) row_level_ = level;
             }
     }
 
@@ -82,34 +83,37 @@ public:
 
     /// Calls `f(patch)` on patches that cover the output once. `buffered` keeps them within a Buffer.
     void run(bool buffered, int64_t grain, FunctionRef<Patch&> f) const {
-        const int64_t cols = loops_[0].size, rows = loops_[1].size;
-        const int64_t area = buffered || transposing_ ? buffer_elements : grain / 4;
-        const int64_t patch_cols = std::min(cols, transposing_ ? area / std::min<int64_t>(rows, 32) : area);
-        const int64_t patch_rows = std::min(rows, area / patch_cols);
-        const int64_t across = ceil_div(cols, patch_cols), down = ceil_div(rows, patch_rows);
-        int64_t patches = across * down;
-        for (int level = 2; level < depth_; ++level) patches *= loops_[level].size;
-
+        const Loop &cols = loops_[0], &rows = loops_[row_level_];
         const int parts = parts_for(views_[0]->numel, grain);
+        const int64_t area =
+            buffered || transposing_ ? buffer_elements : std::max(grain / 4, views_[0]->numel / 16 / parts);
+        int64_t extent[max_rank];
+        std::fill_n(extent, max_rank, 1);
+        extent[0] = std::min(cols.size, transposing_ ? area / std::min<int64_t>(rows.size, 32) : area);
+        extent[row_level_] = std::min(rows.size, area / extent[0]);
+        int64_t counts[max_rank], patches = 1;
+        for (int level = 0; level < depth_; ++level)
+            patches *= counts[level] = ceil_div(loops_[level].size, extent[level]);
+
         run_parts(parts, [&](int part) {
             const Range range = share(patches, part, parts);
+            int64_t position[max_rank] = {};
+            for (int64_t level = 0, rest = range.begin; rest > 0 && level < depth_; rest /= counts[level++])
+                position[level] = rest % counts[level] * extent[level];
             for (int64_t index = range.begin; index < range.end; ++index) {
-                int64_t position[max_rank];
-                position[0] = index % across * patch_cols;
-                position[1] = index / across % down * patch_rows;
-                for (int64_t level = 2, rest = index / across / down; level < depth_; rest /= loops_[level++].size)
-                    position[level] = rest % loops_[level].size;
                 Patch patch;
-                patch.rows = std::min(patch_rows, rows - position[1]);
-                patch.cols = std::min(patch_cols, cols - position[0]);
+                patch.rows = std::min(extent[row_level_], rows.size - position[row_level_]);
+                patch.cols = std::min(extent[0], cols.size - position[0]);
                 for (int i = 0; i < count_; ++i) {
                     int64_t offset = 0;
                     for (int level = 0; level < depth_; ++level) offset += position[level] * loops_[level].steps[i];
                     const View& view = *views_[i];
-                    patch.operands[i] = {view.data + offset * size_of(view.dtype), loops_[1].steps[i],
-                                         loops_[0].steps[i], view.dtype};
+                    patch.operands[i] = {view.data + offset * size_of(view.dtype), rows.steps[i], cols.steps[i],
+                                         view.dtype};
                 }
                 f(patch);
+                for (int level = 0; level < depth_ && (position[level] += extent[level]) >= loops_[level].size; ++level)
+                    position[level] = 0;
             }
         });
     }
@@ -122,7 +126,7 @@ private:
     const View* views_[max_operands];
     /// Innermost first.
     Loop loops_[max_rank];
-    int count_, depth_ = 0;
+    int count_, depth_ = 0, row_level_ = 1;
     bool transposing_ = false;
 };
 
@@ -137,6 +141,22 @@ private:
         transfer(patch.operands[0], patch.operands[1], patch.rows, patch.cols);
     });
 }
+
+/// Calls `f(range)` on ranges of `axis`, which threads share and which fit in the cache. Work that takes several passes
+/// over `out` then finds each range where the pass before left it.
+inline void in_slabs(const View& out, int axis, FunctionRef<Range> f) {
+    const int64_t length = out.shape[axis];
+    const int parts = parts_for(out.numel, grain_elements);
+    if (length < 8 * parts && length % parts != 0) return f({0, length});
+    const int64_t thickness = std::max<int64_t>(1, (256 << 10) / (out.bytes() / length));
+    run_parts(parts, [&](int part) {
+        const Range own = share(length, part, parts);
+        for (int64_t begin = own.begin; begin < own.end; begin += thickness)
+            f({begin, std::min(begin + thickness, own.end)});
+    });
+}
+
+inline View slab_of(const View& x, int axis, Range range) { return x.narrowed(axis, range.begin, range.size()); }
 
 /// `out` is dense.
 inline void fill_zeros(const View& out) {

@@ -71,7 +71,7 @@ inline constexpr Op triangle_op{
     .rule =
         [](const Call& call) {
             if (call[0].rank() < 2) fail(call.name, "needs at least 2 axes, but the shape is ", call[0].shape);
-            return same_as_first(call);
+            return View(call[0].shape, call[0].dtype);
         },
     .cpu =
         [](const Call& call, const View& out) {

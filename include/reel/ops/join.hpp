@@ -165,7 +165,9 @@ REEL_DEFINE std::vector<Tensor> unbind(const Tensor& x, int64_t axis) {
     const int along = detail::wrap_real_axis("unbind", axis, x.rank());
     std::vector<Tensor> pieces;
     pieces.reserve(x.shape()[along]);
-    for (int64_t i = 0; i < x.shape()[along]; ++i) pieces.push_back(detail::cut(x, {along, i, 1, 0}));
+    // With the axis in front, the gradient of each piece is one run of memory.
+    const Tensor moved = along == 0 ? x : movedim(x, along, 0);
+    for (int64_t i = 0; i < x.shape()[along]; ++i) pieces.push_back(detail::cut(moved, {0, i, 1, 0}));
     return pieces;
 }
 

@@ -45,8 +45,7 @@ struct Borders {
     }
 };
 
-inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
-    const Sizes& amounts = call.attributes.ints;
+inline void write_padded(PadMode mode, const View& out, const View& x, const View& value, const Sizes& amounts) {
     // The part that is filled, once the first `done` pairs of borders are.
     const auto filled = [&](int done) {
         View part = out;
@@ -56,7 +55,7 @@ inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
         }
         return part;
     };
-    cpu::copy(filled(0), call[0]);
+    cpu::copy(filled(0), x);
     for (int i = 0; i < amounts.rank() / 2; ++i) {
         const Borders borders(out.shape, amounts, i);
         const View whole = filled(i + 1);
@@ -64,11 +63,21 @@ inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
         for (const bool front : {true, false}) {
             const View border = part(borders.border(front));
             if (mode == PadMode::constant)
-                cpu::copy(border, call[1]);
+                cpu::copy(border, value);
             else
                 cpu::flip(border, part(borders.source(front, mode)), mode == PadMode::reflect ? 1 << borders.axis : 0);
         }
     }
+}
+
+inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
+    const View &x = call[0], &value = call[1];
+    const Sizes& amounts = call.attributes.ints;
+    const int outer = x.numel < cpu::grain_elements ? x.rank() : static_cast<int>(out.memory_order().back());
+    if (outer >= x.rank() - amounts.rank() / 2) return write_padded(mode, out, x, value, amounts);
+    cpu::in_slabs(out, outer, [&](Range slab) {
+        write_padded(mode, cpu::slab_of(out, outer, slab), cpu::slab_of(x, outer, slab), value, amounts);
+    });
 }
 
 /// Adds each border to the positions that it copied, and keeps the inside.

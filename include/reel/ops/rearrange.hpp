@@ -17,23 +17,17 @@ namespace reel {
 namespace reel {
 namespace detail {
 
-/// The shape and dtype of the first input, and its order in memory, so that the two are walked together.
-inline View laid_out_as_first(const Call& call) {
-    const View& x = call[0];
-    return x.dense() ? x.restrided(x.shape, x.strides) : View(x.shape, x.dtype);
-}
-
 /// The attribute has a bit for each reversed axis.
 inline constexpr Op flip_op{
     .name = "flip",
-    .rule = laid_out_as_first,
+    .rule = same_as_first,
     .cpu = [](const Call& call, const View& out) { cpu::flip(out, call[0], call.attributes.ints[0]); },
     .gradient = [](const Backward& b, int) { return apply(flip_op, {&b.upstream}, b.attributes); }};
 
 /// The attributes are a shift for each axis.
 inline constexpr Op roll_op{
     .name = "roll",
-    .rule = laid_out_as_first,
+    .rule = same_as_first,
     .cpu = [](const Call& call, const View& out) { cpu::roll(out, call[0], call.attributes.ints); },
     .gradient =
         [](const Backward& b, int) {

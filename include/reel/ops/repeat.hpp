@@ -31,26 +31,41 @@ inline void require_count(const char* op, int64_t count) {
     if (count < 0) fail(op, "a count must not be negative, but one is ", count);
 }
 
-/// Repeats each run of `x` that starts at axis `first`, which lengthens `axis`.
-inline Tensor repeat_runs(const char* op, const Tensor& x, int first, int axis, int64_t count) {
-    require_count(op, count);
-    if (count == 1) return x;
-    Shape shape = x.shape();
-    const int64_t runs = shape.product(0, first), length = shape.product(first, shape.rank());
-    if (__builtin_mul_overflow(shape[axis], count, &shape[axis]) || reaches_element_limit(shape))
-        fail(op, count, " copies of ", x.shape(), " have too many elements; the limit is 2^56");
-    return reshape(expand(reshape(x, {runs, 1, length}), {runs, x.numel() > 0 ? count : 1, length}), shape);
+/// With ones in front, up to `rank` entries.
+inline Shape after_ones(Shape sizes, int rank) {
+    while (sizes.rank() < rank) sizes = sizes.inserted(0, 1);
+    return sizes;
 }
 
-inline Tensor tiled(const char* op, const Tensor& x, const Shape& counts) {
-    Shape shape = x.shape();
-    while (shape.rank() < counts.rank()) shape = shape.inserted(0, 1);
-    Tensor result = reshape(x, shape);
-    for (int i = counts.rank(), axis = shape.rank(); i > 0;) {
-        --axis;
-        result = repeat_runs(op, result, axis, axis, counts[--i]);
+/// Repeats `x` along each axis as `counts` say: the whole axis, or else each position of it.
+inline Tensor repeated(const char* op, const Tensor& x, const Sizes& counts, bool whole) {
+    const Shape given = after_ones(x.shape(), counts.rank());
+    Shape result = given;
+    bool fits = true;
+    for (int axis = 0; axis < counts.rank(); ++axis) {
+        require_count(op, counts[axis]);
+        fits = fits && !__builtin_mul_overflow(given[axis], counts[axis], &result[axis]);
     }
-    return result;
+    if (!fits || reaches_element_limit(result))
+        fail(op, counts, " copies of ", x.shape(), " have too many elements; the limit is 2^56");
+    if (result.product(0, result.rank()) == 0) return reshape(cut(flatten(x), {0, 0, 0}), result);
+
+    // Each count becomes an axis of its own for a moment. Those that there is no room for wait for a second round.
+    Shape spaced, expanded, reached = given;
+    Sizes later = counts;
+    for (int axis = 0, room = max_rank - without_ones(given, given).rank(); axis < counts.rank(); ++axis) {
+        const int64_t count = counts[axis] != 1 && room-- > 0 ? std::exchange(later[axis], 1) : 1;
+        reached[axis] *= count;
+        for (const bool is_count : {whole, !whole}) {
+            if ((is_count ? count : given[axis]) == 1) continue;
+            spaced.push_back(is_count ? 1 : given[axis]);
+            expanded.push_back(is_count ? count : given[axis]);
+        }
+    }
+    if (reached == given && reached != result)
+        fail(op, "cannot repeat a tensor with ", max_rank, " axes longer than 1");
+    const Tensor part = reshape(expand(reshape(x, spaced), expanded), reached);
+    return reached == result ? part : repeated(op, part, later, whole);
 }
 
 /// Its input is a contiguous vector of i64.
@@ -80,15 +95,19 @@ inline Tensor repeated_positions(const Tensor& counts) {
 REEL_DEFINE Tensor repeat(const Tensor& x, const Shape& counts) {
     if (counts.rank() < x.rank())
         detail::fail("repeat", "needs a count for each axis of ", x.shape(), ", but has ", counts, "; use tile?");
-    return detail::tiled("repeat", x, counts);
+    return detail::repeated("repeat", x, counts, true);
 }
 
-REEL_DEFINE Tensor tile(const Tensor& x, const Shape& counts) { return detail::tiled("tile", x, counts); }
+REEL_DEFINE Tensor tile(const Tensor& x, const Shape& counts) {
+    return detail::repeated("tile", x, detail::after_ones(counts, x.rank()), true);
+}
 
 REEL_DEFINE Tensor repeat_interleave(const Tensor& x, int64_t count, std::optional<int64_t> axis) {
     if (!axis) return repeat_interleave(flatten(x), count, 0);
     const int along = detail::wrap_real_axis("repeat_interleave", *axis, x.rank());
-    return detail::repeat_runs("repeat_interleave", x, along + 1, along, count);
+    Shape counts = detail::after_ones({}, x.rank());
+    counts[along] = count;
+    return detail::repeated("repeat_interleave", x, counts, false);
 }
 
 REEL_DEFINE Tensor repeat_interleave(const Tensor& x, const Tensor& counts, std::optional<int64_t> axis) {

@@ -75,7 +75,7 @@ inline void with_selection(const Call& call, const View& x, FunctionRef<const cp
     if (uneven) {
         cpu::to_offsets(own.data(), given.numel, x, picking.axes, selection.range);
         selection.step = 1;
-        selection.range.length = x.contiguous ? x.numel : max_elements;
+        selection.range.length = x.dense() ? x.numel : max_elements;
     }
     if (!picking.each) {
         Sizes sizes, strides;
@@ -114,7 +114,7 @@ inline View put_layout(const Call& call) {
 }
 
 /// The third input has the dtype of the first, and broadcasts to the selection.
-inline void put_with(cpu::PutLoop loop, const Call& call, const View& out) {
+inline void put_with(cpu::SelectionLoop loop, const Call& call, const View& out) {
     start_from_first(call, out);
     with_selection(call, out, [&](const cpu::Selection& to) {
         Sizes strides = to.base.shape;
@@ -152,7 +152,9 @@ constexpr Op put_adding_op(const char* name) {
             .rule = put_layout,
             .cpu =
                 [](const Call& call, const View& out) {
-                    const auto loop_for = []<class T>(T) -> cpu::PutLoop { return cpu::put_patch<T, true>; };
+                    const auto loop_for = []<class T>(T) -> cpu::SelectionLoop {
+                        return cpu::selection_loop<cpu::Increase, T>;
+                    };
                     put_with(with_type(out.dtype, loop_for), call, out);
                 },
             .gradient = [](const Backward& b, int input) { return input == 0 ? b.upstream : take_upstream(b); },
@@ -164,7 +166,9 @@ constexpr Op put_op(const char* name) {
             .rule = put_layout,
             .cpu =
                 [](const Call& call, const View& out) {
-                    const auto loop_for = []<class T>(T) -> cpu::PutLoop { return cpu::put_patch<T, false>; };
+                    const auto loop_for = []<class T>(T) -> cpu::SelectionLoop {
+                        return cpu::selection_loop<cpu::Write, T>;
+                    };
                     put_with(cpu::with_word(out.dtype, loop_for), call, out);
                 },
             .gradient = [](const Backward& b,

@@ -8,10 +8,13 @@
 #if REEL_DEFINITIONS
 namespace reel::detail {
 
-/// The rule of an op that changes some elements of its first input.
-inline View same_as_first(const Call& call) { return {call[0].shape, call[0].dtype}; }
+/// The shape and dtype of the first input, and its order in memory, so that the two are walked together.
+inline View same_as_first(const Call& call) {
+    const View& x = call[0];
+    return x.dense() ? x.restrided(x.shape, x.strides) : View(x.shape, x.dtype);
+}
 
-/// Its kernel starts with this. The output may be the input's own memory.
+/// An op that changes some elements of its first input starts with this. The output may be the input's own memory.
 inline void start_from_first(const Call& call, const View& out) {
     if (out.data != call[0].data) cpu::copy(out, call[0]);
 }
