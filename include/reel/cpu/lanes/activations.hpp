@@ -60,7 +60,7 @@ REEL_INLINE Lanes<T> softplus(Lanes<T> x, LanesLike<T> beta = 1, LanesLike<T> th
 
 template <class T>
 REEL_INLINE Lanes<T> elu(Lanes<T> x, LanesLike<T> alpha = 1) {
-    return where(x <= 0, alpha * expm1(x), x);
+    return where(x < 0, alpha * expm1(x), x);
 }
 
 inline constexpr double selu_alpha = 1.6732632423543772, selu_scale = 1.0507009873554805;
