@@ -7,6 +7,7 @@ foreach family : [
   'losses',
   'math',
   'matmul',
+  'products',
   'reduce',
   'shape',
 ]
