@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -34,6 +35,16 @@ def check_mlp(program: Path, scratch: Path) -> None:
     assert max(losses) == 100
     assert losses[1] > 1.5 * variance
     assert 0.8 * variance < losses[100] < 1.1 * variance
+
+
+def check_pinn(program: Path, scratch: Path) -> None:
+    output = output_of(program)
+    rows = re.findall(r"(?m)^u\((\S+), (\S+)\) = +(\S+)", output)
+    assert len(rows) >= 6
+    for x, t, u in ([float(number) for number in row] for row in rows):
+        modes = (math.exp(-0.1 * (k * math.pi) ** 2 * t) * math.sin(k * math.pi * x) / k for k in (1, 2))
+        assert abs(u - sum(modes)) < 5e-3
+    assert float(output.rpartition("largest error:")[2]) < 5e-3
 
 
 def check_mnist(program: Path, scratch: Path) -> None:

@@ -8,6 +8,13 @@ test_support = static_library(
 )
 
 programs = {
+  'autograd': files(
+    'autograd/anomaly.cpp',
+    'autograd/checkpoint.cpp',
+    'autograd/custom.cpp',
+    'autograd/derivatives.cpp',
+    'autograd/hooks.cpp',
+  ),
   'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files('kernels/gemm_plan.cpp', 'kernels/lanes.cpp', 'kernels/loops.cpp', 'kernels/matmul.cpp'),
   'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),

@@ -1,6 +1,12 @@
 // All of reel but reel/xtensor.hpp, which needs xtensor.
 #pragma once
 
+#include <reel/autograd/anomaly.hpp>
+#include <reel/autograd/checkpoint.hpp>
+#include <reel/autograd/custom_gradient.hpp>
+#include <reel/autograd/derivatives.hpp>
+#include <reel/autograd/gradcheck.hpp>
+#include <reel/autograd/hooks.hpp>
 #include <reel/core/apply.hpp>
 #include <reel/core/creation.hpp>
 #include <reel/core/print.hpp>
@@ -53,5 +59,10 @@
 #include <reel/optim/sgd.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>
+
+// It compiles kernels, so a program that links the compiled library includes it only if it needs it.
+#if REEL_DEFINITIONS
+#include <reel/autograd/custom_elementwise.hpp>
+#endif
 
 #include <iostream>

@@ -111,6 +111,17 @@ TEST_CASE("updating a tensor does not reach what the tape saved") {
     CHECK_THAT(w.grad(), equals(full(2, 4.)));
 }
 
+TEST_CASE("a tracked tensor is updated in place only if no gradient reads it") {
+    const Variable w(tensor({2.f, 4.f}));
+    Tensor quotient = w * 3, product = w * 3;
+    quotient += 1;
+    quotient /= quotient;
+    product -= 1;
+    product *= w;
+    CHECK_THAT(grad(sum(quotient), {w})[0], near(zeros(2)));
+    CHECK_THAT(grad(sum(product), {w})[0], equals(tensor({11.f, 23.f})));
+}
+
 TEST_CASE("gradients add up until zero_grad") {
     const Variable w(ones(2));
     CHECK_FALSE(w.has_grad());

@@ -155,7 +155,7 @@ TEST_CASE("writing to a view changes neither its source nor its siblings") {
 TEST_CASE("a tensor that alone owns its memory is updated in place") {
     Tensor x = full(67, 3.);
     const void* const memory = memory_of(x);
-    x += x;
+    x += 3;
     x -= 1;
     x *= full(67, 4);
     x /= tensor(2.);

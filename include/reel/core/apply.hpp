@@ -8,16 +8,28 @@ namespace detail {
 
 inline constinit thread_local bool recording = true;
 
-class RecordingScope {
+/// Gives a variable another value until the scope ends.
+template <class T>
+class Setting {
 public:
-    explicit RecordingScope(bool on) : before_(std::exchange(recording, on)) {}
-    RecordingScope(const RecordingScope&) = delete;
-    RecordingScope& operator=(const RecordingScope&) = delete;
-    ~RecordingScope() { recording = before_; }
+    Setting(T& variable, std::type_identity_t<T> value)
+        : variable_(variable), before_(std::exchange(variable, value)) {}
+    Setting(const Setting&) = delete;
+    Setting& operator=(const Setting&) = delete;
+    ~Setting() { variable_ = before_; }
 
 private:
-    bool before_;
+    T& variable_;
+    T before_;
 };
+
+/// Is shown every result and every gradient that its thread computes, but not the ops inside a gradient.
+struct Watcher {
+    void (*result)(const char* op, std::span<const Tensor* const> inputs, const Tensor& result);
+    void (*gradient)(const char* op, int input, const Tensor& upstream, const Tensor& gradient);
+};
+
+inline constinit thread_local const Watcher* watcher = nullptr;
 
 /// `first`: the caller drops the first input next, and the kernel may be given that input's memory as its output.
 enum class Overwrite : bool { nothing, first };
@@ -32,18 +44,21 @@ inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
 /// What an op's gradient is given.
 class Backward {
 public:
-    Backward(const Ref<Node>& node, const Tensor& gradient)
-        : upstream(gradient), attributes(node->attributes), node_(node) {}
+    /// `holder` has the saved tensors: it is `node`, unless they were recomputed.
+    Backward(const Ref<Node>& node, Node& holder, const Tensor& gradient)
+        : upstream(gradient), attributes(node->attributes), node_(node), holder_(holder) {}
 
     /// The gradient that flows into the op's result.
     const Tensor& upstream;
     const Attributes& attributes;
 
     /// As they were in the forward pass, if the op's `reads` names them. For higher orders they are tracked again.
-    Tensor input(int i) const { return saved(node_->edges()[i].saved, node_->edges()[i].source); }
-    Tensor output() const { return saved(node_->saved_output, node_); }
+    Tensor input(int i) const { return saved(holder_.edges()[i].saved, node_->edges()[i].source); }
+    Tensor output() const { return saved(holder_.saved_output, node_); }
     /// Of a tracked input.
     const Shape& input_shape(int i) const { return node_->edges()[i].source->shape; }
+    const char* name() const { return node_->op->name; }
+    std::span<const Edge> edges() const { return node_->edges(); }
 
 private:
     static Tensor saved(const Ref<Array>& array, const Ref<Node>& source) {
@@ -51,6 +66,7 @@ private:
     }
 
     const Ref<Node>& node_;
+    Node& holder_;
 };
 
 inline void require_floating(const char* op, const View& input) {
@@ -61,7 +77,7 @@ inline void require_floating(const char* op, const View& input) {
 
 /// While one lives, this thread records nothing on the tape.
 class NoGrad {
-    detail::RecordingScope scope_{false};
+    detail::Setting<bool> recording_{detail::recording, false};
 };
 
 #if REEL_DEFINITIONS
@@ -69,7 +85,11 @@ namespace detail {
 
 inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
                         unsigned reads, const Ref<Array>& result) {
-    Ref<Node> node(new (allocate(Node::bytes_for(inputs.size()))) Node(&op, inputs.size(), result->view, attributes));
+    uint64_t highest = 0;
+    for (const Tensor* input : inputs)
+        if (input->node()) highest = std::max(highest, input->node()->sequence);
+    void* const memory = allocate(Node::bytes_for(inputs.size()));
+    Ref<Node> node(new (memory) Node(&op, highest, inputs.size(), result->view, attributes));
     for (size_t i = 0; i < inputs.size(); ++i) {
         const bool saved = i < 4 && (reads >> i & 1);
         new (&node->edges()[i]) Edge{inputs[i]->node(), saved ? inputs[i]->array() : Ref<Array>()};
@@ -106,12 +126,14 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
 
     if (!op.cpu) {
         result->share_memory_of(inputs[0]->array());
-    } else if (overwrite == Overwrite::first && !(tracked && reads & reads_first) && first_can_hold(inputs, out)) {
+    } else if (overwrite == Overwrite::first && !watcher && !(tracked && reads & reads_first) &&
+               first_can_hold(inputs, out)) {
         result = inputs[0]->array();
     } else {
         result->allocate_elements();
     }
     if (op.cpu && result->view.numel > 0) op.cpu(call, result->view);
+    if (watcher) watcher->result(op.name, inputs, Tensor(result));
     Ref<Node> node = tracked ? record(op, inputs, attributes, reads, result) : Ref<Node>();
     return Tensor(std::move(result), std::move(node));
 }

@@ -4,6 +4,10 @@
 #include <reel/core/array.hpp>
 #include <reel/core/op.hpp>
 
+#include <functional>
+#include <memory>
+#include <vector>
+
 namespace reel::detail {
 
 struct Node;
@@ -16,12 +20,45 @@ struct Edge {
     Ref<Array> saved;
 };
 
+/// What few nodes have. The features of autograd/ set these.
+struct Extras {
+    /// May replace the node's whole gradient before it is used.
+    std::function<void(Tensor&)> hooks;
+    /// Stands in for the op's gradient, and gives that of every input at once.
+    std::function<void(const Backward&, std::vector<Tensor>&)> gradients;
+    /// Makes again a node that holds what this one would have saved.
+    std::function<Ref<Node>()> recompute;
+    /// The descriptor of an op that is named at run time.
+    std::string name;
+    Op op{};
+};
+
+/// Numbers the nodes. A thread takes numbers a block at a time, so that threads do not fight over one counter.
+class Sequence {
+public:
+    /// Unique, and higher than `floor` and than every number that this thread took before.
+    static uint64_t next(uint64_t floor) {
+        if (next_ % block == 0 || next_ <= floor) skip();
+        return next_++;
+    }
+    /// Returns a bound that is above all numbers taken so far, and below those that this thread takes next.
+    static uint64_t skip() {
+        next_ = blocks_taken_.fetch_add(1, std::memory_order_relaxed) * block + 1;
+        return next_ - 1;
+    }
+
+private:
+    static constexpr uint64_t block = 1024;
+    static inline constinit std::atomic<uint64_t> blocks_taken_ = 0;
+    static inline constinit thread_local uint64_t next_ = 0;
+};
+
 /// One recorded op, followed in memory by an Edge for each input; or a Leaf.
 struct Node : Counted {
     /// Null in a Leaf.
     const Op* op;
     /// Higher than that of every node that this one depends on.
-    uint64_t sequence = next_sequence();
+    uint64_t sequence;
     uint32_t input_count;
     /// A backward pass has dropped the saved tensors.
     bool spent = false;
@@ -29,20 +66,25 @@ struct Node : Counted {
     Shape shape;
     Attributes attributes;
     Ref<Array> saved_output;
+    /// Null in most nodes. The deleter is set with it, so that only programs that use extras compile it.
+    std::unique_ptr<Extras, void (*)(Extras*)> extras{nullptr, nullptr};
     Node* next_to_destroy = nullptr;
 
-    Node(const Op* recorded, size_t inputs, const View& result, const Attributes& arguments)
-        : op(recorded), input_count(static_cast<uint32_t>(inputs)), dtype(result.dtype), shape(result.shape),
-          attributes(arguments) {}
+    Node(const Op* recorded, uint64_t highest_source, size_t inputs, const View& result, const Attributes& arguments)
+        : op(recorded), sequence(Sequence::next(highest_source)), input_count(static_cast<uint32_t>(inputs)),
+          dtype(result.dtype), shape(result.shape), attributes(arguments) {}
+
+    Extras& ensure_extras() {
+        if (!extras) extras = {new Extras, [](Extras* own) { delete own; }};
+        return *extras;
+    }
+    void drop_saved() {
+        saved_output = {};
+        for (Edge& edge : edges()) edge.saved = {};
+    }
 
     std::span<Edge> edges() { return {reinterpret_cast<Edge*>(this + 1), input_count}; }
     static size_t bytes_for(size_t inputs) { return sizeof(Node) + inputs * sizeof(Edge); }
-
-private:
-    static uint64_t next_sequence() {
-        static constinit std::atomic<uint64_t> count = 0;
-        return count.fetch_add(1, std::memory_order_relaxed);
-    }
 };
 
 /// What the handles of one Variable share.
@@ -51,27 +93,29 @@ struct Leaf : Node {
     /// Contiguous; null until a backward pass reaches the variable.
     Ref<Array> gradient;
 
-    explicit Leaf(Ref<Array> initial) : Node(nullptr, 0, initial->view, no_attributes), value(std::move(initial)) {}
+    explicit Leaf(Ref<Array> initial) : Node(nullptr, 0, 0, initial->view, no_attributes), value(std::move(initial)) {}
 };
 
 #if REEL_DEFINITIONS
-/// A loop and not a recursion, because a tape may be millions of nodes deep.
+/// A loop and not a recursion, because a tape may be millions of nodes deep: a node that dies while another is being
+/// destroyed only joins the queue.
 REEL_DEFINE void destroy(Node* node) noexcept {
-    while (node) {
-        Node* const dying = std::exchange(node, node->next_to_destroy);
+    static constinit thread_local Node* queue = nullptr;
+    static constinit thread_local bool draining = false;
+    node->next_to_destroy = std::exchange(queue, node);
+    if (std::exchange(draining, true)) return;
+    while (queue) {
+        Node* const dying = std::exchange(queue, queue->next_to_destroy);
         if (!dying->op) {
             delete static_cast<Leaf*>(dying);
             continue;
         }
-        for (Edge& edge : dying->edges()) {
-            if (Node* source = edge.source.leak(); source && source->release())
-                source->next_to_destroy = std::exchange(node, source);
-            edge.~Edge();
-        }
+        for (Edge& edge : dying->edges()) edge.~Edge();
         const size_t bytes = Node::bytes_for(dying->input_count);
         dying->~Node();
         deallocate(dying, bytes);
     }
+    draining = false;
 }
 #endif
 

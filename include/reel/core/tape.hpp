@@ -57,7 +57,7 @@ public:
     Stops stops;
 
     Pass(const char* name, const Tensor& output, const Tensor& upstream, bool create_graph)
-        : name_(name), scope_(create_graph) {
+        : name_(name), recording_(recording, create_graph) {
         const View& out = output.layout();
         if (!output.requires_grad())
             fail(name,
@@ -93,7 +93,11 @@ public:
     void run(bool retain) {
         for (auto at = stops.begin(); at != stops.end();) {
             Stop& stop = at->second;
-            if (stop.node->op && stop.gradient.defined()) pass_through(stop, retain);
+            if (stop.gradient.defined()) {
+                if (const Extras* extras = stop.node->extras.get(); extras && extras->hooks)
+                    extras->hooks(stop.gradient);
+                pass_through(stop, retain);
+            }
             at = stop.target ? std::next(at) : stops.erase(at);
         }
     }
@@ -112,37 +116,46 @@ private:
 
     void pass_through(const Stop& stop, bool retain) {
         Node& node = *stop.node;
-        const Backward backward(stop.node, stop.gradient);
-        bool used = false;
-        for (uint32_t i = 0; i < node.input_count; ++i) {
-            const Edge& edge = node.edges()[i];
-            if (!wanted(edge)) continue;
-            if (node.spent)
-                fail(name_, "the tape was already freed at `", node.op->name,
-                     "` by an earlier pass; run the forward pass again, or give the earlier pass {.retain_graph = "
-                     "true}");
-            used = true;
-            Tensor& total = stop_at(edge.source).gradient;
-            if (i == 0 && node.op->add_gradient && total.defined()) {
+        const auto edges = node.edges();
+        if (std::none_of(edges.begin(), edges.end(), [&](const Edge& edge) { return wanted(edge); })) return;
+        if (node.spent)
+            fail(name_, "the tape was already freed at `", node.op->name,
+                 "` by an earlier pass; run the forward pass again, or give the earlier pass {.retain_graph = true}");
+        const Ref<Node> recomputed = node.extras && node.extras->recompute ? node.extras->recompute() : Ref<Node>();
+        const Backward backward(stop.node, recomputed ? *recomputed : node, stop.gradient);
+        std::vector<Tensor> given;
+        if (node.extras && node.extras->gradients) node.extras->gradients(backward, given);
+        for (int i = 0; i < std::ssize(edges); ++i) {
+            if (!wanted(edges[i])) continue;
+            Tensor& total = stop_at(edges[i].source).gradient;
+            if (i == 0 && node.op->add_gradient && total.defined())
                 node.op->add_gradient(backward, total);
-                continue;
-            }
-            Tensor gradient = node.op->gradient(backward, static_cast<int>(i));
-            if (gradient.shape() != edge.source->shape) gradient = sum_to(gradient, edge.source->shape);
-            if (gradient.dtype() != edge.source->dtype) gradient = gradient.to(edge.source->dtype);
-            if (total.defined())
-                accumulate(total, gradient);
             else
-                total = std::move(gradient);
+                add_fitted(total, given.empty() ? node.op->gradient(backward, i) : std::move(given[i]),
+                           *edges[i].source);
+            if (watcher_) watcher_->gradient(node.op->name, i, stop.gradient, total);
         }
-        if (retain || !used) return;
+        if (retain) return;
         node.spent = true;
-        node.saved_output = {};
-        for (Edge& edge : node.edges()) edge.saved = {};
+        node.drop_saved();
+        if (!node.extras) return;
+        node.extras->gradients = nullptr;
+        node.extras->recompute = nullptr;
+    }
+
+    static void add_fitted(Tensor& total, Tensor gradient, const Node& input) {
+        if (gradient.shape() != input.shape) gradient = sum_to(gradient, input.shape);
+        if (gradient.dtype() != input.dtype) gradient = gradient.to(input.dtype);
+        if (total.defined())
+            accumulate(total, gradient);
+        else
+            total = std::move(gradient);
     }
 
     const char* name_;
-    RecordingScope scope_;
+    Setting<bool> recording_;
+    const Watcher* const watcher_ = watcher;
+    Setting<const Watcher*> unwatched_{watcher, nullptr};
     bool aimed_ = false;
 };
 

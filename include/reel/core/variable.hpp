@@ -68,6 +68,8 @@ namespace detail {
 
 /// Each variable once, in order of first appearance.
 std::vector<Variable> distinct(const std::vector<Variable>& variables);
+/// The same values on a new node, whose gradient counts only the uses of the result. The tape must be recording.
+Tensor tracked_afresh(const Tensor& x);
 
 } // namespace detail
 } // namespace reel
@@ -86,6 +88,10 @@ REEL_DEFINE std::vector<Variable> detail::distinct(const std::vector<Variable>& 
     for (const Variable& variable : variables)
         if (seen.insert(&variable.leaf()).second) result.push_back(variable);
     return result;
+}
+
+REEL_DEFINE Tensor detail::tracked_afresh(const Tensor& x) {
+    return x.requires_grad() ? expand(x, x.shape()) : Tensor(Variable(x));
 }
 
 REEL_DEFINE Variable::Variable(const Tensor& initial) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/base/config.hpp>
+#include <reel/base/function_ref.hpp>
 #include <reel/runtime/ref.hpp>
 
 namespace reel {
@@ -66,6 +67,10 @@ namespace detail {
 
 inline constinit RandomStream global_random_stream;
 
+/// If set, it gives this thread its keys in place of the generators, so that draws can be recorded and repeated.
+using KeySource = FunctionRef<const Generator&, uint64_t&>;
+inline constinit thread_local const KeySource* key_source = nullptr;
+
 REEL_DEFINE void destroy(RandomStream* stream) noexcept { delete stream; }
 REEL_DEFINE uint64_t next_random_key() { return default_generator().next_key(); }
 
@@ -80,7 +85,12 @@ REEL_DEFINE void Generator::set_state(State state) {
     stream().draws = state.draws;
 }
 
-REEL_DEFINE uint64_t Generator::next_key() const { return detail::random_bits(stream().seed, stream().draws++); }
+REEL_DEFINE uint64_t Generator::next_key() const {
+    if (!detail::key_source) return detail::random_bits(stream().seed, stream().draws++);
+    uint64_t key = 0;
+    (*detail::key_source)(*this, key);
+    return key;
+}
 
 REEL_DEFINE void manual_seed(uint64_t seed) { default_generator().manual_seed(seed); }
 
