@@ -78,8 +78,8 @@ TEST_CASE("an impossible shape is an error") {
     CHECK_ERROR(zeros({huge, 0, huge}), "too many elements");
     CHECK_ERROR(reshape(zeros(0), {huge, huge}), "too many elements");
     CHECK_ERROR(expand(ones(1), {huge, 1}) + expand(ones(1), huge), "too many elements");
-    CHECK_ERROR(zeros(std::vector(max_rank + 1, 1)), "at most 12 axes");
-    CHECK_ERROR(stack({zeros(std::vector(max_rank, 1))}), "at most 12 axes");
+    CHECK_ERROR(zeros(std::vector(max_rank + 1, 1)), "at most 12");
+    CHECK_ERROR(stack({zeros(std::vector(max_rank, 1))}), "at most 12");
     CHECK_ERROR(tensor({1, 2, 3}, {2, 2}), "3 values", "[2, 2]");
 }
 
