@@ -66,6 +66,21 @@ private:
 
 namespace detail {
 
+/// A variable's tracked value for the length of one op. It takes no reference, so threads that run one model do not fight
+/// over the counts.
+class Lent {
+public:
+    explicit Lent(const Variable& variable)
+        : tensor(Ref<Array>(variable.leaf().value.get()), Ref<Node>(&variable.leaf())) {}
+    Lent(const Lent&) = delete;
+    Lent& operator=(const Lent&) = delete;
+    ~Lent() {} // NOLINT(modernize-use-equals-default): must leave the member undestroyed
+
+    union {
+        const Tensor tensor;
+    };
+};
+
 /// Each variable once, in order of first appearance.
 std::vector<Variable> distinct(const std::vector<Variable>& variables);
 /// The same values on a new node, whose gradient counts only the uses of the result. The tape must be recording.

@@ -16,7 +16,10 @@ class Dense : public Module {
 public:
     Dense(int64_t inputs, int64_t outputs, DenseOptions options = {});
 
-    Tensor operator()(const Tensor& x) const { return linear(x, weight, bias ? Tensor(*bias) : Tensor()); }
+    Tensor operator()(const Tensor& x) const {
+        const detail::Lent matrix(weight);
+        return bias ? linear(x, matrix.tensor, detail::Lent(*bias).tensor) : linear(x, matrix.tensor);
+    }
 
     /// [outputs, inputs] and [outputs], at first uniform within 1 / sqrt(inputs) of zero.
     Variable weight;
