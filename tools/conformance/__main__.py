@@ -74,7 +74,7 @@ def main() -> int:
             failures = [] if caught else ["the fault was missed", *failures]
         if failures:
             failed.append(row.name)
-            report = "\n\n".join([f"{len(failures)} failures against {row.pytorch}", *failures[: options.failures]])
+            report = "\n\n".join([f"{len(failures)} failed against {row.pytorch}", *failures[: options.failures]])
             print(f"not ok - {row.name}", textwrap.indent(report, "#   ", lambda _: True), sep="\n", flush=True)
         elif options.verbose:
             print(f"ok - {row.name} ({', '.join(f'{count} {what}' for what, count in (+counts).items())})", flush=True)

@@ -112,7 +112,7 @@ def read_samples(stream: IO[bytes]) -> Iterator[Sample]:
 
 
 class Evaluation:
-    """PyTorch's results and gradients, each computed when first needed. `change` is applied to every float given."""
+    """PyTorch's results and gradients, with `change` applied to every tensor given."""
 
     def __init__(self, source: str, sample: Sample, change: Callable[[Tensor], Tensor] = torch.clone) -> None:
         self.sample, self.change = sample, change
@@ -122,7 +122,7 @@ class Evaluation:
         self.outputs = [torch.as_tensor(x) for x in (result if isinstance(result, (tuple, list)) else [result])]
 
     def given(self, x: Tensor, tracked: bool = False) -> Tensor:
-        return self.change(x).detach().requires_grad_(tracked) if x.is_floating_point() else x
+        return self.change(x).detach().requires_grad_(tracked)
 
     def gradients(self, outputs: list[Tensor], weights: list[Tensor], inputs: list[Tensor], record: bool) -> Any:
         pairs = [(output, weight.to(output.dtype)) for output, weight in zip(outputs, weights) if output.requires_grad]

@@ -32,6 +32,8 @@ class Judge:
         generator = torch.Generator().manual_seed(seed)
 
         def change(x: Tensor) -> Tensor:
+            if not x.is_floating_point():  # PyTorch's gradients may square an integer operand, which wraps around
+                return x.double() if self.row.elementwise and self.order > 0 and x.dtype != torch.bool else x.clone()
             return x.double() * (1 + nudge * torch.randn(x.shape, generator=generator).double() if nudge else 1)
 
         try:
