@@ -79,7 +79,7 @@ int main() {
         {"set", one_list, OP(with_zeros(a, b))},
         {"set", one_mask, OP(with_zeros(a, b))},
         {"set", unary(), OP(with_zeros(a, indexing::Slice(1, indexing::None, 2)))},
-        {"masked_fill", masked, OP(masked_fill(a, b, -1))},
+        {"masked_fill", masked, OP(masked_fill(a, b, 1))},
         {"masked_select", masked, OP(masked_select(a, b))},
         {"nonzero", masks, OP(nonzero(a)), {.dtypes = "boolean"}},
     });

@@ -28,8 +28,8 @@ private:
     }
 };
 
-/// Bytes within which scattered accesses are likely to hit the cache.
-inline constexpr int64_t nearby_bytes = 512 << 10;
+/// Bytes within which scattered accesses are quick enough without prefetching.
+inline constexpr int64_t nearby_bytes = 2 << 20;
 
 /// Element p of a selection is the element of `base` at p, moved by `step` elements for each unit of `index` at p.
 struct Selection {
@@ -150,7 +150,7 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
     }
     // When every row picks from the same elements, a band of columns at a time keeps those in the cache.
     const bool banded = far && base.row_step == 0 && base.col_step == 1;
-    const int64_t band = banded ? std::max(256 / size, nearby_bytes / size / range.length) : cols;
+    const int64_t band = banded ? std::max(256 / size, nearby_bytes / 4 / size / range.length) : cols;
     const bool flat = base.col_step == 0 && step == 1 && index.col_step == 1 && other.col_step == 1;
     for (int64_t first = 0; first < cols; first += band)
         for (int64_t row = 0; row < rows; ++row) {

@@ -81,6 +81,17 @@ REEL_INLINE void shuffle_run(T* to, const T* from, int64_t step, int64_t count) 
     }
 }
 
+/// Copies at least eight bytes, reading backwards.
+inline void reverse_bytes(std::byte* to, const std::byte* from, int64_t count) {
+    for (int64_t next = 0; next < count; next += 8) {
+        const int64_t i = std::min(next, count - 8);
+        uint64_t word = 0;
+        std::memcpy(&word, from - i - 7, 8);
+        word = __builtin_bswap64(word);
+        std::memcpy(to + i, &word, 8);
+    }
+}
+
 /// One stage of a transpose: the upper and the lower of two rows trade blocks of `distance` lanes.
 template <int size, int distance, bool lower>
 struct Trade {
@@ -168,6 +179,8 @@ void copy_matrix(Matrix<T> to, Matrix<T> from) {
                 [&](T* target, const T* source, int64_t count) { shuffle_run(target, source, from.col_step, count); });
         if (from.row_step == 1 && std::min(to.rows, size) * std::min(to.cols, size) >= size * size / 4)
             return copy_transposing(to, from);
+    } else if (to.cols >= 8 && from.col_step == -1) {
+        return each_row(reverse_bytes);
     }
     copy_one_by_one(to, from);
 }
