@@ -1,7 +1,9 @@
 // Makes lists of positions: from a mask, from counts, and from several index tensors.
 #pragma once
 
-#include <reel/cpu/indexed.hpp>
+#include <reel/cpu/selection_loop.hpp>
+
+#include <atomic>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {

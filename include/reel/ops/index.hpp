@@ -9,6 +9,8 @@
 #include <reel/ops/mask.hpp>
 #include <reel/ops/rearrange.hpp>
 
+#include <bit>
+
 namespace reel {
 namespace detail {
 

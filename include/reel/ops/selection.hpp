@@ -6,7 +6,7 @@
 #include <reel/ops/shape.hpp>
 
 #if REEL_DEFINITIONS
-#include <reel/cpu/indexed.hpp>
+#include <reel/cpu/selection.hpp>
 
 namespace reel::detail {
 

@@ -1,0 +1,70 @@
+// Shares a selection among threads, to take it or to put values into it.
+#pragma once
+
+#include <reel/cpu/selection_loop.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// One thread's part: all of the selection, or its share of the axis `cut`. The loops follow the memory of `order`.
+inline void run_selection(SelectionLoop loop, const Selection& selection, const View& order, const View& other, int cut,
+                          int part, int parts) {
+    const auto walk = [&](const View& first, const View& base, const View& index, const View& partners, Range own) {
+        const View* const operands[] = {&base, &index, &partners};
+        Walk(first, operands).run(false, detail::max_elements, [&](const Patch& patch) {
+            loop(patch, selection, own);
+        });
+    };
+    const int64_t length = selection.range.length;
+    if (cut < 0 || parts == 1) return walk(order, selection.base, selection.index, other, share(length, part, parts));
+    const auto own = [&](const View& x) {
+        return x.shape[cut] == 1 ? x : slab_of(x, cut, share(order.shape[cut], part, parts));
+    };
+    walk(own(order), own(selection.base), own(selection.index), own(other), {0, length});
+}
+
+/// `out` is dense.
+inline void take(const View& out, const Selection& from) {
+    const auto loop = with_word(out.dtype, []<class T>(T) -> SelectionLoop { return selection_loop<Take, T>; });
+    const int parts = parts_for(out.numel, from.index.numel < out.numel ? grain_elements : grain_elements / 4);
+    int cut = -1;
+    if (parts > 1)
+        for (const int64_t axis : out.memory_order())
+            if (cut < 0 || out.shape[axis] % parts == 0 ||
+                out.shape[axis] >= std::min<int64_t>(8 * parts, out.shape[cut]))
+                cut = static_cast<int>(axis);
+    run_parts(parts, [&](int part) {
+        if (cut < 0 || share(out.shape[cut], part, parts).size() > 0)
+            run_selection(loop, from, out, out, cut, part, parts);
+    });
+}
+
+/// Every element is written by one thread and in the order of the indices, so the threads do not affect the result.
+/// `source` has the selection's shape.
+inline void put(SelectionLoop loop, const Selection& to, const View& source) {
+    if (source.numel == 0) return;
+    // Where the writes stay in the cache, or are scattered in any order, the loops follow what is read.
+    const bool each = to.index.numel == source.numel, follows_source = source.dense() && (each || !to.is_far());
+    View order = follows_source ? source : each ? to.index : to.base;
+    if (!follows_source && !each) order.strides[to.axis] = to.step;
+    // Threads take parts of another axis if those lie apart in memory. Failing that, if an index stands for a run of
+    // elements, they take ranges of positions. Single elements gain nothing so: each thread would read every index.
+    int parts = parts_for(source.numel, each ? grain_elements / 4 : grain_elements), cut = -1;
+    int64_t widest = 0;
+    for (int axis = 0; axis < source.rank(); ++axis) {
+        const int64_t extent = source.shape[axis] * to.base.strides[axis];
+        if (source.shape[axis] >= parts && extent > widest) {
+            widest = extent;
+            cut = axis;
+        }
+    }
+    const int64_t inner = parts > 1 ? order.memory_order()[0] : 0;
+    const bool runs = parts > 1 && to.index.broadcast_stride(static_cast<int>(inner), order.rank()) == 0 &&
+                      order.shape[inner] >= 8 && to.range.length >= 4 * parts;
+    if (widest < (runs ? 8192 : 16) * int64_t{parts}) cut = -1;
+    if (cut < 0 && !runs) parts = 1;
+    run_parts(parts, [&](int part) { run_selection(loop, to, order, source, cut, part, parts); });
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu
