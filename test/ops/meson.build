@@ -68,7 +68,9 @@ test(
     files(
       'dtypes.cpp',
       'errors.cpp',
+      'indexing.cpp',
       'numerics.cpp',
+      'rearranging.cpp',
     ),
     dependencies: [reel_dep, catch2_dep],
     link_with: test_support,

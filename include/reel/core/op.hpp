@@ -54,6 +54,9 @@ struct Op {
     /// For an op that takes a part of its first input: adds that input's gradient to `total`, of the input's shape and
     /// dtype. It spares a loop that takes one part after another a whole tensor of zeros for each.
     void (*add_gradient)(const Backward&, Tensor& total) = nullptr;
+    /// For an op that replaces a part of its first input: that input's gradient is asked for last, and may overwrite
+    /// the upstream. It spares a loop that replaces one part after another a whole copy for each.
+    bool reuses_upstream = false;
 };
 
 } // namespace reel::detail

@@ -9,12 +9,7 @@ namespace reel::detail {
 
 /// One bit for each axis named; none named means all.
 inline uint32_t marked_axes(const char* op, const Axes& axes, int rank) {
-    uint32_t marked = 0;
-    for (const int64_t axis : axes) {
-        const uint32_t bit = 1U << wrap_axis(op, axis, rank);
-        if (marked & bit) fail(op, axes, " names an axis twice");
-        marked |= bit;
-    }
+    const uint32_t marked = axis_bits(op, axes, rank);
     return axes.empty() || rank == 0 ? (1U << rank) - 1 : marked;
 }
 

@@ -125,7 +125,11 @@ private:
         const Backward backward(stop.node, recomputed ? *recomputed : node, stop.gradient);
         std::vector<Tensor> given;
         if (node.extras && node.extras->gradients) node.extras->gradients(backward, given);
-        for (int i = 0; i < std::ssize(edges); ++i) {
+        const bool reuses = node.op->reuses_upstream;
+        // A second holder keeps an upstream that is still needed from being overwritten.
+        const Ref<Array> held = reuses && (stop.target || watcher_) ? stop.gradient.array() : Ref<Array>();
+        for (int turn = 0, count = static_cast<int>(edges.size()); turn < count; ++turn) {
+            const int i = reuses ? count - 1 - turn : turn;
             if (!wanted(edges[i])) continue;
             Tensor& total = stop_at(edges[i].source).gradient;
             if (i == 0 && node.op->add_gradient && total.defined())

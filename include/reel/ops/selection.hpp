@@ -173,7 +173,8 @@ constexpr Op put_op(const char* name) {
                 },
             .gradient = [](const Backward& b,
                            int input) { return input == 0 ? upstream_not_overwritten(b) : take_upstream(b); },
-            .reads = {reads_second, reads_nothing, reads_second}};
+            .reads = {reads_second, reads_nothing, reads_second},
+            .reuses_upstream = true};
 }
 
 inline constexpr Op gather_op = take_op("gather"), scatter_add_op = put_adding_op("scatter_add"),
@@ -191,7 +192,7 @@ inline void add_upstream(const Backward& b, Tensor& total) {
 
 inline Tensor upstream_not_overwritten(const Backward& b) {
     const Tensor index = b.input(1), zero = zeros({}, b.upstream.dtype());
-    return apply(scatter_op, {&b.upstream, &index, &zero}, b.attributes);
+    return apply(scatter_op, {&b.upstream, &index, &zero}, b.attributes, Overwrite::first);
 }
 
 /// `value` in `dtype`. A number must fit.

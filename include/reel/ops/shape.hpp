@@ -58,7 +58,8 @@ inline constexpr Op permute_op{.name = "permute",
                                    }};
 
 inline void require_rank_fits(const char* op, int rank) {
-    if (rank > max_rank) fail(op, "the result would have ", rank, " axes; a tensor has at most ", max_rank);
+    if (rank > max_rank)
+        fail(op, "the result would have ", rank, " axes, but a tensor has at most ", max_rank, " axes");
 }
 
 /// Python's `start:stop:step`, for a positive step.

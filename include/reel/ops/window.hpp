@@ -37,10 +37,15 @@ struct Window {
     }
 
 private:
+    /// A copy if the first input has a gradient too, since a view would keep that from being changed in place.
+    static Tensor value_gradient(const Backward& b) {
+        const Tensor part = read(b.upstream, b.attributes);
+        return b.edges()[0].source ? copy_as(part, part.dtype()) : part;
+    }
     static Tensor write_gradient(const Backward& b, int input) {
-        if (input == 1) return read(b.upstream, b.attributes);
+        if (input == 1) return value_gradient(b);
         const Tensor zero = zeros({}, b.upstream.dtype());
-        return apply(write_op, {&b.upstream, &zero}, b.attributes);
+        return apply(write_op, {&b.upstream, &zero}, b.attributes, Overwrite::first);
     }
 
     static constexpr Op read_op{
@@ -61,7 +66,8 @@ private:
                                          start_from_first(call, out);
                                          cpu::copy(window(out, call.attributes.ints), call[1]);
                                      },
-                                 .gradient = write_gradient};
+                                 .gradient = write_gradient,
+                                 .reuses_upstream = true};
 
     static constexpr Op add_op{
         .name = "slice",
@@ -73,8 +79,7 @@ private:
                 const View* const terms[] = {&part, &call[1]};
                 if (part.numel > 0) elementwise_op<Add>.cpu({call.name, terms, no_attributes}, part);
             },
-        .gradient = [](const Backward& b,
-                       int input) { return input == 0 ? b.upstream : read(b.upstream, b.attributes); }};
+        .gradient = [](const Backward& b, int input) { return input == 0 ? b.upstream : value_gradient(b); }};
 };
 
 /// `count` positions along `axis`, `step` apart. With a step of 0 it is one position, and the axis goes away.
