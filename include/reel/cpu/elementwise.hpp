@@ -1,13 +1,11 @@
-// Runs elementwise maths. An op instantiates only `elementwise_loop`; strides, dtypes and threads are dealt with once.
+// Runs an elementwise loop. Strides, dtypes and threads are dealt with here, once for all ops.
 #pragma once
 
-#include <reel/cpu/walk.hpp>
+#include <reel/cpu/elementwise_loop.hpp>
+#include <reel/cpu/stream.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
-
-/// Takes a patch whose rows are dense or, in an input, one repeated element.
-using ElementwiseLoop = void (*)(const Patch&);
 
 /// A loop and the dtypes that it writes and reads. Operands of other dtypes are converted on the way.
 struct ElementwiseKernel {
@@ -23,90 +21,147 @@ struct ElementwiseKernel {
     }
 };
 
-/// One row of an input, as values of type V: lanes or a mask.
-template <class V>
-class RowReader {
+/// Fetches the patch to the right of this one. The processor cannot foresee the many short runs of a transposition.
+inline void prefetch_next(const Operand& operand, int64_t rows, int64_t cols) {
+    const int64_t element = size_of(operand.dtype);
+    const auto start =
+        reinterpret_cast<std::uintptr_t>(operand.data) + cols * operand.col_step * element; // may be past the end
+    const bool by_rows = operand.col_step == 1;
+    const int64_t step = (by_rows ? operand.row_step : operand.col_step) * element,
+                  bytes = (by_rows ? cols : rows) * element;
+    if (step == 0 || (!by_rows && operand.row_step != 1)) return;
+    for (int64_t run = 0; run < (by_rows ? rows : cols); ++run)
+        for (int64_t byte = 63; byte < bytes + 63; byte += 64)
+            __builtin_prefetch(
+                reinterpret_cast<const void*>(start + run * step + byte)); // NOLINT(performance-no-int-to-ptr)
+}
+
+class ElementwiseRun {
 public:
-    RowReader() = default;
-    /// A repeated element is spread over a vector in memory, and its column is masked to zero.
-    REEL_INLINE RowReader(const Operand& input, int64_t row, void* spread)
-        : data_(reinterpret_cast<const Element*>(input.data) + row * input.row_step), col_mask_(-input.col_step) {
-        if (col_mask_) return;
-        Lanes<Element>(*data_).store(static_cast<Element*>(spread));
-        data_ = static_cast<Element*>(spread);
+    ElementwiseRun(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs)
+        : loop_(kernel.loop), count_(static_cast<int>(inputs.size()) + 1), flat_(out.dtype == kernel.out),
+          streams_(can_stream && out.bytes() >= streamed_bytes && kernel.grain >= grain_elements / 4) {
+        whole_.rows = 1;
+        whole_.cols = out.numel;
+        whole_.operands[0] = {out.data, 0, 1, kernel.out};
+        for (int i = 1; i < count_; ++i) {
+            const View& input = *inputs[i - 1];
+            Operand& operand = whole_.operands[i];
+            operand = {input.data, 0, input.numel > 1, kernel.dtype_for(i, input)};
+            streams_ &= input.data != out.data; // in place, the lines are in the cache already
+            if (input.numel > 1)
+                flat_ &= input.dtype == operand.dtype && lie_alike(input, out);
+            else if (input.dtype != operand.dtype)
+                convert(operand.data = singles_[i], operand.dtype, input.data, input.dtype, 1);
+        }
     }
-    REEL_INLINE V load(int64_t col, int64_t count) const { return V::load(data_ + (col & col_mask_), count); }
+
+    /// Whether every input is a single element, or lies in memory as the output does and needs no conversion.
+    bool flat() const { return flat_; }
+
+    void run_flat(int64_t grain) const {
+        const int parts = parts_for(whole_.cols, grain);
+        if (parts == 1) return run_patch(whole_);
+        run_parts(parts, [this, parts](int part) { run_patch(piece(whole_, 0, share(whole_.cols, part, parts, 64))); });
+    }
+
+    void run_strided(int64_t grain, const View& out, std::span<const View* const> inputs) const {
+        const Walk walk(out, inputs);
+        // Rows that leave most of a vector idle are laid end to end.
+        const int64_t element = size_of(whole_.operands[count_ - 1].dtype);
+        const bool joins =
+            walk.row_length() < (element == 1 ? 5 : static_cast<int64_t>(sizeof(Lanes<float>)) / element) &&
+            out.numel >= 256;
+        const bool prefetches = walk.transposing() && out.bytes() >= 2 << 20;
+        bool buffered = joins;
+        for (int i = 0; i < count_; ++i) buffered |= !single(i) && !walk.direct(i, whole_.operands[i].dtype);
+        walk.run(buffered, grain, [this, buffered, joins, prefetches](Patch& patch) {
+            for (int i = 0; i < count_ && prefetches && !joins; ++i)
+                prefetch_next(patch.operands[i], patch.rows, patch.cols);
+            for (int i = 1; i < count_; ++i)
+                if (single(i)) patch.operands[i] = whole_.operands[i];
+            buffered ? run_buffered(patch, joins) : run_patch(patch);
+        });
+    }
 
 private:
-    using Element = typename V::Element;
-    const Element* data_;
-    int64_t col_mask_;
+    static bool lie_alike(const View& input, const View& out) {
+        if (input.numel != out.numel) return false;
+        return out.contiguous ? input.contiguous : input.shape == out.shape && input.strides == out.strides;
+    }
+
+    bool single(int i) const { return whole_.operands[i].col_step == 0; }
+
+    Patch piece(const Patch& patch, int64_t row, Range cols) const {
+        Patch result;
+        result.rows = 1;
+        result.cols = cols.size();
+        for (int i = 0; i < count_; ++i) {
+            Operand& operand = result.operands[i] = patch.operands[i];
+            operand.data += (row * operand.row_step + cols.begin * operand.col_step) * size_of(operand.dtype);
+        }
+        return result;
+    }
+
+    void run_patch(const Patch& patch) const {
+        streams_&& patch.cols >= buffer_elements / 4 ? run_streamed(patch) : loop_(patch);
+    }
+
+    [[gnu::noinline]] void run_streamed(const Patch& patch) const {
+        const int64_t element = size_of(patch.operands[0].dtype), length = 2048 / element;
+        Buffer buffer;
+        for (int64_t row = 0; row < patch.rows; ++row)
+            for (int64_t col = 0; col < patch.cols;) {
+                Patch part = piece(patch, row, {col, patch.cols});
+                std::byte* const target = std::exchange(part.operands[0].data, buffer.bytes);
+                // The next piece then starts on a cache line.
+                part.cols = std::min(part.cols, length - offset_in_line(target) / element);
+                loop_(part);
+                stream(target, buffer.bytes, part.cols * element);
+                col += part.cols;
+            }
+        finish_streaming();
+    }
+
+    void run_buffered(Patch& patch, bool joins) const {
+        const auto usable = [&](int i) {
+            const Operand& operand = patch.operands[i];
+            if (operand.dtype != whole_.operands[i].dtype) return false;
+            if (!joins || (operand.row_step == 0 && operand.col_step == 0)) return operand.col_step <= 1;
+            return operand.col_step == 1 && operand.row_step == patch.cols;
+        };
+        const int64_t rows = patch.rows, cols = patch.cols;
+        Buffer buffers[max_operands];
+        for (int i = 1; i < count_; ++i) {
+            if (usable(i)) continue;
+            Operand& input = patch.operands[i];
+            const bool all_rows = joins || input.row_step, all_cols = joins || input.col_step;
+            const Operand copy = buffers[i].operand(whole_.operands[i].dtype, all_cols ? cols : 1);
+            transfer(copy, input, all_rows ? rows : 1, copy.row_step);
+            input = {copy.data, all_rows ? copy.row_step : 0, all_cols, copy.dtype};
+        }
+        const Operand target = patch.operands[0];
+        const bool in_place = usable(0);
+        if (!in_place) patch.operands[0] = buffers[0].operand(whole_.operands[0].dtype, cols);
+        if (joins) patch.cols *= std::exchange(patch.rows, 1);
+        loop_(patch);
+        if (!in_place) transfer(target, patch.operands[0], rows, cols);
+    }
+
+    ElementwiseLoop loop_;
+    int count_;
+    bool flat_, streams_;
+    /// The inputs of one element, converted.
+    alignas(8) std::byte singles_[max_operands][8];
+    /// The dtypes that the loop takes and, if the run is flat, all of it as one row.
+    Patch whole_;
 };
 
-/// The arguments are lanes or masks of one size, and so is the result. `other` counts the inputs after the first.
-template <class Maths, class First, class Other, size_t... other>
-void elementwise_loop(const Patch& patch) {
-    using Result = decltype(Maths::value(First(), (static_cast<void>(other), Other())...));
-    const int64_t cols = patch.cols;
-    Other spread[1 + sizeof...(other)];
-    for (int64_t row = 0; row < patch.rows; ++row) {
-        const RowReader<First> first(patch.operands[1], row, spread);
-        [[maybe_unused]] const RowReader<Other> others[max_operands - 2] = {
-            {patch.operands[other + 2], row, spread + other + 1}...};
-        auto* const out =
-            reinterpret_cast<typename Result::Element*>(patch.operands[0].data) + row * patch.operands[0].row_step;
-        for (int64_t col = 0; col < cols; col += Other::size)
-            Maths::value(first.load(col, cols - col), others[other].load(col, cols - col)...)
-                .store(out + col, cols - col);
-    }
-}
-
-inline void run_strided(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs) {
-    const Walk walk(out, inputs);
-    const int count = static_cast<int>(inputs.size()) + 1;
-    DType dtypes[max_operands];
-    bool buffered = false;
-    for (int i = 0; i < count; ++i) {
-        dtypes[i] = kernel.dtype_for(i, i ? *inputs[i - 1] : out);
-        buffered |= !walk.direct(i, dtypes[i]);
-    }
-    walk.run(buffered, kernel.grain, [&](Patch& patch) {
-        Buffer buffers[max_operands];
-        for (int i = 1; i < count; ++i) {
-            if (walk.direct(i, dtypes[i])) continue;
-            Operand& input = patch.operands[i];
-            const int64_t rows = input.row_step ? patch.rows : 1, cols = input.col_step ? patch.cols : 1;
-            transfer(buffers[i].operand(dtypes[i], cols), input, rows, cols);
-            input = {buffers[i].bytes, input.row_step ? cols : 0, input.col_step ? 1 : 0, dtypes[i]};
-        }
-        if (walk.direct(0, kernel.out)) return kernel.loop(patch);
-        const Operand target = std::exchange(patch.operands[0], buffers[0].operand(kernel.out, patch.cols));
-        kernel.loop(patch);
-        transfer(target, patch.operands[0], patch.rows, patch.cols);
-    });
-}
-
-/// Computes `out` from broadcast `inputs`.
-inline void run_elementwise(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs) {
-    // Small and flat is the common case, and there planning would take longer than the work.
-    if (!out.contiguous || out.dtype != kernel.out || out.numel >= 2 * kernel.grain)
-        return run_strided(kernel, out, inputs);
-    Patch patch;
-    patch.rows = 1;
-    patch.cols = out.numel;
-    patch.operands[0] = {out.data, 0, 1, out.dtype};
-    alignas(8) std::byte converted[max_operands][8];
-    for (size_t i = 0; i < inputs.size(); ++i) {
-        const View& input = *inputs[i];
-        const DType dtype = kernel.dtype_for(i + 1, input);
-        Operand& operand = patch.operands[i + 1];
-        operand = {input.data, 0, input.numel > 1, dtype};
-        if (input.numel == 1 && input.dtype != dtype)
-            convert(operand.data = converted[i], dtype, input.data, input.dtype, 1);
-        else if (input.numel > 1 && (input.numel != out.numel || !input.contiguous || input.dtype != dtype))
-            return run_strided(kernel, out, inputs);
-    }
-    kernel.loop(patch);
+/// Computes `out`, which is dense, from broadcast `inputs`.
+[[gnu::noinline]] inline void run_elementwise(const ElementwiseKernel& kernel, const View& out,
+                                              std::span<const View* const> inputs) {
+    const ElementwiseRun run(kernel, out, inputs);
+    run.flat() ? run.run_flat(kernel.grain) : run.run_strided(kernel.grain, out, inputs);
 }
 
 } // namespace REEL_ARCH

@@ -1,7 +1,7 @@
 // A strided matrix, and the one copy between two of them. Packing for matmul and every gather of an operand use it.
 #pragma once
 
-#include <reel/cpu/lanes.hpp>
+#include <reel/cpu/interleave.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -160,6 +160,10 @@ void copy_one_by_one(Matrix<T> to, Matrix<T> from) {
 /// Copies bit patterns, so T only needs to have the elements' size.
 template <class T>
 void copy_matrix(Matrix<T> to, Matrix<T> from) {
+    if constexpr (sizeof(T) >= 4)
+        if (to.col_step == 1 && to.row_step == to.cols &&
+            interleaves<T>(to.rows, to.cols, from.row_step, from.col_step))
+            return interleave(to.data, from.data, to.rows, to.cols, from.row_step, from.col_step);
     // A few columns go faster one after the other than as many short rows.
     const bool narrow = to.cols <= (sizeof(T) == 1 ? 8 : 4) && to.rows >= 4 * to.cols;
     if (to.cols == 1 || narrow || (to.col_step != 1 && to.row_step == 1)) {

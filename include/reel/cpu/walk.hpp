@@ -78,6 +78,9 @@ public:
             }
     }
 
+    bool transposing() const { return transposing_; }
+    int64_t row_length() const { return loops_[0].size; }
+
     /// Whether a loop that computes in `dtype` can use operand i where it lies.
     bool direct(int i, DType dtype) const { return views_[i]->dtype == dtype && loops_[0].steps[i] <= 1; }
 

@@ -7,18 +7,27 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
+template <class Exact, class T>
+REEL_INLINE Lanes<T> quotient_in(Lanes<T> a, Lanes<T> b) {
+    T values[Lanes<T>::size], divisors[Lanes<T>::size];
+    a.store(values);
+    b.store(divisors);
+    for (int i = 0; i < Lanes<T>::size; ++i)
+        values[i] = static_cast<T>(static_cast<Exact>(values[i]) / static_cast<Exact>(divisors[i]));
+    return Lanes<T>::load(values);
+}
+
 /// Rounded toward zero. Nothing traps: a divisor of 0 acts as 1, and the least integer over -1 wraps around.
 template <detail::Integer T>
 Lanes<T> integer_quotient(Lanes<T> a, Lanes<T> b) {
-    // Processors divide vectors only in floating point, which is exact for all but i64.
-    using Exact = std::conditional_t<sizeof(T) == 1, float, std::conditional_t<sizeof(T) == 4, double, T>>;
     const auto negates = (b < 0) & (b == -1);
-    T values[Lanes<T>::size], divisors[Lanes<T>::size];
-    a.store(values);
-    where((b == 0) | negates, 1, b).store(divisors);
-    for (int i = 0; i < Lanes<T>::size; ++i)
-        values[i] = static_cast<T>(static_cast<Exact>(values[i]) / static_cast<Exact>(divisors[i]));
-    return where(negates, -a, Lanes<T>::load(values));
+    b = where((b == 0) | negates, 1, b);
+    // Processors divide vectors only in floating point, which is exact while it holds the dividend.
+    if constexpr (sizeof(T) == 8) {
+        constexpr T limit = T{1} << 53;
+        if (!((a < limit) & (a > -limit)).all()) return where(negates, -a, quotient_in<T>(a, b));
+    }
+    return where(negates, -a, quotient_in<std::conditional_t<sizeof(T) == 1, float, double>>(a, b));
 }
 
 /// With the sign of `a`, and exact.

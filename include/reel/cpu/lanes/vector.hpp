@@ -112,9 +112,9 @@ struct Lanes {
     REEL_INLINE friend Lanes where(Mask mask, Lanes a, Lanes b) { return xsimd::select(mask.bits, a.batch, b.batch); }
     REEL_INLINE friend Lanes fma(Lanes a, Lanes b, Lanes c) { return xsimd::fma(a.batch, b.batch, c.batch); }
     REEL_INLINE friend Mask isnan(Lanes x) { return x != x; } // NOLINT(misc-redundant-expression)
-    /// NaN if either is.
-    REEL_INLINE friend Lanes maximum(Lanes a, Lanes b) { return where((a > b) | isnan(a), a, b); }
-    REEL_INLINE friend Lanes minimum(Lanes a, Lanes b) { return where((a < b) | isnan(a), a, b); }
+    /// NaN if either is: the instruction gives NaN or its second operand.
+    REEL_INLINE friend Lanes maximum(Lanes a, Lanes b) { return where(isnan(a), a, xsimd::max(a.batch, b.batch)); }
+    REEL_INLINE friend Lanes minimum(Lanes a, Lanes b) { return where(isnan(a), a, xsimd::min(a.batch, b.batch)); }
     REEL_INLINE friend Lanes clamp(Lanes x, Lanes min, Lanes max) { return minimum(max, maximum(min, x)); }
 
 private:
