@@ -66,8 +66,8 @@ private:
 
 namespace detail {
 
-/// A variable's tracked value for the length of one op. It takes no reference, so threads that run one model do not fight
-/// over the counts.
+/// A variable's tracked value for the length of one op. It takes no reference, so threads that run one model do not
+/// fight over the counts.
 class Lent {
 public:
     explicit Lent(const Variable& variable)

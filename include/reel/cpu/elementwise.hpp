@@ -21,21 +21,6 @@ struct ElementwiseKernel {
     }
 };
 
-/// Fetches the patch to the right of this one. The processor cannot foresee the many short runs of a transposition.
-inline void prefetch_next(const Operand& operand, int64_t rows, int64_t cols) {
-    const int64_t element = size_of(operand.dtype);
-    const auto start =
-        reinterpret_cast<std::uintptr_t>(operand.data) + cols * operand.col_step * element; // may be past the end
-    const bool by_rows = operand.col_step == 1;
-    const int64_t step = (by_rows ? operand.row_step : operand.col_step) * element,
-                  bytes = (by_rows ? cols : rows) * element;
-    if (step == 0 || (!by_rows && operand.row_step != 1)) return;
-    for (int64_t run = 0; run < (by_rows ? rows : cols); ++run)
-        for (int64_t byte = 63; byte < bytes + 63; byte += 64)
-            __builtin_prefetch(
-                reinterpret_cast<const void*>(start + run * step + byte)); // NOLINT(performance-no-int-to-ptr)
-}
-
 class ElementwiseRun {
 public:
     ElementwiseRun(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs)
@@ -72,12 +57,9 @@ public:
         const bool joins =
             walk.row_length() < (element == 1 ? 5 : static_cast<int64_t>(sizeof(Lanes<float>)) / element) &&
             out.numel >= 256;
-        const bool prefetches = walk.transposing() && out.bytes() >= 2 << 20;
         bool buffered = joins;
         for (int i = 0; i < count_; ++i) buffered |= !single(i) && !walk.direct(i, whole_.operands[i].dtype);
-        walk.run(buffered, grain, [this, buffered, joins, prefetches](Patch& patch) {
-            for (int i = 0; i < count_ && prefetches && !joins; ++i)
-                prefetch_next(patch.operands[i], patch.rows, patch.cols);
+        walk.run(buffered, grain, [this, buffered, joins](Patch& patch) {
             for (int i = 1; i < count_; ++i)
                 if (single(i)) patch.operands[i] = whole_.operands[i];
             buffered ? run_buffered(patch, joins) : run_patch(patch);

@@ -115,12 +115,6 @@ struct Increase {
 /// does those whose positions are in `own`.
 using SelectionLoop = void (*)(const Patch&, const Selection&, Range own);
 
-/// For an index that is not checked yet: a prefetch may have any address.
-inline void prefetch(const void* base, int64_t index, int64_t step_bytes) {
-    const uint64_t address = reinterpret_cast<uintptr_t>(base) + static_cast<uint64_t>(index) * step_bytes;
-    __builtin_prefetch(reinterpret_cast<const void*>(address)); // NOLINT(performance-no-int-to-ptr)
-}
-
 template <class Action, class T>
 void selection_loop(const Patch& patch, const Selection& selection, Range own) {
     const Matrix<T> base = matrix_of<T>(patch, 1), other = matrix_of<T>(patch, 3);

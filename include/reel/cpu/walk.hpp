@@ -1,52 +1,12 @@
 // The loop planner: cuts views of any strides and dtypes into matching two-dimensional patches, shared among threads.
 #pragma once
 
-#include <reel/cpu/convert.hpp>
-#include <reel/cpu/matrix.hpp>
+#include <reel/cpu/patch.hpp>
 
 #include <span>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
-
-/// The output and up to four inputs.
-inline constexpr int max_operands = 5;
-/// The size of patches that go through buffers: a few of them fit in the first-level cache.
-inline constexpr int64_t buffer_elements = 1024;
-
-struct Operand {
-    std::byte* data;
-    int64_t row_step, col_step;
-    DType dtype;
-};
-
-/// The same rows and columns of every operand, the output first.
-struct Patch {
-    int64_t rows, cols;
-    Operand operands[max_operands];
-};
-
-struct alignas(64) Buffer {
-    std::byte bytes[buffer_elements * 8];
-    Operand operand(DType dtype, int64_t cols) { return {bytes, cols, 1, dtype}; }
-};
-
-/// Copies a patch. One that changes dtype must fit a Buffer.
-[[gnu::noinline]] inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
-    if (to.dtype == from.dtype) {
-        return with_word(to.dtype, [&]<class Word>(Word) {
-            copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
-                              {reinterpret_cast<Word*>(from.data), rows, cols, from.row_step, from.col_step});
-        });
-    }
-    const auto flat = [&](Operand x) { return (x.col_step == 1 || cols == 1) && (x.row_step == cols || rows == 1); };
-    Buffer before, after;
-    const Operand source = flat(from) ? from : before.operand(from.dtype, cols);
-    const Operand target = flat(to) ? to : after.operand(to.dtype, cols);
-    if (!flat(from)) transfer(source, from, rows, cols);
-    convert(target.data, to.dtype, source.data, from.dtype, rows * cols);
-    if (!flat(to)) transfer(to, target, rows, cols);
-}
 
 class Walk {
 public:
@@ -78,7 +38,6 @@ public:
             }
     }
 
-    bool transposing() const { return transposing_; }
     int64_t row_length() const { return loops_[0].size; }
 
     /// Whether a loop that computes in `dtype` can use operand i where it lies.
@@ -88,11 +47,14 @@ public:
     void run(bool buffered, int64_t grain, FunctionRef<Patch&> f) const {
         const Loop &cols = loops_[0], &rows = loops_[row_level_];
         const int parts = parts_for(views_[0]->numel, grain);
+        const bool prefetching = transposing_ && std::min(rows.size, cols.size) >= 16 && views_[0]->bytes() >= 2 << 20;
+        static_assert(buffer_elements >= int64_t{32} * 32);
+        const int64_t side = buffered || prefetching ? 32 : 64;
         const int64_t area =
-            buffered || transposing_ ? buffer_elements : std::max(grain / 4, views_[0]->numel / 16 / parts);
+            buffered || transposing_ ? side * side : std::max(grain / 4, views_[0]->numel / 16 / parts);
         int64_t extent[max_rank];
         std::fill_n(extent, max_rank, 1);
-        extent[0] = std::min(cols.size, transposing_ ? area / std::min<int64_t>(rows.size, 32) : area);
+        extent[0] = std::min(cols.size, transposing_ ? area / std::min(rows.size, side) : area);
         extent[row_level_] = std::min(rows.size, area / extent[0]);
         int64_t counts[max_rank], patches = 1;
         for (int level = 0; level < depth_; ++level)
@@ -114,6 +76,7 @@ public:
                     patch.operands[i] = {view.data + offset * size_of(view.dtype), rows.steps[i], cols.steps[i],
                                          view.dtype};
                 }
+                if (prefetching) prefetch_next(patch, count_);
                 f(patch);
                 for (int level = 0; level < depth_ && (position[level] += extent[level]) >= loops_[level].size; ++level)
                     position[level] = 0;

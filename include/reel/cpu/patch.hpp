@@ -1,0 +1,71 @@
+// A patch is the same rows and columns of several operands, of any strides and dtypes.
+#pragma once
+
+#include <reel/cpu/convert.hpp>
+#include <reel/cpu/matrix.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+/// The output and up to four inputs.
+inline constexpr int max_operands = 5;
+/// The size of patches that go through buffers: a few of them fit in the first-level cache.
+inline constexpr int64_t buffer_elements = 1024;
+
+struct Operand {
+    std::byte* data;
+    int64_t row_step, col_step;
+    DType dtype;
+};
+
+/// The output comes first.
+struct Patch {
+    int64_t rows, cols;
+    Operand operands[max_operands];
+};
+
+struct alignas(64) Buffer {
+    std::byte bytes[buffer_elements * 8];
+    Operand operand(DType dtype, int64_t cols) { return {bytes, cols, 1, dtype}; }
+};
+
+/// Copies a patch. One that changes dtype must fit a Buffer.
+[[gnu::noinline]] inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
+    if (to.dtype == from.dtype) {
+        return with_word(to.dtype, [&]<class Word>(Word) {
+            copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
+                              {reinterpret_cast<Word*>(from.data), rows, cols, from.row_step, from.col_step});
+        });
+    }
+    const auto flat = [&](Operand x) { return (x.col_step == 1 || cols == 1) && (x.row_step == cols || rows == 1); };
+    Buffer before, after;
+    const Operand source = flat(from) ? from : before.operand(from.dtype, cols);
+    const Operand target = flat(to) ? to : after.operand(to.dtype, cols);
+    if (!flat(from)) transfer(source, from, rows, cols);
+    convert(target.data, to.dtype, source.data, from.dtype, rows * cols);
+    if (!flat(to)) transfer(to, target, rows, cols);
+}
+
+/// Of the element `index` steps from `base`, which need not exist.
+inline void prefetch(const void* base, int64_t index, int64_t step_bytes) {
+    const uint64_t address = reinterpret_cast<uintptr_t>(base) + static_cast<uint64_t>(index) * step_bytes;
+    __builtin_prefetch(reinterpret_cast<const void*>(address)); // NOLINT(performance-no-int-to-ptr)
+    asm volatile(""); // or GCC drops the calls of a function that only prefetches
+}
+
+/// Fetches the patch to the right of this one: a transposing walk jumps too much for the processor to foresee it.
+[[gnu::noinline]] inline void prefetch_next(const Patch& patch, int operands) {
+    for (int i = 0; i < operands; ++i) {
+        const Operand& x = patch.operands[i];
+        const bool by_rows = x.col_step == 1;
+        if (by_rows ? x.row_step == 0 : x.row_step != 1 || x.col_step == 0) continue;
+        const int64_t size = size_of(x.dtype), lines = by_rows ? patch.rows : patch.cols;
+        const int64_t length = by_rows ? patch.cols : patch.rows, step = by_rows ? x.row_step : x.col_step;
+        for (int64_t line = 0; line < lines; ++line)
+            for (int64_t unit = 64 / size, at = 0; at < length + unit - 1; at += unit)
+                prefetch(x.data, patch.cols * x.col_step + line * step + std::min(at, length - 1), size);
+    }
+}
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu
