@@ -44,10 +44,14 @@ inline constexpr Polynomial<9, 29> erfinv_tail_polynomial{
      1.0931431688642623e-11, -1.0640631298121167e-12, 1.8148564895354083e-14,  7.141830780922833e-15,
      -5.468359162587923e-16}};
 
+/// |x|, but no more than where exp(-rate x^2) is 0.
+template <class T>
+REEL_INLINE Lanes<T> gaussian_reach(Lanes<T> x, double rate) { return at_most(abs(x), by_precision<T>(10.3, 27.4) / std::sqrt(rate)); }
+
 /// exp(-rate x^2), where the rate is 1 or 0.5. The rounding of the square would cost many digits, so it is undone.
 template <class T>
 REEL_INLINE Lanes<T> gaussian(Lanes<T> x, double rate) {
-    const Lanes<T> size = at_most(abs(x), by_precision<T>(10.9, 28.2) / std::sqrt(rate)), falling = size * -rate,
+    const Lanes<T> size = gaussian_reach(x, rate), falling = size * -rate,
                    exponent = falling * size;
     ExpArgument<T> reduced(exponent);
     reduced.low = reduced.low + cancelling_fma(falling, size, -exponent);
@@ -57,7 +61,6 @@ REEL_INLINE Lanes<T> gaussian(Lanes<T> x, double rate) {
 /// erfc(x) exp(x^2), for x >= 0, as far as erfc(x) is not 0.
 template <class T>
 REEL_INLINE Lanes<T> scaled_erfc(Lanes<T> x) {
-    x = at_most(x, by_precision<T>(10.3, 27.4));
     const Lanes<T> t = 1 / (x + 3);
     return t * erfc_polynomial(fma(2 * x, t, -1));
 }
@@ -75,15 +78,17 @@ Lanes<T> erf(Lanes<T> x) {
 
 template <class T>
 Lanes<T> erfc(Lanes<T> x) {
-    const Lanes<T> tail = scaled_erfc(abs(x)) * gaussian(x, 1);
+    const Lanes<T> tail = scaled_erfc(gaussian_reach(x, 1)) * gaussian(x, 1);
     return where(abs(x) < 0.5, 1 - erf_near_zero(x), where(x < 0, 2 - tail, tail));
 }
 
 /// The probability that a standard normal number is below x.
 template <class T>
 REEL_INLINE Lanes<T> normal_cdf(Lanes<T> x) {
-    const Lanes<T> tail = 0.5 * scaled_erfc(abs(x) * (std::numbers::sqrt2 / 2)) * gaussian(x, 0.5);
-    return where(x == 0, 0.5, where(x < 0, tail, 1 - tail));
+    // scaled_erfc(|x| / sqrt 2) / 2, with the factors folded into its constants
+    const Lanes<T> size = gaussian_reach(x, 0.5), t = (std::numbers::sqrt2 / 2) / (size + 3 * std::numbers::sqrt2);
+    const Lanes<T> tail = t * erfc_polynomial(fma(size * (2 * std::numbers::sqrt2), t, -1)) * gaussian(x, 0.5);
+    return where(x < 0, tail, 1 - tail);
 }
 
 template <class T>
