@@ -67,6 +67,7 @@ test(
     'test-ops',
     files(
       'dtypes.cpp',
+      'elementwise.cpp',
       'errors.cpp',
       'indexing.cpp',
       'numerics.cpp',

@@ -64,13 +64,14 @@ struct IsClose : Elementwise<4, Typing::classification> {
     static auto value(auto a, auto b, auto rtol, auto atol) { return isclose(a, b, rtol, atol, equal_nan); }
 };
 
-inline Tensor closeness(const char* name, const Operand& a, const Operand& b, double rtol, double atol,
-                        bool equal_nan) {
+/// Indexed by `equal_nan`.
+inline constexpr Op isclose_ops[] = {elementwise_op<IsClose<false>>, elementwise_op<IsClose<true>>};
+inline constexpr Op allclose_ops[] = {renamed(isclose_ops[0], "allclose"), renamed(isclose_ops[1], "allclose")};
+
+inline Tensor closeness(const Op& op, const Operand& a, const Operand& b, double rtol, double atol) {
     if (!(rtol >= 0 && atol >= 0))
-        fail(name, "the tolerances must be 0 or more, not rtol = ", rtol, " and atol = ", atol);
-    const Op op = renamed(equal_nan ? elementwise_op<IsClose<true>> : elementwise_op<IsClose<false>>, name);
-    return apply(op, {a.get(), b.get(), Operand(rtol).get(),
-                      Operand(atol).get()}); // never on the tape, which keeps the op's address
+        fail(op.name, "the tolerances must be 0 or more, not rtol = ", rtol, " and atol = ", atol);
+    return apply(op, {a.get(), b.get(), Operand(rtol).get(), Operand(atol).get()});
 }
 
 template <class Maths>
@@ -91,11 +92,11 @@ REEL_DEFINE Tensor nan_to_num(const Tensor& x, double nan, std::optional<double>
 }
 
 REEL_DEFINE Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return detail::closeness("isclose", a, b, rtol, atol, equal_nan);
+    return detail::closeness(detail::isclose_ops[equal_nan], a, b, rtol, atol);
 }
 
 REEL_DEFINE bool allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return !detail::contains(detail::closeness("allclose", a, b, rtol, atol, equal_nan), false);
+    return !detail::contains(detail::closeness(detail::allclose_ops[equal_nan], a, b, rtol, atol), false);
 }
 
 } // namespace reel

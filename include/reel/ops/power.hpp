@@ -89,19 +89,11 @@ struct Pow : Elementwise<2, Typing::same> {
     };
 };
 
-/// The literal exponents that people use most, which need no logarithm.
+/// For a literal exponent that `is_small_power`.
 struct SmallPow : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "pow";
     static constexpr int64_t cost = 2;
-    static bool covers(double y) { return y == 0.5 || y == -0.5 || (y == std::floor(y) && y >= -2 && y <= 4); }
-    template <class V>
-    REEL_INLINE static V value(V x, V exponent) {
-        const auto y = exponent.first();
-        if (y >= 2) return y == 2 ? x * x : y == 3 ? x * x * x : (x * x) * (x * x);
-        if (y <= -1) return 1 / (y == -1 ? x : x * x);
-        if (y < 0) return rsqrt(x);
-        return y == 0 ? 1 : y == 1 ? x : sqrt(x);
-    }
+    static auto value(auto x, auto y) { return small_pow(x, y.first()); }
     static constexpr auto& reads = Pow::reads;
     static constexpr auto gradient = Pow::gradient;
 
@@ -118,8 +110,8 @@ inline Tensor Pow::gradient(const Backward& b, int input) {
     const auto power = y.item<double>();
     if (power == 0) return flat_gradient(b, input);
     if (recording) return b.upstream * (power * pow(x, power - 1));
-    return SmallPow::covers(power - 1) ? elementwise<SmallPow::ByBase>(&b.upstream, &x, &y)
-                                       : elementwise<ByBase>(&b.upstream, &x, &y);
+    return cpu::is_small_power(power - 1) ? elementwise<SmallPow::ByBase>(&b.upstream, &x, &y)
+                                          : elementwise<ByBase>(&b.upstream, &x, &y);
 }
 
 inline constexpr Op pow_2_op = renamed(elementwise_op<Square>, "pow");
@@ -143,7 +135,7 @@ REEL_DEFINE Tensor pow(const Operand& base, const Operand& exponent) {
         const bool floating = is_floating(x.dtype()) || is_floating(y.dtype());
         if (power == 2 && (is_floating(x.dtype()) || (!floating && x.dtype() != boolean)))
             return detail::apply(detail::pow_2_op, {&x});
-        if (floating && detail::SmallPow::covers(power)) return detail::elementwise<detail::SmallPow>(&x, &y);
+        if (floating && cpu::is_small_power(power)) return detail::elementwise<detail::SmallPow>(&x, &y);
         if (!floating && power < 0)
             detail::fail("pow", x.dtype(), " to the negative power ", power,
                          " is not an integer; convert with .to(f32)");

@@ -46,13 +46,14 @@ inline constexpr Polynomial<9, 29> erfinv_tail_polynomial{
 
 /// |x|, but no more than where exp(-rate x^2) is 0.
 template <class T>
-REEL_INLINE Lanes<T> gaussian_reach(Lanes<T> x, double rate) { return at_most(abs(x), by_precision<T>(10.3, 27.4) / std::sqrt(rate)); }
+REEL_INLINE Lanes<T> gaussian_reach(Lanes<T> x, double rate) {
+    return at_most(abs(x), by_precision<T>(10.3, 27.4) / std::sqrt(rate));
+}
 
 /// exp(-rate x^2), where the rate is 1 or 0.5. The rounding of the square would cost many digits, so it is undone.
 template <class T>
 REEL_INLINE Lanes<T> gaussian(Lanes<T> x, double rate) {
-    const Lanes<T> size = gaussian_reach(x, rate), falling = size * -rate,
-                   exponent = falling * size;
+    const Lanes<T> size = gaussian_reach(x, rate), falling = size * -rate, exponent = falling * size;
     ExpArgument<T> reduced(exponent);
     reduced.low = reduced.low + cancelling_fma(falling, size, -exponent);
     return scaled(1 + reduced.excess(), reduced.n);

@@ -69,6 +69,17 @@ Lanes<T> real_pow(Lanes<T> x, Lanes<T> y) {
     return where((x == 1) | (y == 0), 1, where(undefined, not_a_number<T>, where(odd, times_sign_of(x, size), size)));
 }
 
+/// The exponents that people use most, which need no logarithm.
+inline bool is_small_power(double y) { return y == 0.5 || y == -0.5 || (y == std::floor(y) && y >= -2 && y <= 4); }
+
+template <class T>
+REEL_INLINE Lanes<T> small_pow(Lanes<T> x, std::type_identity_t<T> y) {
+    if (y >= 2) return y == 3 ? x * x * x : y == 2 ? x * x : (x * x) * (x * x);
+    if (y <= -1) return 1 / (y == -1 ? x : x * x);
+    if (y < 0) return rsqrt(x);
+    return y == 0 ? 1 : y == 1 ? x : sqrt(x);
+}
+
 /// By squaring. Overflow wraps around, and a negative power of anything but 1 and -1 is 0.
 template <class T>
 Lanes<T> integer_pow(Lanes<T> x, Lanes<T> y) {
@@ -81,10 +92,12 @@ Lanes<T> integer_pow(Lanes<T> x, Lanes<T> y) {
 
 template <class A, class B, class V = LanesAmong<A, B>>
 REEL_INLINE V pow(A x, B y) {
-    if constexpr (std::is_floating_point_v<typename V::Element>)
-        return real_pow(V(x), V(y));
-    else
+    if constexpr (std::is_integral_v<typename V::Element>)
         return integer_pow(V(x), V(y));
+    else if constexpr (detail::Number<B>)
+        return is_small_power(y) ? small_pow(x, y) : real_pow(x, V(y));
+    else
+        return real_pow(V(x), y);
 }
 
 /// Sides whose squares would overflow or vanish are scaled first.

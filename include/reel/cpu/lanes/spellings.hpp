@@ -1,4 +1,4 @@
-// The operators of lanes under the names of their ops.
+// Other spellings of the operators of lanes, as Tensor has them.
 #pragma once
 
 #include <reel/cpu/lanes/vector.hpp>
@@ -49,6 +49,23 @@ REEL_INLINE auto ge(A a, B b) {
 template <class T>
 REEL_INLINE Lanes<T> neg(Lanes<T> x) {
     return -x;
+}
+
+template <class T>
+REEL_INLINE Lanes<T>& operator+=(Lanes<T>& x, LanesLike<T> y) {
+    return x = x + y;
+}
+template <class T>
+REEL_INLINE Lanes<T>& operator-=(Lanes<T>& x, LanesLike<T> y) {
+    return x = x - y;
+}
+template <class T>
+REEL_INLINE Lanes<T>& operator*=(Lanes<T>& x, LanesLike<T> y) {
+    return x = x * y;
+}
+template <class T>
+REEL_INLINE Lanes<T>& operator/=(Lanes<T>& x, LanesLike<T> y) {
+    return x = x / y;
 }
 
 } // namespace REEL_ARCH
