@@ -45,6 +45,22 @@ double largest_weight(const T* weights, int64_t count, int64_t row, int64_t need
     return across<Max>(top).first();
 }
 
+/// They never fall, and stay level at a weight of zero. Each group starts from zero, so that groups can overlap in
+/// time.
+template <class T>
+void write_running_sums(double* sums, const T* weights, int64_t count, double scale) {
+    constexpr int64_t group = 8;
+    double total = 0;
+    int64_t i = 0;
+    for (; i + group <= count; i += group) {
+        double part = 0;
+#pragma GCC unroll 8
+        for (int64_t j = 0; j < group; ++j) sums[i + j] = total + (part += weights[i + j] * scale);
+        total += part;
+    }
+    for (; i < count; ++i) sums[i] = total += weights[i] * scale;
+}
+
 /// Draws each row of `out` from the same row of `weights`, with replacement, by searching the running sums.
 inline void fill_choices(const View& out, const View& weights, uint64_t key) {
     const int64_t classes = weights.shape.back(), samples = out.shape.back();
@@ -56,8 +72,7 @@ inline void fill_choices(const View& out, const View& weights, uint64_t key) {
                 const T* const w = input.as<T>() + row * classes;
                 // Scaled, the total neither overflows nor is denormal.
                 const double scale = 1 / std::clamp(largest_weight(w, classes, row, 1), 1e-300, 1e300);
-                double total = 0;
-                for (int64_t i = 0; i < classes; ++i) sums[row * classes + i] = total += w[i] * scale;
+                write_running_sums(&sums[row * classes], w, classes, scale);
             }
         });
     });

@@ -28,18 +28,21 @@ public:
         : values_(values, std::max(values.dtype, i64)), labelled_(!is_floating(values.dtype)), weights_(weights),
           classes_(classes), options_(options) {
         if (!labelled_) return;
-        int64_t kept = 0;
-        double total = 0;
-        for (int64_t row = 0; row < values.numel; ++row) {
-            if (ignores(row)) continue;
-            require_class(op, label(row), row, classes);
-            ++kept;
-            if (weights) total += weight(row);
-        }
-        if (options.mean && kept > 0) scale_ = 1 / (weights ? total : static_cast<double>(kept));
+        const int64_t kept = count_kept(op, values.numel);
+        if (!options.mean || kept == 0) return;
+        double total = weights ? 0 : static_cast<double>(kept);
+        for (int64_t row = 0; weights && row < values.numel; ++row)
+            if (!ignores(row)) total += weight(row);
+        scale_ = 1 / total;
     }
 
     bool labelled() const { return labelled_; }
+    template <class T>
+    const T* weights() const {
+        return weights_ ? weights_->as<T>() : nullptr;
+    }
+    const int64_t* labels() const { return values_.as<int64_t>(); }
+    int64_t ignored() const { return options_.ignored; }
     bool ignores(int64_t row) const { return labelled_ && label(row) == options_.ignored; }
     /// -1 for probabilities.
     int64_t label(int64_t row) const { return labelled_ ? values_.as<int64_t>()[row] : -1; }
@@ -53,6 +56,22 @@ public:
     double scale() const { return scale_; }
 
 private:
+    /// Checks the labels, and counts those that are not ignored.
+    int64_t count_kept(const char* op, int64_t rows) const {
+        using V = Lanes<int64_t>;
+        V kept = 0, strays = 0;
+        for (int64_t row = 0; row < rows; row += V::size) {
+            const V labels = V::load(values_.as<int64_t>() + row, rows - row, options_.ignored);
+            const V counts(labels != options_.ignored);
+            kept = kept + counts;
+            strays = where((labels < 0) | (labels >= classes_), strays + counts, strays);
+        }
+        if (across<Sum>(strays).first() > 0)
+            for (int64_t row = 0; row < rows; ++row)
+                if (!ignores(row)) require_class(op, label(row), row, classes_);
+        return across<Sum>(kept).first();
+    }
+
     double weight(int64_t row) const {
         if (!weights_) return 1;
         return weights_->dtype == f32 ? weights_->as<float>()[label(row)] : weights_->as<double>()[label(row)];
