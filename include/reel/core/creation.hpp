@@ -14,9 +14,7 @@ namespace reel {
 [[nodiscard]] inline Tensor ones(const Shape& shape, DType dtype = f32) { return full(shape, 1, dtype); }
 
 /// With the shape of `x` and, unless another is named, its dtype.
-[[nodiscard]] inline Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype = {}) {
-    return full(x.shape(), value, dtype.value_or(x.dtype()));
-}
+[[nodiscard]] Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype = {});
 [[nodiscard]] inline Tensor zeros_like(const Tensor& x, std::optional<DType> dtype = {}) {
     return full_like(x, 0, dtype);
 }
@@ -120,6 +118,11 @@ REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> d
     Tensor result(detail::new_array(shape, type));
     cpu::copy(result.layout(), {{}, type, element});
     return result;
+}
+
+REEL_DEFINE Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype) {
+    detail::require_representable("full_like", value, dtype.value_or(x.dtype()));
+    return full(x.shape(), value, dtype.value_or(x.dtype()));
 }
 
 REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype) {

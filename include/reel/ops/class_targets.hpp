@@ -50,7 +50,8 @@ inline int64_t count_classes(const char* op, const Tensor& scores) {
 
 inline void require_labels(const char* op, const Tensor& scores, const Tensor& labels) {
     if (labels.dtype() == boolean || is_floating(labels.dtype()))
-        fail(op, "labels must be integers, not ", labels.dtype(), "; convert with .to(i64)");
+        fail(op, "labels ", labels.shape(), " for logits ", scores.shape(), " must be integers, not ", labels.dtype(),
+             "; convert with .to(i64)");
     if (labels.shape() != scores.shape().erased(scores.rank() > 1))
         fail(op, "logits ", scores.shape(), " do not fit labels ", labels.shape(),
              "; they must be [batch, classes, ...] and [batch, ...]");

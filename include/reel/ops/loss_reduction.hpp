@@ -17,6 +17,7 @@ struct LossOptions {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/cpu/sum_in_pieces.hpp>
 #include <reel/ops/reduce.hpp>
 
 namespace reel::detail {
@@ -43,9 +44,48 @@ inline void require_weight_fits(const char* op, const char* what, const Tensor& 
 /// What a weighted mean is divided by. PyTorch's losses differ in this.
 enum class MeanOver : bool { elements, weights };
 
-inline Tensor reduce_losses(const char* op, Tensor losses, Reduction reduction, const Tensor& weight = {},
-                            MeanOver divisor = MeanOver::elements) {
+/// An elementwise loss as two ops: one gives the loss of each element, and the other their sum.
+struct LossOps {
+    Op each, total;
+};
+
+/// A scalar upstream gradient broadcasts, so the two share their gradient.
+template <class Maths>
+constexpr LossOps loss_ops_of(const char* name) {
+    LossOps ops{renamed(elementwise_op<Maths>, name), renamed(elementwise_op<Maths>, name)};
+    ops.total.rule = [](const Call& call) { return View({}, elementwise_layout(call, Maths::typing).dtype); };
+    ops.total.cpu = [](const Call& call, const View& out) {
+        cpu::sum_in_pieces(out, call.inputs, call[0].numel, Maths::cost,
+                           [&](const View& values, std::span<const View* const> inputs) {
+                               elementwise_kernel<Maths>({call.name, inputs, call.attributes}, values);
+                           });
+    };
+    return ops;
+}
+
+template <class Maths>
+inline constexpr LossOps loss_ops = loss_ops_of<Maths>(Maths::name);
+
+/// Whether `LossOps::total` takes them: an input and a target that are alike, and then any parameters.
+inline bool lie_flat(std::initializer_list<const Tensor*> inputs) {
+    const View& first = (*inputs.begin())->layout();
+    for (const Tensor* const& input : inputs) {
+        const View& view = input->layout();
+        const bool parameter = &input - inputs.begin() >= 2;
+        if (!(view.contiguous && view.shape == first.shape) && !(parameter && view.rank() == 0)) return false;
+    }
+    return is_floating(first.dtype) && first.numel > 0;
+}
+
+inline Tensor reduced_loss(const LossOps& ops, std::initializer_list<const Tensor*> inputs, Reduction reduction,
+                           const Tensor& weight = {}, MeanOver divisor = MeanOver::elements) {
+    const char* const op = ops.each.name;
     require_common_reduction(op, reduction);
+    if (reduction != Reduction::none && !weight.defined() && lie_flat(inputs)) {
+        const Tensor total = apply(ops.total, inputs);
+        return reduction == Reduction::sum ? total : total / (*inputs.begin())->numel();
+    }
+    Tensor losses = apply(ops.each, inputs);
     if (weight.defined()) {
         require_weight_fits(op, "the weight", weight, losses.shape());
         losses = losses * weight;

@@ -85,7 +85,8 @@ struct Divergence : Formula<Divergence, 2, Typing::floating> {
     static auto value(auto x, auto t) { return xlogy(t, t) - t * x; }
     static auto backward(First, const auto& upstream, const auto&, const auto& t) { return -upstream * t; }
     static auto backward(Second, const auto& upstream, const auto& x, const auto& t) {
-        return Xlogy::backward(First(), upstream, t, t) + Xlogy::backward(Second(), upstream, t, t) - upstream * x;
+        // NOLINTNEXTLINE(misc-redundant-expression): NaN at 0, as in PyTorch
+        return xlogy(upstream, t) + upstream * (t / t - x);
     }
 };
 
@@ -95,7 +96,8 @@ struct DivergenceOfLogarithms : Formula<DivergenceOfLogarithms, 2, Typing::float
     static auto value(auto x, auto t) { return exp(t) * (t - x); }
     static auto backward(First, const auto& upstream, const auto&, const auto& t) { return -upstream * exp(t); }
     static auto backward(Second, const auto& upstream, const auto& x, const auto& t) {
-        return upstream * exp(t) * (t - x + 1);
+        const auto scaled = upstream * exp(t);
+        return scaled * (t - x) + scaled;
     }
 };
 
@@ -104,8 +106,7 @@ struct DivergenceOfLogarithms : Formula<DivergenceOfLogarithms, 2, Typing::float
 REEL_DEFINE Tensor binary_cross_entropy(const Tensor& probabilities, const Tensor& target, const LossOptions& options) {
     using Maths = detail::BinaryCrossEntropy;
     detail::require_same_shape(Maths::name, probabilities, target);
-    return detail::reduce_losses(Maths::name, detail::elementwise<Maths>(&probabilities, &target), options.reduction,
-                                 options.weight);
+    return reduced_loss(detail::loss_ops<Maths>, {&probabilities, &target}, options.reduction, options.weight);
 }
 
 REEL_DEFINE Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
@@ -114,18 +115,18 @@ REEL_DEFINE Tensor binary_cross_entropy_with_logits(const Tensor& logits, const 
     detail::require_same_shape(Maths::name, logits, target);
     const Tensor positive = options.pos_weight.defined() ? options.pos_weight : *Operand(1).get();
     detail::require_weight_fits(Maths::name, "pos_weight", positive, logits.shape());
-    return detail::reduce_losses(Maths::name, detail::elementwise<Maths>(&logits, &target, &positive),
-                                 options.reduction, options.weight);
+    return reduced_loss(detail::loss_ops<Maths>, {&logits, &target, &positive}, options.reduction, options.weight);
 }
 
 REEL_DEFINE Tensor kl_div(const Tensor& log_probabilities, const Tensor& target, KlDivOptions options) {
     detail::require_floating("kl_div", log_probabilities.layout());
     detail::require_floating("kl_div", target.layout());
-    const Tensor losses = options.log_target
-                              ? detail::elementwise<detail::DivergenceOfLogarithms>(&log_probabilities, &target)
-                              : detail::elementwise<detail::Divergence>(&log_probabilities, &target);
-    if (options.reduction != Reduction::batchmean) return detail::reduce_losses("kl_div", losses, options.reduction);
-    return sum(losses) / (log_probabilities.rank() > 0 ? log_probabilities.size(0) : 1);
+    const detail::LossOps& ops =
+        options.log_target ? detail::loss_ops<detail::DivergenceOfLogarithms> : detail::loss_ops<detail::Divergence>;
+    if (options.reduction != Reduction::batchmean)
+        return reduced_loss(ops, {&log_probabilities, &target}, options.reduction);
+    return reduced_loss(ops, {&log_probabilities, &target}, Reduction::sum) /
+           (log_probabilities.rank() > 0 ? log_probabilities.size(0) : 1);
 }
 
 } // namespace reel

@@ -75,41 +75,40 @@ struct Huber : Formula<Huber<unit_slope>, 3, Typing::floating> {
     }
 };
 
-inline constexpr Op sharp_l1_loss_op = renamed(elementwise_op<AbsoluteError>, Huber<true>::name);
+inline constexpr LossOps sharp_l1_loss_ops = loss_ops_of<AbsoluteError>(Huber<true>::name);
 
-template <class Maths>
-Tensor huber_losses(const Tensor& input, const Tensor& target, double bend) {
-    require_same_shape(Maths::name, input, target);
-    return elementwise<Maths>(&input, &target, Operand(bend).get());
+inline Tensor distance_loss(const LossOps& ops, const Tensor& input, const Tensor& target, const LossOptions& options) {
+    require_same_shape(ops.each.name, input, target);
+    return reduced_loss(ops, {&input, &target}, options.reduction, options.weight, MeanOver::weights);
 }
 
-inline Tensor distance_loss(const Op& op, const Tensor& input, const Tensor& target, const LossOptions& options) {
-    require_same_shape(op.name, input, target);
-    return reduce_losses(op.name, apply(op, {&input, &target}), options.reduction, options.weight, MeanOver::weights);
+inline Tensor bent_loss(const LossOps& ops, const Tensor& input, const Tensor& target, double bend, Reduction reduction,
+                        const Tensor& weight = {}) {
+    require_same_shape(ops.each.name, input, target);
+    return reduced_loss(ops, {&input, &target, Operand(bend).get()}, reduction, weight);
 }
 
 } // namespace detail
 
 REEL_DEFINE Tensor l1_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
-    return detail::distance_loss(detail::elementwise_op<detail::AbsoluteError>, input, target, options);
+    return distance_loss(detail::loss_ops<detail::AbsoluteError>, input, target, options);
 }
 
 REEL_DEFINE Tensor mse_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
-    return detail::distance_loss(detail::elementwise_op<detail::SquaredError>, input, target, options);
+    return distance_loss(detail::loss_ops<detail::SquaredError>, input, target, options);
 }
 
 REEL_DEFINE Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossOptions& options) {
     if (!(options.delta > 0)) detail::fail("huber_loss", "delta must be positive, not ", options.delta);
-    return detail::reduce_losses("huber_loss", detail::huber_losses<detail::Huber<false>>(input, target, options.delta),
-                                 options.reduction, options.weight);
+    return bent_loss(detail::loss_ops<detail::Huber<false>>, input, target, options.delta, options.reduction,
+                     options.weight);
 }
 
 REEL_DEFINE Tensor smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1LossOptions options) {
-    constexpr const char* op = "smooth_l1_loss";
-    if (!(options.beta >= 0)) detail::fail(op, "beta must not be negative or NaN, but it is ", options.beta);
-    if (options.beta == 0) return detail::distance_loss(detail::sharp_l1_loss_op, input, target, {options.reduction});
-    return detail::reduce_losses(op, detail::huber_losses<detail::Huber<true>>(input, target, options.beta),
-                                 options.reduction);
+    if (!(options.beta >= 0))
+        detail::fail("smooth_l1_loss", "beta must not be negative or NaN, but it is ", options.beta);
+    if (options.beta == 0) return distance_loss(detail::sharp_l1_loss_ops, input, target, {options.reduction});
+    return bent_loss(detail::loss_ops<detail::Huber<true>>, input, target, options.beta, options.reduction);
 }
 
 } // namespace reel

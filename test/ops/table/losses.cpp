@@ -52,7 +52,13 @@ std::string promoted(const std::string& to_float, const std::string& call) {
            " else t; x, target = x.to(t), target.to(t); " + call;
 }
 
-constexpr const char* no_labels = "reduction == 'mean' and (labels == ignored).all()";
+Row ignoring(Row row) {
+    return row.differs("the mean of no labels is 0", "reduction == 'mean' and (labels == ignored).all()")
+        .differs("an ignored label adds 0, even with no classes", "x.numel() == 0 and labels.numel() > 0")
+        .gradients_differ(
+            "an ignored row has no gradient, even if it is not finite",
+            "(labels == ignored).any() and not (x.isfinite().all() and (weight is None or weight.isfinite().all()))");
+}
 
 Rows distance_rows() {
     return {
@@ -114,13 +120,16 @@ Rows probability_rows() {
                 maybe(d, "pos_weight", d.broadcastable(shape), false);
             })
             .ulps(8)
+            .domain("weight", positive)
             .within("target", {0, 1})
             .within("pos_weight", positive)
             .differs("a boolean pos_weight is taken as numbers", "dtype_of(pos_weight) == torch.bool"),
         row("kl_div", CALL(kl_div(a["x"], a["target"], {.reduction = reduction(a)})),
             "F.kl_div(x, target, reduction=reduction)", divergence)
             .ulps(8)
-            .domain("target", {0.05, 1}),
+            .domain("target", {0.05, 1})
+            .gradients_differ("PyTorch loses digits at a denormal target",
+                              "((target != 0) & (target.abs() < torch.finfo(target.dtype).tiny)).any()"),
         row("kl_div of logarithms", CALL(kl_div(a["x"], a["target"], {.reduction = reduction(a), .log_target = true})),
             "F.kl_div(x, target, reduction=reduction, log_target=True)", divergence)
             .ulps(8),
@@ -129,33 +138,36 @@ Rows probability_rows() {
 
 Rows class_rows() {
     return {
-        row("nll_loss",
-            CALL(nll_loss(a["x"], a["labels"],
-                          {.ignore_index = a.integer("ignored"), .reduction = reduction(a), .weight = a["weight"]})),
-            "F.nll_loss(x, labels, weight, ignore_index=ignored, reduction=reduction)", weighted_labels)
-            .ulps(8)
-            .domain("weight", positive)
-            .differs("the mean of no labels is 0", no_labels),
-        row("cross_entropy",
-            CALL(cross_entropy(a["x"], a["labels"], {.ignore_index = a.integer("ignored"), .reduction = reduction(a)})),
-            "F.cross_entropy(x, labels, ignore_index=ignored, reduction=reduction)", scores_and_labels)
-            .ulps(8)
-            .differs("the mean of no labels is 0", no_labels),
-        row("cross_entropy with weights and smoothing",
-            CALL(cross_entropy(a["x"], a["labels"],
-                               {.ignore_index = a.integer("ignored"),
-                                .reduction = reduction(a),
-                                .weight = a["weight"],
-                                .label_smoothing = a.real("smoothing")})),
-            "F.cross_entropy(x, labels, weight, ignore_index=ignored, reduction=reduction, label_smoothing=smoothing)",
-            [](Draw& d) {
-                weighted_labels(d);
-                any_smoothing(d);
-            })
-            .ulps(8)
-            .domain("weight", positive)
-            .differs("the mean of no labels is 0", no_labels)
-            .differs("an ignored label adds 0, even with no classes", "x.numel() == 0 and labels.numel() > 0"),
+        ignoring(row("nll_loss",
+                     CALL(nll_loss(
+                         a["x"], a["labels"],
+                         {.ignore_index = a.integer("ignored"), .reduction = reduction(a), .weight = a["weight"]})),
+                     "F.nll_loss(x, labels, weight, ignore_index=ignored, reduction=reduction)", weighted_labels)
+                     .ulps(8)
+                     .domain("weight", positive)),
+        ignoring(row("cross_entropy",
+                     CALL(cross_entropy(a["x"], a["labels"],
+                                        {.ignore_index = a.integer("ignored"), .reduction = reduction(a)})),
+                     "F.cross_entropy(x, labels, ignore_index=ignored, reduction=reduction)",
+                     [](Draw& d) {
+                         scores_and_labels(d);
+                         d.none("weight");
+                     })
+                     .ulps(8)),
+        ignoring(row("cross_entropy with weights and smoothing",
+                     CALL(cross_entropy(a["x"], a["labels"],
+                                        {.ignore_index = a.integer("ignored"),
+                                         .reduction = reduction(a),
+                                         .weight = a["weight"],
+                                         .label_smoothing = a.real("smoothing")})),
+                     "F.cross_entropy(x, labels, weight, ignore_index=ignored, reduction=reduction, "
+                     "label_smoothing=smoothing)",
+                     [](Draw& d) {
+                         weighted_labels(d);
+                         any_smoothing(d);
+                     })
+                     .ulps(8)
+                     .domain("weight", positive)),
         row("cross_entropy of probabilities",
             CALL(cross_entropy(
                 a["x"], a["target"],
