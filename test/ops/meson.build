@@ -66,11 +66,15 @@ test(
   executable(
     'test-ops',
     files(
+      'draws.cpp',
       'dtypes.cpp',
       'elementwise.cpp',
       'errors.cpp',
+      'grids.cpp',
       'indexing.cpp',
+      'losses.cpp',
       'numerics.cpp',
+      'products.cpp',
       'rearranging.cpp',
     ),
     dependencies: [reel_dep, catch2_dep],
