@@ -83,7 +83,7 @@ class Comparison:
         try:
             ours, expected = self.sample.role(role), theirs.of_order(order)
         except RuntimeError as error:
-            if MISSING_IN_PYTORCH.search(str(error)) or "with a bool tensor is not supported" in str(error):
+            if MISSING_IN_PYTORCH.search(str(error)) or "a bool tensor is not supported" in str(error):
                 self.counts["differentiable"] -= role == "first"
                 return
             raise Mismatch(f"PyTorch has no {TITLES[role]}: {error}") from None
