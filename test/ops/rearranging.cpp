@@ -100,6 +100,29 @@ TEST_CASE("the gradients of repeated indices add up") {
     }
 }
 
+TEST_CASE("large tensors, which are copied and written in slabs, give what their parts do") {
+    const Tensor x = transpose(randn({16, 300, 200}), 1, 2), source = randn(x.shape()), each = randint(200, x.shape());
+    const Tensor list = randint(200, 200);
+    const auto all = [&](const auto& part, int64_t axis) {
+        const Tensor a = part(x), b = part(source), index = part(each);
+        return stack({contiguous(a), scatter(a, axis, index, b), scatter_add(a, axis, index, b),
+                      index_add(a, axis, list, b), gather(a, axis, index), roll(a, 7, axis),
+                      pad(a, {2, -2, -1, 1}, {.mode = PadMode::reflect})},
+                     axis);
+    };
+    const Tensor whole = all([](const Tensor& t) { return t; }, 1);
+    for (const int i : {0, 7, 8, 15})
+        CHECK(sum(whole[i] != all([&](const Tensor& t) { return t[i]; }, 0)).item<int>() == 0);
+}
+
+TEST_CASE("a large index finds scattered elements") {
+    const Tensor x = arange(1'000'000), index = randint(1'000'000, 200'000);
+    CHECK(sum(x[index] != index).item<int>() == 0);
+    CHECK(sum(scatter_add(x * 0, 0, index, 1) * x).item<int64_t>() == sum(index).item<int64_t>());
+    const Tensor table = reshape(x, {100, 10'000}), rows = randint(100, {3, 10'000});
+    CHECK(sum(gather(table, 0, rows) != rows * 10'000 + table[0]).item<int>() == 0);
+}
+
 TEST_CASE("colliding writes give the same bits for any number of threads") {
     for (const Shape& shape : {Shape{400'000, 1}, Shape{20'000, 3}, Shape{4000, 67}, Shape{30, 5000}})
         for (const int64_t length : {int64_t{7}, shape[0]}) {

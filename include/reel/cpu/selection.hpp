@@ -66,5 +66,21 @@ inline void put(SelectionLoop loop, const Selection& to, const View& source) {
     run_parts(parts, [&](int part) { run_selection(loop, to, order, source, cut, part, parts); });
 }
 
+/// Copies `x` to `out` and then puts, a slab at a time if it can. `to` is a selection of `out` that has the same axes.
+inline void copy_and_put(SelectionLoop loop, const View& out, const View& x, const Selection& to, const View& source) {
+    const int outer = out.bytes() < nearby_bytes ? to.axis : static_cast<int>(out.memory_order().back());
+    if (outer == to.axis || source.shape[outer] != out.shape[outer]) {
+        copy(out, x);
+        return put(loop, to, source);
+    }
+    in_slabs(out, outer, [&](Range slab) {
+        copy(slab_of(out, outer, slab), slab_of(x, outer, slab));
+        Selection part = to;
+        part.base = slab_of(to.base, outer, slab);
+        if (to.index.shape[outer] > 1) part.index = slab_of(to.index, outer, slab);
+        put(loop, part, slab_of(source, outer, slab));
+    });
+}
+
 } // namespace REEL_ARCH
 } // namespace reel::cpu

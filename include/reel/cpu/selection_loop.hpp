@@ -143,8 +143,9 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
         return;
     }
     // When every row picks from the same elements, a band of columns at a time keeps those in the cache.
-    const bool banded = far && base.row_step == 0 && base.col_step == 1;
-    const int64_t band = banded ? std::max(256 / size, nearby_bytes / 4 / size / range.length) : cols;
+    const bool shared = base.row_step == 0 && base.col_step == 1;
+    const int64_t band = shared ? std::max<int64_t>(64, (32 << 10) / size / range.length) : cols;
+    const bool banded = band < cols;
     const bool flat = base.col_step == 0 && step == 1 && index.col_step == 1 && other.col_step == 1;
     for (int64_t first = 0; first < cols; first += band)
         for (int64_t row = 0; row < rows; ++row) {
@@ -154,6 +155,10 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
                 Action::one(selected + col * base.col_step + range.position(at[col * index.col_step]) * step,
                             partners + col * other.col_step);
             };
+            for (int64_t col = 0; banded && row + rows_ahead / 2 < rows && col < count; col += 8) {
+                prefetch(index.at(row + rows_ahead / 2, first + col), 0, 0);
+                prefetch(other.at(row + rows_ahead / 2, first + col), 0, 0);
+            }
             int64_t col = 0;
             for (; far && !banded && col + cols_ahead < count; ++col) {
                 prefetch(selected + (col + cols_ahead) * base.col_step, at[(col + cols_ahead) * index.col_step],

@@ -3,41 +3,13 @@
 #pragma once
 
 #include <reel/ops/compare.hpp>
+#include <reel/ops/picking.hpp>
 #include <reel/ops/shape.hpp>
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/selection.hpp>
 
 namespace reel::detail {
-
-/// How an index picks from a tensor.
-struct Picking {
-    /// A bit for each indexed axis. An index counts through them together, in row-major order.
-    int64_t axes;
-    /// The axis of the selection along which the indices run.
-    int64_t axis;
-    /// The index has an entry for each element of the selection, as in gather; else it is a list, as in index_select.
-    bool each = false;
-    /// A negative index counts from the end.
-    bool wraps = false;
-
-    static Picking from(const Attributes& a) { return {a.ints[0], a.ints[1], a.ints[2] != 0, a.ints[3] != 0}; }
-    operator Attributes() const { return {.ints = {axes, axis, +each, +wraps}}; }
-
-    /// `entries` for the axes that are not indexed, with `entry` at `axis`.
-    Sizes arranged(const Sizes& entries, int64_t entry) const {
-        Sizes others;
-        for (int i = 0; i < entries.rank(); ++i)
-            if (!(axes >> i & 1)) others.push_back(entries[i]);
-        return others.inserted(static_cast<int>(axis), entry);
-    }
-    Sizes shape(const View& x, const View& index) const { return each ? index.shape : arranged(x.shape, index.numel); }
-    int64_t length(const Sizes& shape) const {
-        int64_t result = 1;
-        for (int i = 0; i < shape.rank(); ++i) result *= axes >> i & 1 ? shape[i] : 1;
-        return result;
-    }
-};
 
 inline void require_indices(const char* op, const Tensor& index) {
     if (index.dtype() != i64 && index.dtype() != i32)
@@ -99,7 +71,7 @@ inline View selection_layout(const Call& call) {
     const Picking picking = Picking::from(call.attributes);
     const View& x = call[0];
     const View out(picking.shape(x, call[1]), x.dtype);
-    if (x.contiguous || picking.each || picking.axes != int64_t{1} << picking.axis || !x.dense()) return out;
+    if (x.contiguous || picking.each || !picking.keeps_axes() || !x.dense()) return out;
     // It lies in memory as `x` does, so that the two are walked together.
     Sizes strides = out.strides;
     int64_t extent = x.shape[picking.axis] == 1 ? out.shape[picking.axis] : 1;
@@ -115,12 +87,15 @@ inline View put_layout(const Call& call) {
 
 /// The third input has the dtype of the first, and broadcasts to the selection.
 inline void put_with(cpu::SelectionLoop loop, const Call& call, const View& out) {
-    start_from_first(call, out);
     with_selection(call, out, [&](const cpu::Selection& to) {
         Sizes strides = to.base.shape;
         for (int axis = 0; axis < strides.rank(); ++axis)
             strides[axis] = call[2].broadcast_stride(axis, strides.rank());
-        cpu::put(loop, to, call[2].restrided(to.base.shape, strides));
+        const View source = call[2].restrided(to.base.shape, strides);
+        if (out.data != call[0].data && Picking::from(call.attributes).keeps_axes())
+            return cpu::copy_and_put(loop, out, call[0], to, source);
+        start_from_first(call, out);
+        cpu::put(loop, to, source);
     });
 }
 
