@@ -7,6 +7,7 @@
 #include <catch2/generators/catch_generators_range.hpp>
 
 #include <cmath>
+#include <numeric>
 
 namespace reel::testing {
 namespace {
@@ -143,6 +144,60 @@ TEST_CASE("matmul is exact on vectors and broadcast batches of any numeric dtype
     check_matmul(a, operand({sizes.depth, sizes.cols}));
 }
 
+TEST_CASE("matmul is exact on long batches of small matrices") {
+    const int seed = GENERATE(range(2400, 2700));
+    Random random(seed);
+    const Threads threads(random.integer(1, 7));
+    const DType dtype = random.pick({u8, i32, i64, f32, f32, f64});
+    const int64_t rows = random.size(10), depth = random.size(10), cols = random.size(10);
+    const Shape batch{random.size(3), random.integer(2, 700)};
+    const auto operand = [&](int64_t height, int64_t width) {
+        const Shape shape{random.one_in(4) ? 1 : batch[0], random.one_in(6) ? 1 : batch[1], height, width};
+        if (random.one_in(3)) return whole_numbers(random, shape, dtype);
+        return whole_numbers(random, shape, dtype, random.one_in(2) ? Layout{} : Layout{.order = {0, 1, 3, 2}});
+    };
+    CAPTURE(seed, get_num_threads());
+    const Tensor a = operand(rows, depth);
+    check_matmul(a, operand(depth, cols));
+}
+
+TEST_CASE("the gradients of matmul are exact for vectors, shared matrices and broadcast batches") {
+    const int seed = GENERATE(range(0, 400));
+    Random random(seed);
+    const int64_t rows = random.size(20), depth = random.size(20), cols = random.size(20);
+    const auto operand = [&](Shape shape) {
+        if (random.one_in(4)) return whole_numbers(random, depth, f64);
+        for (int axis = 0; axis < 2 && !random.one_in(3); ++axis)
+            shape = shape.inserted(0, random.one_in(3) ? 1 : 3 - axis);
+        return whole_numbers(random, shape, f64);
+    };
+    CAPTURE(seed);
+    const Variable a(operand({rows, depth})), b(operand({depth, cols}));
+    const Tensor c = matmul(a, b), upstream = whole_numbers(random, c.shape(), f64);
+    c.backward(upstream);
+    // The product is linear in each operand, so its gradient must predict the product of any other.
+    const auto dot = [](const Plain& x, const Plain& y) {
+        return std::inner_product(x.values.begin(), x.values.end(), y.values.begin(), 0.0);
+    };
+    const Plain other_a = random.values(a.shape(), i64, {-9, 9}), other_b = random.values(b.shape(), i64, {-9, 9});
+    CHECK(dot(plain(a.grad()), other_a) == dot(plain(upstream), reference::matmul(other_a, plain(b))));
+    CHECK(dot(plain(b.grad()), other_b) == dot(plain(upstream), reference::matmul(plain(a), other_b)));
+}
+
+TEST_CASE("a matrix that a batch of vectors shares does not get a gradient for each of them") {
+    constexpr int64_t side = 300, count = 500;
+    const Shape shared = GENERATE(Shape{side, side}, Shape{1, side, side});
+    const bool on_left = GENERATE(false, true);
+    const Variable matrix(ones(shared));
+    const Tensor rows = permute(ones({side, 2, count}), {2, 1, 0});
+    release_cached_memory();
+    const auto before = memory_stats().reserved_bytes;
+    const Tensor c = on_left ? matmul(matrix, transpose(rows, 1, 2)) : matmul(rows, matrix);
+    c.backward(ones(c.shape()));
+    CHECK(memory_stats().reserved_bytes - before < side * side * count); // a quarter of their bytes
+    CHECK(matrix.grad().to_vector<float>() == std::vector<float>(side * side, 2 * count));
+}
+
 TEST_CASE("linear is exact on random shapes and layouts, with and without a bias") {
     const int seed = GENERATE(range(3000, 3300));
     Random random(seed);
@@ -186,6 +241,18 @@ TEST_CASE("NaN and infinity in a matmul reach their own row or column and no oth
     CAPTURE(seed, rows, depth, cols, get_num_threads());
     const Tensor a = operand({rows, depth});
     check_matmul(a, operand({depth, cols}));
+}
+
+TEST_CASE("integer matmul is exact on random shapes and layouts") {
+    const int seed = GENERATE(range(6000, 6150));
+    Random random(seed);
+    const Threads threads(random.integer(1, 7));
+    const auto [rows, depth, cols] = random_sizes(random, 10'000'000);
+    const DType dtype = random.pick({i32, i64});
+    CAPTURE(seed, get_num_threads());
+    // Small integers are denormal numbers or NaNs to the code that moves them, and zeros must not be taken as sparse.
+    const Tensor a = whole_numbers(random, {rows, depth}, dtype);
+    check_matmul(a, whole_numbers(random, {depth, cols}, dtype));
 }
 
 TEST_CASE("integer matmul is exact beyond 2^53, and wraps around") {

@@ -1,26 +1,10 @@
 // One matrix product on one thread: blocks it for the caches, packs what repays packing, and runs tiles.
 #pragma once
 
-#include <reel/cpu/matrix.hpp>
-#include <reel/cpu/tile.hpp>
+#include <reel/cpu/product.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
-
-/// c = bias + a b. The bias repeats along rows or columns, with a step of 0; its data is null if there is none.
-template <class T>
-struct Product {
-    Matrix<T> c, a, b, bias;
-
-    Product transposed() const { return {c.transposed(), b.transposed(), a.transposed(), bias.transposed()}; }
-    Product block(Range rows, Range cols) const {
-        const Range depth{0, a.cols};
-        return {c.block(rows, cols), a.block(rows, depth), b.block(depth, cols),
-                bias.data ? bias.block(rows, cols) : bias};
-    }
-    /// The same c, from a part of the sum.
-    Product within(Range depth) const { return {c, a.block({0, a.rows}, depth), b.block(depth, {0, b.cols}), bias}; }
-};
 
 inline constexpr int64_t first_level_bytes = 24 << 10, packed_a_rows = 48;
 /// Half of a second-level cache: processors with 32 vector registers have a larger one.
@@ -36,9 +20,12 @@ T* workspace_at(int64_t offset_bytes) {
 }
 
 /// The length of equal blocks, each a multiple of `unit`, that cover `count` and stay within `limit`.
-inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
+[[gnu::noinline]] inline int64_t even_block(int64_t count, int64_t limit, int64_t unit) {
     return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
 }
+
+/// `length` positions from `first`, or as many as lie before `end`.
+inline Range up_to(int64_t end, int64_t first, int64_t length) { return {first, std::min(end, first + length)}; }
 
 /// A step for rows of `length` that is an odd number of vectors or lines, so that they spread over the cache's sets.
 inline int64_t spread_step(int64_t length) { return round_up(length, 16) | 16; }
@@ -48,7 +35,7 @@ template <class T>
 class Panels {
 public:
     /// Packs the block, or with `in_place` only a last panel that tiles could not read where it is.
-    Panels(Matrix<T> b, bool in_place, T* memory) : b_(b), memory_(memory) {
+    [[gnu::noinline]] Panels(const Matrix<T>& b, bool in_place, T* memory) : b_(b), memory_(memory) {
         constexpr int64_t lanes = Lanes<T>::size;
         if (in_place && masks_are_free) first_packed_ = b.cols;
         while (in_place && first_packed_ < b.cols && width_at(first_packed_) % lanes == 0)
@@ -88,15 +75,34 @@ private:
     int64_t first_packed_ = 0;
 };
 
-/// c = start + a b, for blocks that are in cache.
+/// How tiles fetch the next rows of A: how far ahead of their own rows they start, and by what step they go on.
+struct Upcoming {
+    int64_t lead = 0, step = 0;
+
+    template <class T>
+    explicit Upcoming(const Matrix<T>& a) {
+        if (!a.has_dense_rows()) {
+            lead = a.col_step * sizeof(T) <= 256 ? lookahead<T> : packed_a_rows * a.row_step;
+            step = a.col_step;
+        } else if (a.row_step <= 2 * a.cols) {
+            lead = std::max(lookahead<T>, tile_rows * a.row_step);
+            step = a.row_step == a.cols ? tile_rows : 2 * tile_rows;
+        }
+    }
+};
+
+/// For blocks that are in cache. `b` stands for that of the product, whose a may be a packed copy of `source`.
 template <class T>
-[[gnu::noinline]] void multiply_blocks(Matrix<T> c, Matrix<T> a, const Panels<T>& b, Matrix<T> start) {
+[[gnu::noinline]] void multiply_blocks(const Product<T>& p, const Panels<T>& b, const Matrix<T>& source) {
+    const Matrix<T>&c = p.c, &a = p.a;
+    const Upcoming upcoming(source);
     Tile<T> tile;
     tile.depth = a.cols;
     tile.a_row_step = a.row_step;
     tile.a_depth_step = a.col_step;
     tile.c_row_step = c.row_step;
-    Addend<T> addend(start);
+    tile.upcoming_step = upcoming.step;
+    Addend<T> addend(p.bias);
     tile.addend_row_step = addend.row_step;
     tile.addend_vector_step = addend.vector_step;
     for (int64_t row = 0; row < c.rows; row += tile.rows) {
@@ -104,12 +110,13 @@ template <class T>
         const int64_t left = c.rows - row;
         tile.rows = left == 7 || left == 8 ? 4 : std::min<int64_t>(tile_rows, left);
         tile.a = a.at(row, 0);
+        tile.upcoming = source.at(row, 0) + upcoming.lead;
         for (int64_t col = 0; col < c.cols; col += tile.cols) {
             b.select(col, tile);
             tile.c = c.at(row, col);
             addend.move_to(row, tile.rows, col);
             tile.addend = addend.data;
-            multiply(tile);
+            p.arithmetic->tile(tile);
         }
     }
 }
@@ -134,12 +141,12 @@ void gemm_by_tiles(const Product<T>& p) {
     // Small matrices need no blocks and no copies, and working that out would take longer than the product.
     T few[1024];
     if (span_bytes(p.a) < first_level_bytes && depth * round_up(cols, Lanes<T>::size) <= std::ssize(few))
-        return multiply_blocks(p.c, p.a, Panels<T>(p.b, p.b.has_dense_rows(), few), p.bias);
+        return multiply_blocks(p, Panels<T>(p.b, p.b.has_dense_rows(), few), p.a);
     const bool b_is_small = span_bytes(p.b) <= packed_b_bytes;
     // With few rows to use it, a large B streams from memory, a few of its rows at a time.
     const bool b_streams = p.b.has_dense_rows() && !b_is_small && rows <= 2 * tile_rows && cols > tile_cols<T>;
     const bool b_in_place = p.b.has_dense_rows() && (b_is_small || b_streams || steps_well<T>(p.b.row_step));
-    const bool a_in_place = p.a.has_dense_rows() || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
+    const bool a_in_place = p.a.has_dense_rows() || depth <= 16 || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
     const int64_t block_depth = even_block(depth, b_streams ? 32 : max_block_depth, 16);
     const int64_t most_cols = packed_b_bytes / sizeof(T) / block_depth / tile_cols<T> * tile_cols<T>;
     const int64_t block_cols = even_block(cols, most_cols, tile_cols<T>);
@@ -150,17 +157,14 @@ void gemm_by_tiles(const Product<T>& p) {
 
     for (int64_t col = 0; col < cols; col += block_cols)
         for (int64_t k = 0; k < depth; k += block_depth) {
-            const Range col_range{col, std::min(cols, col + block_cols)},
-                depth_range{k, std::min(depth, k + block_depth)};
-            const Panels<T> b(p.b.block(depth_range, col_range), b_in_place, packed_b);
+            Product<T> slab = p.part({0, rows}, up_to(cols, col, block_cols), up_to(depth, k, block_depth));
+            if (k > 0) slab.bias = slab.c;
+            const Panels<T> b(slab.b, b_in_place, packed_b);
             for (int64_t row = 0; row < rows; row += block_rows) {
-                const Product<T> part = p.block({row, std::min(rows, row + block_rows)}, col_range).within(depth_range);
-                Matrix<T> a = part.a;
-                if (!a_in_place) {
-                    const Matrix<T> packed{packed_a, a.rows, a.cols, a_step, 1};
-                    copy_matrix(packed, std::exchange(a, packed));
-                }
-                multiply_blocks(part.c, a, b, k > 0 ? part.c : part.bias);
+                Product<T> part = slab.block(up_to(rows, row, block_rows), {0, slab.c.cols});
+                const Matrix<T> source = part.a;
+                if (!a_in_place) copy_matrix(part.a = {packed_a, source.rows, source.cols, a_step, 1}, source);
+                multiply_blocks(part, b, source);
             }
         }
 }
@@ -175,38 +179,10 @@ void gemm_turned(void (*gemm)(const Product<T>&), const Product<T>& p) {
     T* const memory = workspace_at<T>(packing_bytes);
     for (int64_t row = 0; row < p.c.rows; row += block_rows)
         for (int64_t col = 0; col < p.c.cols; col += block_cols) {
-            Product<T> part =
-                p.block({row, std::min(p.c.rows, row + block_rows)}, {col, std::min(p.c.cols, col + block_cols)});
+            Product<T> part = p.block(up_to(p.c.rows, row, block_rows), up_to(p.c.cols, col, block_cols));
             const Matrix<T> target = std::exchange(part.c, {memory, part.c.rows, part.c.cols, step, 1});
             gemm(part);
             copy_matrix(target, part.c);
-        }
-}
-
-/// For very few columns, where the rows of a and the columns of b are dense: vectors run along the depth.
-template <class T>
-void gemm_by_dots(const Product<T>& p) {
-    using V = Lanes<T>;
-    constexpr int64_t group = 4, chunk = 512 * V::size; // two levels of sums keep a long product accurate
-    const int64_t depth = p.a.cols;
-    for (int64_t first = 0; first < p.c.rows; first += group)
-        for (int64_t col = 0; col < p.c.cols; ++col) {
-            const int64_t rows = std::min(group, p.c.rows - first);
-            const T *b = p.b.at(0, col), *a[group];
-            T totals[group] = {};
-            for (int64_t r = 0; r < group; ++r) a[r] = p.a.at(first + std::min(r, rows - 1), 0);
-            for (int64_t start = 0; start < depth; start += chunk) {
-                V sums[group] = {0, 0, 0, 0};
-                for (int64_t k = start; k < std::min(depth, start + chunk); k += V::size) {
-                    const V column = V::load(b + k, depth - k);
-#pragma GCC unroll 4
-                    for (int64_t r = 0; r < group; ++r) sums[r] = fma(V::load(a[r] + k, depth - k), column, sums[r]);
-                }
-#pragma GCC unroll 4
-                for (int64_t r = 0; r < group; ++r) totals[r] += across<Sum>(sums[r]).first();
-            }
-            for (int64_t r = 0; r < rows; ++r)
-                *p.c.at(first + r, col) = totals[r] + (p.bias.data ? *p.bias.at(first + r, col) : 0);
         }
 }
 

@@ -10,6 +10,8 @@ inline namespace REEL_ARCH {
 /// Cycles of work that are worth a thread of their own.
 inline constexpr int64_t grain_cycles = 4096;
 
+inline int threads_for(double cycles) { return parts_for(static_cast<int64_t>(std::min(cycles, 1e15)), grain_cycles); }
+
 /// What the plan needs to know of one matrix.
 struct Traits {
     bool dense_rows, dense_cols;
@@ -49,6 +51,9 @@ struct Plan {
     bool transposed = false;
     Cut cut;
     double cycles = std::numeric_limits<double>::infinity();
+    /// Whether to take memory for them. It follows from the shapes alone, so that a loop's memory does not vary with
+    /// its data.
+    bool keeps_partial_sums = false;
 };
 
 /// The cycles of one thread's part.
@@ -60,15 +65,15 @@ public:
           cols_(std::min<double>(p.cols, vectors_ * lanes_)) {}
 
     double tiles() const {
-        const double multiply = std::max(rows_, 2.0) * depth_ * std::max(vectors_, 1.5) / 2;
+        const double multiply = std::max(rows_ * std::max(vectors_, 1.5), 4.0) * depth_ / 2;
         const double pack_a = p_.a.dense_rows ? 0 : rows_ * depth_ * turn_ / 4;
-        const double turn_b = p_.b.dense_rows ? 0 : depth_ * std::max(cols_, lanes_ / 2) * turn_;
+        const double turn_b = p_.b.dense_rows ? 0 : turning(depth_, cols_);
         return multiply + pack_a + turn_b + store();
     }
 
     double dots() const {
         if (cols_ > 8 || !p_.a.dense_rows || !p_.b.dense_cols) return never;
-        return std::max(rows_, 4.0) * cols_ * (std::ceil(depth_ / lanes_) * 0.8 + 6);
+        return (rows_ + 2) * cols_ * (std::ceil(depth_ / lanes_) * 0.8 + 3.5);
     }
 
     double nonzeros() const {
@@ -100,10 +105,14 @@ private:
     static constexpr double cycles_per_foreign_vector = sizeof(Lanes<float>) / 4.0;
 
     static double part(double count, int parts) { return parts > 1 ? std::ceil(count / parts) : count; }
+    /// A part of a square of vectors takes nearly as long as a whole one.
+    double turning(double rows, double cols) const {
+        return std::max(rows, 0.75 * lanes_) * std::max(cols, 0.75 * lanes_) * turn_;
+    }
     /// Turning a result that has left the cache costs a trip through memory as well.
     double store() const {
         const double vectors = rows_ * vectors_;
-        return vectors + (p_.c.dense_rows ? 0 : rows_ * cols_ * turn_ * (vectors > 8192 ? 4 : 1) + 100);
+        return vectors + (p_.c.dense_rows ? 0 : turning(rows_, cols_) * (vectors > 8192 ? 4 : 1) + 100);
     }
 
     const Problem& p_;

@@ -89,7 +89,7 @@ public:
         : rows_(a.rows), marks_(reinterpret_cast<uint64_t*>(memory)),
           values_(reinterpret_cast<T*>(memory + marks_bytes)) {
         for (int64_t k = 0; k < a.cols; k += sparse_depth) {
-            const Matrix<T> cut = a.block({0, a.rows}, {k, std::min(a.cols, k + sparse_depth)});
+            const Matrix<T> cut = a.block({0, a.rows}, up_to(a.cols, k, sparse_depth));
             copy_matrix<T>({values(k), cut.rows, cut.cols, sparse_depth, 1}, cut);
             for (int64_t row = 0; row < a.rows; ++row) {
                 uint64_t bits = 0;
@@ -136,9 +136,9 @@ bool multiply_sparse_block(const Product<T>& p) {
     // Partial sums stay out of c, whose rows may be far apart and share few cache sets.
     T *const panel = workspace_at<T>(0), *const partial = panel + sparse_depth * width;
     const MarkedBlock<T> a(p.a, workspace_at<std::byte>(panels_bytes));
-    const auto b_block = [&](int index, int64_t k) {
+    const auto b_block = [&](int index, int64_t k) __attribute__((noinline)) {
         if (index == panels) return p.b.block({0, 0}, {0, 0});
-        return p.b.block({k, std::min(depth, k + sparse_depth)}, share(cols, index, panels, lanes));
+        return p.b.block(up_to(depth, k, sparse_depth), share(cols, index, panels, lanes));
     };
     for (int index = 0; index < panels; ++index) {
         const Product<T> part = p.block({0, rows}, share(cols, index, panels, lanes));
@@ -160,10 +160,10 @@ void gemm_by_nonzeros(const Product<T>& p) {
     const int64_t block_rows = even_block(p.c.rows, sparse_block_rows, 16), depth = p.a.cols;
     const int64_t block_depth = even_block(depth, sparse_block_depth, sparse_depth);
     for (int64_t row = 0; row < p.c.rows; row += block_rows) {
-        const Product<T> band = p.block({row, std::min(p.c.rows, row + block_rows)}, {0, p.c.cols});
+        const Product<T> band = p.block(up_to(p.c.rows, row, block_rows), {0, p.c.cols});
         bool finite = true;
         for (int64_t k = 0; k < depth && finite; k += block_depth) {
-            Product<T> part = band.within({k, std::min(depth, k + block_depth)});
+            Product<T> part = band.within(up_to(depth, k, block_depth));
             if (k > 0) part.bias = part.c;
             finite = multiply_sparse_block(part);
         }

@@ -26,7 +26,24 @@ struct Tile {
     /// Is added to the sums. With a vector step of 0, each row has one vector that serves all columns.
     const T* addend;
     int64_t addend_row_step, addend_vector_step;
+    /// Memory that later tiles need: a line of it is asked for at each step of the depth.
+    const T* upcoming;
+    int64_t upcoming_step;
 };
+
+/// The hardware does not fetch ahead of code that comes back to each line many times, so such code asks this far ahead.
+template <class T>
+inline constexpr int64_t lookahead = 2048 / sizeof(T);
+
+REEL_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+template <class T>
+REEL_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
+    if constexpr (std::is_floating_point_v<T>)
+        return fma(a, b, c);
+    else
+        return a * b + c;
+}
 
 /// Vector `v` of a row of `vectors`, of which only the last may be partly there.
 template <int vectors, class T>
@@ -65,64 +82,79 @@ private:
 };
 
 template <class T, int rows, int vectors>
-void multiply_tile(const Tile<T>& tile) {
+[[gnu::noinline]] void multiply_tile(const Tile<T>& tile) {
     using V = Lanes<T>;
     const int64_t last_row = tile.rows - 1, last_lanes = tile.cols - (vectors - 1) * V::size;
     // An odd number of rows computes its last one twice.
     const auto row_of = [&](int64_t r) { return r + 1 < rows ? r : last_row; };
 
-    V sums[rows][vectors];
+    // Too few sums would wait for each other, so such a tile keeps several sets, which take turns along the depth.
+    constexpr int sets = std::is_floating_point_v<T> && rows * vectors <= 4 ? 2 : 1;
+    constexpr bool narrow = vectors <= tile_vectors / 2;
+
+    V partial[sets][rows][vectors];
     const T* a[rows];
 #pragma GCC unroll 8
     for (int r = 0; r < rows; ++r) {
         a[r] = tile.a + row_of(r) * tile.a_row_step;
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) sums[r][v] = 0;
+        for (int i = 0; i < sets * vectors; ++i) partial[i % sets][r][i / sets] = 0;
     }
 
-    const T* b = tile.b;
-    const int64_t a_step = tile.a_depth_step, b_step = tile.b_depth_step;
-    for (int64_t left = tile.depth, k = 0; left > 0; --left, k += a_step, b += b_step) {
-        V b_row[vectors];
+    const T *b = tile.b, *upcoming = tile.upcoming;
+    const int64_t a_step = tile.a_depth_step, b_step = tile.b_depth_step, upcoming_step = tile.upcoming_step;
+    for (int64_t left = tile.depth, k = 0; left > 0;) {
+#pragma GCC unroll 2
+        for (int set = 0; set < sets; ++set, --left, k += a_step, b += b_step, upcoming += upcoming_step) {
+            if (left == 0) break;
+            prefetch(upcoming);
+            if (narrow) prefetch(b + lookahead<T>);
+            V b_row[vectors];
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v)
-            b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
+            for (int v = 0; v < vectors; ++v)
+                b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
 #pragma GCC unroll 8
-        for (int r = 0; r < rows; ++r) {
-            const V element = a[r][k];
+            for (int r = 0; r < rows; ++r) {
+                const V element = a[r][k];
 #pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v) sums[r][v] = fma(element, b_row[v], sums[r][v]);
+                for (int v = 0; v < vectors; ++v) partial[set][r][v] = multiply_add(element, b_row[v], partial[set][r][v]);
+            }
         }
     }
 
     // All loads come before the first store, because the addend may be c itself.
+    auto& sums = partial[0];
 #pragma GCC unroll 8
     for (int r = 0; r < rows; ++r) {
         const T* const addend = tile.addend + row_of(r) * tile.addend_row_step;
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v)
+        for (int v = 0; v < vectors; ++v) {
+            if (sets > 1) sums[r][v] = sums[r][v] + partial[sets - 1][r][v];
             sums[r][v] = sums[r][v] + load_in<vectors>(addend + v * tile.addend_vector_step, v, last_lanes);
+        }
     }
     T* const c = tile.c;
     const int64_t c_step = tile.c_row_step;
 #pragma GCC unroll 8
-    for (int r = 0; r < rows; ++r)
+    for (int r = 0; r < rows; ++r) {
+        T* const c_row = c + row_of(r) * c_step;
+        if (narrow) prefetch(c_row + lookahead<T>);
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v)
-            store_in<vectors>(sums[r][v], c + row_of(r) * c_step + v * V::size, v, last_lanes);
+        for (int v = 0; v < vectors; ++v) store_in<vectors>(sums[r][v], c_row + v * V::size, v, last_lanes);
+    }
 }
 
-/// Runs the smallest instance that covers the tile.
+/// Runs the smallest instance that covers the tile. Integers have instances of only two rows, which keep their slower
+/// multiplier busy.
 template <class T, int vectors = tile_vectors>
 void multiply(const Tile<T>& tile) {
     if constexpr (vectors > 1)
         if (tile.cols <= (vectors - 1) * Lanes<T>::size) return multiply<T, vectors - 1>(tile);
-    if (tile.rows > 4)
-        multiply_tile<T, 6, vectors>(tile);
-    else if (tile.rows > 2)
-        multiply_tile<T, 4, vectors>(tile);
-    else
-        multiply_tile<T, 2, vectors>(tile);
+    if constexpr (std::is_floating_point_v<T>) {
+        if (tile.rows > 4) return multiply_tile<T, 6, vectors>(tile);
+        if (tile.rows > 2) return multiply_tile<T, 4, vectors>(tile);
+    }
+    multiply_tile<T, 2, vectors>(tile);
 }
 
 } // namespace REEL_ARCH

@@ -13,7 +13,7 @@ namespace reel {
 } // namespace reel
 
 #if REEL_DEFINITIONS
-#include <reel/cpu/matmul.hpp>
+#include <reel/cpu/batched_matmul.hpp>
 #include <reel/ops/shape.hpp>
 
 namespace reel {
@@ -21,22 +21,37 @@ namespace detail {
 
 inline Shape batch_shape(const Shape& shape) {
     Sizes batch = shape;
-    batch.resize(shape.rank() - 2);
+    batch.resize(std::max(shape.rank() - 2, 0));
     return batch;
 }
 
-/// Both inputs have two axes or more, and one dtype.
+inline View matmul_layout(const Call& call) {
+    const Sizes &a = call[0].shape, &b = call[1].shape;
+    if (a.rank() == 2 && b.rank() == 2) return View({a[0], b[1]}, call[0].dtype);
+    Sizes shape = broadcast_shapes("matmul's batch axes", batch_shape(a), batch_shape(b));
+    if (a.rank() > 1) shape.push_back(a[a.rank() - 2]);
+    if (b.rank() > 1) shape.push_back(b.back());
+    return View(shape, call[0].dtype);
+}
+
+/// With a new axis of size 1 that has `following` axes after it.
+inline Tensor with_unit_axis(const Tensor& x, int following) {
+    return reshape(x, x.shape().inserted(x.rank() - following, 1));
+}
+
+inline Tensor matmul_gradient(const Backward& b, int input) {
+    const Tensor other = b.input(1 - input);
+    const bool is_vector = b.input_shape(input).rank() == 1;
+    if (other.rank() == 1 && is_vector) return matmul(with_unit_axis(b.upstream, 0), with_unit_axis(other, 1));
+    if (other.rank() == 1)
+        return input == 0 ? matmul(with_unit_axis(b.upstream, 0), with_unit_axis(other, 1))
+                          : matmul(with_unit_axis(other, 0), with_unit_axis(b.upstream, 1));
+    if (is_vector) return matmul(with_unit_axis(b.upstream, 1), input == 0 ? transpose(other, -1, -2) : other);
+    return input == 0 ? matmul(b.upstream, transpose(other, -1, -2)) : matmul(transpose(other, -1, -2), b.upstream);
+}
+
 inline constexpr Op matmul_op{.name = "matmul",
-                              .rule =
-                                  [](const Call& call) {
-                                      const Sizes &a = call[0].shape, &b = call[1].shape;
-                                      if (a.rank() == 2 && b.rank() == 2) return View({a[0], b[1]}, call[0].dtype);
-                                      Sizes shape =
-                                          broadcast_shapes("matmul's batch axes", batch_shape(a), batch_shape(b));
-                                      shape.push_back(a[a.rank() - 2]);
-                                      shape.push_back(b.back());
-                                      return View(shape, call[0].dtype);
-                                  },
+                              .rule = matmul_layout,
                               .cpu =
                                   [](const Call& call, const View& out) {
                                       if (call[0].numel == 0)
@@ -44,29 +59,45 @@ inline constexpr Op matmul_op{.name = "matmul",
                                       else
                                           cpu::matmul(out, call[0], call[1]);
                                   },
-                              .gradient =
-                                  [](const Backward& b, int input) {
-                                      const Tensor other = transpose(b.input(1 - input), -1, -2);
-                                      return input == 0 ? matmul(b.upstream, other) : matmul(other, b.upstream);
-                                  },
+                              .gradient = matmul_gradient,
                               .reads = {reads_second, reads_first}};
 
-/// x has two axes.
+inline Tensor linear_gradient(const Backward& b, int input);
+
+/// a b + bias for two floating-point matrices; the attributes tell which are turned. Its gradients are the same op, so
+/// a program of layers compiles nothing for batches or integers.
 inline constexpr Op linear_op{
     .name = "linear",
-    .rule = [](const Call& call) { return View({call[0].shape[0], call[1].shape[0]}, call[0].dtype); },
+    .rule =
+        [](const Call& call) {
+            const Sizes& turned = call.attributes.ints;
+            return View({call[0].shape[turned[0]], call[1].shape[1 - turned[1]]}, call[0].dtype);
+        },
     .cpu =
         [](const Call& call, const View& out) {
             const bool biased = call.inputs.size() > 2;
             if (call[0].numel == 0) return biased ? cpu::copy(out, call[2]) : cpu::fill_zeros(out);
-            cpu::linear(out, call[0], call[1], biased ? cpu::Contiguous(call[2]).as<std::byte>() : nullptr);
+            cpu::linear(out, call[0], call.attributes.ints[0], call[1], call.attributes.ints[1],
+                        biased ? cpu::Contiguous(call[2]).as<std::byte>() : nullptr);
         },
-    .gradient =
-        [](const Backward& b, int input) {
-            if (input == 2) return b.upstream;
-            return input == 0 ? matmul(b.upstream, b.input(1)) : matmul(transpose(b.upstream, 0, 1), b.input(0));
-        },
+    .gradient = linear_gradient,
     .reads = {reads_second, reads_first}};
+
+[[gnu::noinline]] inline Tensor turned_product(const Tensor& a, bool turn_a, const Tensor& b, bool turn_b,
+                                               const Tensor* bias = nullptr) {
+    const Tensor* const inputs[] = {&a, &b, bias};
+    return apply(linear_op, {inputs, bias ? 3U : 2U}, {.ints = {int{turn_a}, int{turn_b}}}, Overwrite::nothing);
+}
+
+inline Tensor linear_gradient(const Backward& b, int input) {
+    if (input == 2) return b.upstream;
+    const bool turn_a = b.attributes.ints[0], turn_b = b.attributes.ints[1];
+    const Tensor other = b.input(1 - input);
+    if (input == 0)
+        return turn_a ? turned_product(other, turn_b, b.upstream, true)
+                      : turned_product(b.upstream, false, other, !turn_b);
+    return turn_b ? turned_product(b.upstream, true, other, turn_a) : turned_product(other, !turn_a, b.upstream, false);
+}
 
 inline void require_same_dtype(const char* op, const Tensor& a, const Tensor& b) {
     if (a.dtype() != b.dtype())
@@ -79,9 +110,22 @@ template <class F>
 Tensor on_rows(const Tensor& x, const F& product) {
     if (x.rank() == 2) return product(x);
     const Tensor result = product(reshape(x, {x.shape().product(0, x.rank() - 1), x.shape().back()}));
-    Sizes shape = x.shape();
-    shape.back() = result.shape()[1];
+    Sizes shape = x.shape().erased(x.rank() - 1);
+    if (result.rank() == 2) shape.push_back(result.shape()[1]);
     return reshape(result, shape);
+}
+
+/// Whether a batch of `rows` rows each is smaller, with its results, than a copy of the matrix that they all meet for
+/// each of them, which is what that matrix's gradient would be before it is summed.
+inline bool repays_copying(int64_t rows, const Tensor& shared) {
+    constexpr int64_t few_elements = 256;
+    return shared.rank() == 2 && shared.numel() > few_elements && static_cast<double>(rows) * (shared.size(0) + shared.size(1)) < shared.numel();
+}
+
+/// Whether `x` has batch axes that add nothing to those of `other`.
+inline bool has_idle_batch(const Tensor& x, const Tensor& other) {
+    return x.rank() > 2 && x.rank() <= other.rank() && x.shape().product(0, x.rank() - 2) == 1 &&
+           other.shape().product(0, other.rank() - 2) > 1;
 }
 
 } // namespace detail
@@ -95,15 +139,15 @@ REEL_DEFINE Tensor matmul(const Tensor& a, const Tensor& b) {
                      a.shape().back() == b.shape().back() ? "; transpose the second?" : "");
     detail::require_same_dtype("matmul", a, b);
     if (a.dtype() == boolean) detail::fail("matmul", "is not defined for boolean; convert with .to(i64)");
-    if (b.rank() == 1) {
-        const Tensor column = matmul(a, reshape(b, {b.numel(), 1}));
-        return reshape(column, column.shape().erased(column.rank() - 1));
-    }
-    if (b.rank() == 2)
-        return detail::on_rows(a, [&](const Tensor& rows) { return detail::apply(detail::matmul_op, {&rows, &b}); });
-    if (a.rank() > 1) return detail::apply(detail::matmul_op, {&a, &b});
-    const Tensor row = matmul(reshape(a, {1, a.numel()}), b);
-    return reshape(row, row.shape().erased(row.rank() - 2));
+    const auto product = [&](const Tensor& left) { return detail::apply(detail::matmul_op, {&left, &b}); };
+    if (a.rank() <= 2 && b.rank() <= 2) return product(a);
+    if (detail::has_idle_batch(a, b)) return matmul(reshape(a, {a.size(-2), a.size(-1)}), b);
+    if (detail::has_idle_batch(b, a)) return matmul(a, reshape(b, {b.size(-2), b.size(-1)}));
+    if (b.rank() <= 2 && (a.layout().contiguous || detail::repays_copying(a.size(-2), b)))
+        return detail::on_rows(a, product);
+    if (a.rank() == 2 && detail::repays_copying(b.size(-1), a))
+        return transpose(matmul(transpose(b, -1, -2), transpose(a, 0, 1)), -1, -2);
+    return product(a);
 }
 
 REEL_DEFINE Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
@@ -119,8 +163,7 @@ REEL_DEFINE Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& b
         detail::require_same_dtype("linear", bias, weight);
     }
     return detail::on_rows(x, [&](const Tensor& rows) {
-        return bias.defined() ? detail::apply(detail::linear_op, {&rows, &weight, &bias})
-                              : detail::apply(detail::linear_op, {&rows, &weight});
+        return detail::turned_product(rows, false, weight, true, bias.defined() ? &bias : nullptr);
     });
 }
 

@@ -1,0 +1,40 @@
+// A matrix product as the methods see it.
+#pragma once
+
+#include <reel/cpu/tile.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+
+template <class T>
+struct Product;
+
+/// The functions that compute. All else only moves elements, so integers pass through it as floating-point numbers of
+/// their size, and add little code.
+template <class T>
+struct Arithmetic {
+    bool integer;
+    void (*tile)(const Tile<T>&);
+    void (*dots)(const Product<T>&);
+};
+
+/// c = bias + a b. The bias may repeat along rows or columns, with a step of 0; its data is null if there is none.
+template <class T>
+struct Product {
+    Matrix<T> c, a, b, bias;
+    const Arithmetic<T>* arithmetic;
+
+    Product transposed() const {
+        return {c.transposed(), b.transposed(), a.transposed(), bias.transposed(), arithmetic};
+    }
+    [[gnu::noinline]] Product part(Range rows, Range cols, Range depth) const {
+        return {c.block(rows, cols), a.block(rows, depth), b.block(depth, cols),
+                bias.data ? bias.block(rows, cols) : bias, arithmetic};
+    }
+    Product block(Range rows, Range cols) const { return part(rows, cols, {0, a.cols}); }
+    /// The same c, from a part of the sum.
+    Product within(Range depth) const { return part({0, c.rows}, {0, c.cols}, depth); }
+};
+
+} // namespace REEL_ARCH
+} // namespace reel::cpu
