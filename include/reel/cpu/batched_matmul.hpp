@@ -62,7 +62,7 @@ inline constexpr double cycles_per_call = 100;
 
 /// Matrices too small for tiles are multiplied side by side, one in each lane of so many vectors.
 inline constexpr int abreast_vectors = 4;
-inline constexpr int64_t most_abreast_extent = 256;
+inline constexpr int64_t most_abreast_extent = 160;
 template <class T>
 inline constexpr int64_t abreast = abreast_vectors * Lanes<T>::size;
 
@@ -91,7 +91,7 @@ using ProductFunction = void (*)(const Product<T>&);
 /// The hardware does not fetch ahead of code that goes back and forth within small matrices.
 template <class T>
 [[gnu::noinline]] void prefetch_run(const T* first, int64_t count) {
-    for (int64_t i = 0; i < count; i += 64 / sizeof(T)) prefetch(first + i);
+    for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(first + i);
 }
 
 template <class T>
@@ -115,7 +115,7 @@ void run_abreast(const Batch<T>& batch, Range range, ProductFunction<T> multiply
         for (int i = 0; i < 3; ++i) {
             const Matrix<T> apart{places[i], extents[i], count, 1, steps[i]};
             const Matrix<T> together{operands[i]->data, extents[i], count, width, 1};
-            if (first % run + 3 * width <= run && steps[i] <= most_abreast_extent)
+            if (first % run + 3 * width <= run && (i == 2 || steps[i] < 4))
                 prefetch_run(places[i] + 2 * width * steps[i], width * steps[i]);
             if (i == 2) multiply(wide);
             i == 2 ? copy_matrix(apart, together) : copy_matrix(together, apart);

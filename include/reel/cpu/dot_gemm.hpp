@@ -1,4 +1,5 @@
-// A matrix product of very few columns, where the rows of A and the columns of B are dense: vectors run along the depth.
+// A matrix product of very few columns, where the rows of A and the columns of B are dense: vectors run along the
+// depth.
 #pragma once
 
 #include <reel/cpu/product.hpp>
@@ -31,19 +32,18 @@ template <class T>
 REEL_INLINE Lanes<T> dots_of_rows(const T* a, int64_t row_step, const T* b, int64_t depth) {
     using V = Lanes<T>;
     V sums[4] = {0, 0, 0, 0};
-    // Short rows are one stream of memory, which the hardware fails to see. It follows long ones by itself.
-    const int64_t lead = std::max(lookahead<T>, row_step <= lookahead<T> ? dot_rows<T> * row_step : 0);
-    const auto add = [&](int64_t k, int64_t count) __attribute__((always_inline)) {
-        const V column = V::load(b + k, count);
+    const int64_t lead = lead_of<T>(dot_rows<T>, row_step);
+    const auto add = [&](int64_t k, auto load) __attribute__((always_inline)) {
+        const V column = load(b + k);
 #pragma GCC unroll 4
         for (int r = 0; r < dot_rows<T>; ++r) {
-            prefetch(a + r * row_step + k + lead);
-            sums[r] = multiply_add(V::load(a + r * row_step + k, count), column, sums[r]);
+            __builtin_prefetch(a + r * row_step + k + lead);
+            sums[r] = multiply_add(load(a + r * row_step + k), column, sums[r]);
         }
     };
-    int64_t k = 0;
-    for (; k + V::size < depth; k += V::size) add(k, V::size);
-    add(k, depth - k);
+    const int64_t last = (depth - 1) / V::size * V::size;
+    for (int64_t k = 0; k < last; k += V::size) add(k, [](const T* from) { return V::load(from); });
+    add(last, [&](const T* from) { return V::load_first(from, depth - last); });
     return sum_each<dot_rows<T>>(sums);
 }
 
@@ -58,31 +58,48 @@ REEL_INLINE T dot_of_row(const T* a, const T* b, int64_t depth) {
             sum = multiply_add(V::load(a + k), V::load(b + k), sum);
             k += V::size;
         }
-    for (; k < depth; k += V::size) sums[0] = multiply_add(V::load(a + k, depth - k), V::load(b + k, depth - k), sums[0]);
+    for (; k < depth; k += V::size)
+        sums[0] = multiply_add(V::load(a + k, depth - k), V::load(b + k, depth - k), sums[0]);
     return across<Sum>((sums[0] + sums[1]) + (sums[2] + sums[3])).first();
+}
+
+/// c = start + a b for one column. `start` always has data.
+template <class T>
+[[gnu::noinline]] void multiply_column(const Matrix<T>& c, const Matrix<T>& a, const T* b, const Matrix<T>& start) {
+    const int64_t depth = a.cols, a_step = a.row_step, c_step = c.row_step, start_step = start.row_step;
+    const T *row = a.data, *addend = start.data;
+    T* result = c.data;
+    const auto put = [&](T sum) __attribute__((always_inline)) {
+        *result = sum + *addend;
+        result += c_step;
+        addend += start_step;
+    };
+    int64_t left = c.rows;
+    for (; left >= dot_rows<T>; left -= dot_rows<T>, row += dot_rows<T> * a_step) {
+        T sums[Lanes<T>::size];
+        dots_of_rows(row, a_step, b, depth).store(sums);
+#pragma GCC unroll 4
+        for (int r = 0; r < dot_rows<T>; ++r) put(sums[r]);
+    }
+    for (; left > 0; --left, row += a_step) put(dot_of_row(row, b, depth));
 }
 
 template <class T>
 void gemm_by_dots(const Product<T>& p) {
     constexpr int64_t chunk = 512 * Lanes<T>::size; // two levels of sums keep a long product accurate
-    const Matrix<T> c = p.c, a = p.a, b = p.b;
-    Matrix<T> start = p.bias;
-    for (int64_t k = 0; k < a.cols; k += chunk, start = c) {
-        const int64_t depth = std::min(chunk, a.cols - k);
-        const auto put = [&](int64_t row, int64_t col, T sum) __attribute__((always_inline)) {
-            *c.at(row, col) = start.data ? sum + *start.at(row, col) : sum;
-        };
-        int64_t row = 0;
-        for (; row + dot_rows<T> <= c.rows; row += dot_rows<T>)
-            for (int64_t col = 0; col < c.cols; ++col) {
-                T sums[Lanes<T>::size];
-                dots_of_rows(a.at(row, k), a.row_step, b.at(k, col), depth).store(sums);
-#pragma GCC unroll 4
-                for (int r = 0; r < dot_rows<T>; ++r) put(row + r, col, sums[r]);
+    constexpr int64_t cached_elements = 4096 / sizeof(T);
+    const int64_t rows = p.c.rows, depth = p.a.cols;
+    // So many rows stay in cache from one column to the next.
+    const int64_t band = p.c.cols == 1 ? rows : round_up(cached_elements / depth + 1, dot_rows<T>);
+    T zero = 0;
+    Matrix<T> start = p.bias.data ? p.bias : Matrix<T>{&zero, rows, p.c.cols, 0, 0};
+    for (int64_t k = 0; k < depth; k += chunk, start = p.c)
+        for (int64_t row = 0; row < rows; row += band)
+            for (int64_t col = 0; col < p.c.cols; ++col) {
+                const Range some = up_to(rows, row, band), one{col, col + 1};
+                multiply_column(p.c.block(some, one), p.a.block(some, up_to(depth, k, chunk)), p.b.at(k, col),
+                                start.block(some, one));
             }
-        for (; row < c.rows; ++row)
-            for (int64_t col = 0; col < c.cols; ++col) put(row, col, dot_of_row(a.at(row, k), b.at(k, col), depth));
-    }
 }
 
 } // namespace REEL_ARCH

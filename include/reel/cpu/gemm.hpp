@@ -24,9 +24,6 @@ T* workspace_at(int64_t offset_bytes) {
     return count <= limit ? count : round_up(ceil_div(count, ceil_div(count, limit)), unit);
 }
 
-/// `length` positions from `first`, or as many as lie before `end`.
-inline Range up_to(int64_t end, int64_t first, int64_t length) { return {first, std::min(end, first + length)}; }
-
 /// A step for rows of `length` that is an odd number of vectors or lines, so that they spread over the cache's sets.
 inline int64_t spread_step(int64_t length) { return round_up(length, 16) | 16; }
 
@@ -146,7 +143,8 @@ void gemm_by_tiles(const Product<T>& p) {
     // With few rows to use it, a large B streams from memory, a few of its rows at a time.
     const bool b_streams = p.b.has_dense_rows() && !b_is_small && rows <= 2 * tile_rows && cols > tile_cols<T>;
     const bool b_in_place = p.b.has_dense_rows() && (b_is_small || b_streams || steps_well<T>(p.b.row_step));
-    const bool a_in_place = p.a.has_dense_rows() || depth <= 16 || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
+    const bool a_in_place =
+        p.a.has_dense_rows() || depth <= 16 || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
     const int64_t block_depth = even_block(depth, b_streams ? 32 : max_block_depth, 16);
     const int64_t most_cols = packed_b_bytes / sizeof(T) / block_depth / tile_cols<T> * tile_cols<T>;
     const int64_t block_cols = even_block(cols, most_cols, tile_cols<T>);

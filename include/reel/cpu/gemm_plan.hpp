@@ -68,7 +68,8 @@ public:
         const double multiply = std::max(rows_ * std::max(vectors_, 1.5), 4.0) * depth_ / 2;
         const double pack_a = p_.a.dense_rows ? 0 : rows_ * depth_ * turn_ / 4;
         const double turn_b = p_.b.dense_rows ? 0 : turning(depth_, cols_);
-        return multiply + pack_a + turn_b + store();
+        const double count = std::ceil(rows_ / tile_rows) * std::ceil(vectors_ / tile_vectors);
+        return multiply + count * cycles_per_tile + pack_a + turn_b + store();
     }
 
     double dots() const {
@@ -101,14 +102,13 @@ public:
     }
 
 private:
-    static constexpr double never = std::numeric_limits<double>::infinity(), cycles_per_fork = 512;
+    static constexpr double never = std::numeric_limits<double>::infinity(), cycles_per_fork = 512,
+                            cycles_per_tile = 25;
     static constexpr double cycles_per_foreign_vector = sizeof(Lanes<float>) / 4.0;
 
     static double part(double count, int parts) { return parts > 1 ? std::ceil(count / parts) : count; }
     /// A part of a square of vectors takes nearly as long as a whole one.
-    double turning(double rows, double cols) const {
-        return std::max(rows, 0.75 * lanes_) * std::max(cols, 0.75 * lanes_) * turn_;
-    }
+    double turning(double rows, double cols) const { return std::max(rows, lanes_) * std::max(cols, lanes_) * turn_; }
     /// Turning a result that has left the cache costs a trip through memory as well.
     double store() const {
         const double vectors = rows_ * vectors_;

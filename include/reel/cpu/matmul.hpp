@@ -77,6 +77,9 @@ template <class T>
 /// For a contiguous c and a depth above zero.
 template <class T>
 [[gnu::noinline]] void run_product(const Product<T>& p) {
+    // Planning would take longer than the few short tiles of such a product.
+    const double volume = (p.c.rows + 6.0) * (p.a.cols + 6.0) * (p.c.cols + Lanes<T>::size);
+    if (volume <= 800 * Lanes<T>::size) return gemm_by_tiles(p);
     const Plan plan = plan_for(p, max_threads);
     const int threads = plan.cut.threads();
     if (threads == 1) return run_piece(plan, p, 0);

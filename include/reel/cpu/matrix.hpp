@@ -92,6 +92,16 @@ inline void reverse_bytes(std::byte* to, const std::byte* from, int64_t count) {
     }
 }
 
+/// The hardware does not fetch ahead of code that comes back to each line many times, so such code asks this far ahead.
+template <class T>
+inline constexpr int64_t lookahead = 2048 / sizeof(T);
+
+/// How far ahead to ask when reading `count` runs side by side that lie `step` apart. Short runs make one stream.
+template <class T>
+int64_t lead_of(int64_t count, int64_t step) {
+    return step <= lookahead<T> ? std::max(lookahead<T>, count * step) : lookahead<T> / 4;
+}
+
 /// One stage of a transpose: the upper and the lower of two rows trade blocks of `distance` lanes.
 template <int size, int distance, bool lower>
 struct Trade {
@@ -120,6 +130,7 @@ REEL_INLINE void transpose_square(T* to, int64_t to_step, const T* from, int64_t
 #pragma GCC unroll 16
     for (int64_t i = 0; i < size; ++i) {
         square[i] = Lanes<T>::load_first(from, rows);
+        __builtin_prefetch(from + lead_of<T>(size, from_step));
         from += i + 1 < cols ? from_step : 0;
     }
     transpose_registers(square);

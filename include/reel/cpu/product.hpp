@@ -6,6 +6,9 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
+/// `length` positions from `first`, or as many as lie before `end`.
+inline Range up_to(int64_t end, int64_t first, int64_t length) { return {first, std::min(end, first + length)}; }
+
 template <class T>
 struct Product;
 

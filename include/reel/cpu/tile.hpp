@@ -31,12 +31,6 @@ struct Tile {
     int64_t upcoming_step;
 };
 
-/// The hardware does not fetch ahead of code that comes back to each line many times, so such code asks this far ahead.
-template <class T>
-inline constexpr int64_t lookahead = 2048 / sizeof(T);
-
-REEL_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
-
 template <class T>
 REEL_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
     if constexpr (std::is_floating_point_v<T>)
@@ -103,21 +97,24 @@ template <class T, int rows, int vectors>
 
     const T *b = tile.b, *upcoming = tile.upcoming;
     const int64_t a_step = tile.a_depth_step, b_step = tile.b_depth_step, upcoming_step = tile.upcoming_step;
+    const int64_t b_lead = lead_of<T>(1, b_step);
     for (int64_t left = tile.depth, k = 0; left > 0;) {
 #pragma GCC unroll 2
         for (int set = 0; set < sets; ++set, --left, k += a_step, b += b_step, upcoming += upcoming_step) {
             if (left == 0) break;
-            prefetch(upcoming);
-            if (narrow) prefetch(b + lookahead<T>);
+            __builtin_prefetch(upcoming, 0, narrow ? 3 : 2);
             V b_row[vectors];
 #pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v)
+            for (int v = 0; v < vectors; ++v) {
+                if (narrow || rows == 2) __builtin_prefetch(b + v * V::size + b_lead);
                 b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
+            }
 #pragma GCC unroll 8
             for (int r = 0; r < rows; ++r) {
                 const V element = a[r][k];
 #pragma GCC unroll 4
-                for (int v = 0; v < vectors; ++v) partial[set][r][v] = multiply_add(element, b_row[v], partial[set][r][v]);
+                for (int v = 0; v < vectors; ++v)
+                    partial[set][r][v] = multiply_add(element, b_row[v], partial[set][r][v]);
             }
         }
     }
@@ -134,13 +131,15 @@ template <class T, int rows, int vectors>
         }
     }
     T* const c = tile.c;
-    const int64_t c_step = tile.c_row_step;
+    const int64_t c_step = tile.c_row_step, c_lead = lead_of<T>(rows, c_step);
 #pragma GCC unroll 8
     for (int r = 0; r < rows; ++r) {
         T* const c_row = c + row_of(r) * c_step;
-        if (narrow) prefetch(c_row + lookahead<T>);
 #pragma GCC unroll 4
-        for (int v = 0; v < vectors; ++v) store_in<vectors>(sums[r][v], c_row + v * V::size, v, last_lanes);
+        for (int v = 0; v < vectors; ++v) {
+            __builtin_prefetch(c_row + v * V::size + c_lead);
+            store_in<vectors>(sums[r][v], c_row + v * V::size, v, last_lanes);
+        }
     }
 }
 

@@ -119,7 +119,8 @@ Tensor on_rows(const Tensor& x, const F& product) {
 /// each of them, which is what that matrix's gradient would be before it is summed.
 inline bool repays_copying(int64_t rows, const Tensor& shared) {
     constexpr int64_t few_elements = 256;
-    return shared.rank() == 2 && shared.numel() > few_elements && static_cast<double>(rows) * (shared.size(0) + shared.size(1)) < shared.numel();
+    return shared.rank() == 2 && shared.numel() > few_elements &&
+           static_cast<double>(rows) * (shared.size(0) + shared.size(1)) < shared.numel();
 }
 
 /// Whether `x` has batch axes that add nothing to those of `other`.
