@@ -130,7 +130,7 @@ REEL_INLINE void transpose_square(T* to, int64_t to_step, const T* from, int64_t
 #pragma GCC unroll 16
     for (int64_t i = 0; i < size; ++i) {
         square[i] = Lanes<T>::load_first(from, rows);
-        __builtin_prefetch(from + lead_of<T>(size, from_step));
+        __builtin_prefetch(from + (from_step < lookahead<T> / 4 ? lead_of<T>(size, from_step) : 0));
         from += i + 1 < cols ? from_step : 0;
     }
     transpose_registers(square);
