@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from dataclasses import dataclass
 
@@ -31,15 +32,17 @@ class Judge:
     def in_f64(self, nudge: float = 0, seed: int = 0) -> list[Tensor] | None:
         generator = torch.Generator().manual_seed(seed)
 
-        def change(x: Tensor) -> Tensor:
-            if not x.is_floating_point():  # PyTorch's gradients may square an integer operand, which wraps around
-                return x.double() if self.row.elementwise and self.order > 0 and x.dtype != torch.bool else x.clone()
+        def change(x: Tensor, integers: bool) -> Tensor:
+            if not x.is_floating_point() and (not integers or x.dtype == torch.bool):
+                return x.clone()
             return x.double() * (1 + nudge * torch.randn(x.shape, generator=generator).double() if nudge else 1)
 
-        try:
-            return [x.double() for x in Evaluation(self.row.pytorch, self.sample, change).of_order(self.order)]
-        except (RuntimeError, ValueError, IndexError, TypeError):
-            return None
+        # Integers too, unless they are indices: PyTorch would compute in f32, or square them in their own dtype.
+        for integers in (True, False):
+            with contextlib.suppress(RuntimeError, ValueError, IndexError, TypeError):
+                evaluation = Evaluation(self.row.pytorch, self.sample, functools.partial(change, integers=integers))
+                return [x.double() for x in evaluation.of_order(self.order)]
+        return None
 
     @functools.cached_property
     def precise(self) -> list[Tensor] | None:
