@@ -3,6 +3,8 @@
 
 #include <reel/core/operand.hpp>
 
+#include <optional>
+
 namespace reel {
 
 /// `result[i][j] = x[index[i][j]][j]` for axis 0. On the other axes `index` may be shorter than `x`.
