@@ -73,6 +73,7 @@ TEST_CASE("elementwise refusals name the op that was called") {
     CHECK_ERROR(clamp_min(zeros(2), zeros(3)), "clamp_min: ", "[2]", "[3]");
     CHECK_ERROR(clamp(zeros(2, u8), -1, 100), "clamp: ", "-1", "u8");
     CHECK_ERROR(clamp_max(zeros(2, i32), greatest), "clamp_max: ", "9223372036854775807", "i32");
+    CHECK_ERROR(minimum(300, zeros(2, u8)), "minimum: ", "300", "u8");
     CHECK_ERROR(hardtanh(zeros(2), 2, 1), "hardtanh: ", "bound 2", "bound 1");
     CHECK_ERROR(hardtanh(arange(2), 0, 1e30), "hardtanh: ", "1e+30", "i64");
     CHECK_ERROR(relu6(zeros(2, boolean)), "relu6: ", "boolean");

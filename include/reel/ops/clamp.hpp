@@ -110,11 +110,16 @@ inline constexpr Op clamp_max_op = renamed(elementwise_op<Minimum>, "clamp_max")
 
 inline bool is_number(const Operand& bound) { return bound.get()->layout().literal; }
 
-/// A number that `x` cannot hold would wrap around.
-inline void require_bound_in_range(const char* op, const Tensor& x, const Operand& bound) {
-    const View& view = bound.get()->layout();
-    if (view.literal && view.dtype == i64 && x.dtype() != boolean && !holds(x.dtype(), view))
-        fail(op, "the bound ", *view.as<int64_t>(), " is out of the range of ", x.dtype(), "; convert with .to(i64)");
+/// Applies an op that picks one of its inputs. A number that the result cannot hold would wrap around.
+template <class... Tensors>
+Tensor apply_bounds(const Op& op, const Tensors*... inputs) {
+    const View* const views[] = {&inputs->layout()...};
+    const DType dtype = promoted_dtype(views);
+    for (const View* view : views)
+        if (view->literal && view->dtype == i64 && !holds(dtype, *view))
+            fail(op.name, "the bound ", *view->as<int64_t>(), " is out of the range of ", dtype,
+                 "; convert with .to(i64)");
+    return apply(op, {inputs...});
 }
 
 } // namespace detail
@@ -122,30 +127,26 @@ inline void require_bound_in_range(const char* op, const Tensor& x, const Operan
 REEL_DEFINE Tensor abs(const Tensor& x) { return detail::elementwise<detail::Abs>(&x); }
 REEL_DEFINE Tensor sign(const Tensor& x) { return detail::elementwise<detail::Sign>(&x); }
 REEL_DEFINE Tensor minimum(const Operand& a, const Operand& b) {
-    return detail::elementwise<detail::Minimum>(a.get(), b.get());
+    return detail::apply_bounds(detail::elementwise_op<detail::Minimum>, a.get(), b.get());
 }
 REEL_DEFINE Tensor maximum(const Operand& a, const Operand& b) {
-    return detail::elementwise<detail::Maximum>(a.get(), b.get());
+    return detail::apply_bounds(detail::elementwise_op<detail::Maximum>, a.get(), b.get());
 }
 
 REEL_DEFINE Tensor clamp(const Tensor& x, const Operand& min, const Operand& max) {
     using namespace detail;
-    require_bound_in_range("clamp", x, min);
-    require_bound_in_range("clamp", x, max);
-    return apply(is_number(min) && is_number(max) ? clamp_to_numbers_op : elementwise_op<Clamp>,
-                 {&x, min.get(), max.get()});
+    return apply_bounds(is_number(min) && is_number(max) ? clamp_to_numbers_op : elementwise_op<Clamp>, &x, min.get(),
+                        max.get());
 }
 
 REEL_DEFINE Tensor clamp_min(const Tensor& x, const Operand& min) {
     using namespace detail;
-    require_bound_in_range("clamp_min", x, min);
-    return apply(is_number(min) ? clamp_min_to_number_op : clamp_min_op, {&x, min.get()});
+    return apply_bounds(is_number(min) ? clamp_min_to_number_op : clamp_min_op, &x, min.get());
 }
 
 REEL_DEFINE Tensor clamp_max(const Tensor& x, const Operand& max) {
     using namespace detail;
-    require_bound_in_range("clamp_max", x, max);
-    return apply(is_number(max) ? clamp_max_to_number_op : clamp_max_op, {&x, max.get()});
+    return apply_bounds(is_number(max) ? clamp_max_to_number_op : clamp_max_op, &x, max.get());
 }
 
 } // namespace reel

@@ -64,13 +64,23 @@ struct IsClose : Elementwise<4, Typing::classification> {
     static auto value(auto a, auto b, auto rtol, auto atol) { return isclose(a, b, rtol, atol, equal_nan); }
 };
 
-/// Indexed by `equal_nan`.
-inline constexpr Op isclose_ops[] = {elementwise_op<IsClose<false>>, elementwise_op<IsClose<true>>};
-inline constexpr Op allclose_ops[] = {renamed(isclose_ops[0], "allclose"), renamed(isclose_ops[1], "allclose")};
+struct ClosenessOps {
+    Op exact, tolerant, tolerant_of_nan;
 
-inline Tensor closeness(const Op& op, const Operand& a, const Operand& b, double rtol, double atol) {
+    explicit constexpr ClosenessOps(const char* name)
+        : exact(renamed(elementwise_op<Equal>, name)), tolerant(renamed(elementwise_op<IsClose<false>>, name)),
+          tolerant_of_nan(renamed(elementwise_op<IsClose<true>>, name)) {}
+};
+
+inline constexpr ClosenessOps isclose_ops("isclose"), allclose_ops("allclose");
+
+inline Tensor closeness(const ClosenessOps& ops, const Operand& a, const Operand& b, double rtol, double atol,
+                        bool equal_nan) {
+    const Op& op = equal_nan ? ops.tolerant_of_nan : ops.tolerant;
     if (!(rtol >= 0 && atol >= 0))
         fail(op.name, "the tolerances must be 0 or more, not rtol = ", rtol, " and atol = ", atol);
+    if (rtol == 0 && atol == 0 && !is_floating(a.get()->dtype()) && !is_floating(b.get()->dtype()))
+        return apply(ops.exact, {a.get(), b.get()});
     return apply(op, {a.get(), b.get(), Operand(rtol).get(), Operand(atol).get()});
 }
 
@@ -92,11 +102,11 @@ REEL_DEFINE Tensor nan_to_num(const Tensor& x, double nan, std::optional<double>
 }
 
 REEL_DEFINE Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return detail::closeness(detail::isclose_ops[equal_nan], a, b, rtol, atol);
+    return detail::closeness(detail::isclose_ops, a, b, rtol, atol, equal_nan);
 }
 
 REEL_DEFINE bool allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return !detail::contains(detail::closeness(detail::allclose_ops[equal_nan], a, b, rtol, atol), false);
+    return !detail::contains(detail::closeness(detail::allclose_ops, a, b, rtol, atol, equal_nan), false);
 }
 
 } // namespace reel

@@ -66,10 +66,7 @@ inline Tensor bounded(const Op& op, const Tensor& x, double min, double max) {
     if (x.dtype() == boolean) fail(op.name, "is not defined for boolean; convert with .to(i64)");
     if (!(min >= -0x1p63 && max < 0x1p63))
         fail(op.name, "the bounds ", min, " and ", max, " are out of the range of ", x.dtype());
-    const Operand low = static_cast<int64_t>(min), high = static_cast<int64_t>(max);
-    require_bound_in_range(op.name, x, low);
-    require_bound_in_range(op.name, x, high);
-    return apply(op, {&x, low.get(), high.get()});
+    return apply_bounds(op, &x, Operand(static_cast<int64_t>(min)).get(), Operand(static_cast<int64_t>(max)).get());
 }
 
 } // namespace detail
