@@ -17,6 +17,7 @@ table_files = files(
   'mask.cpp',
   'math.cpp',
   'matmul.cpp',
+  'norm.cpp',
   'pad.cpp',
   'products.cpp',
   'random.cpp',
@@ -24,6 +25,9 @@ table_files = files(
   'rectifiers.cpp',
   'reduce.cpp',
   'repeat.cpp',
+  'scan.cpp',
   'shape.cpp',
   'softmax.cpp',
+  'sort.cpp',
+  'statistics.cpp',
 )

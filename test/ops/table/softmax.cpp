@@ -1,15 +1,9 @@
-#include "../harness/row.hpp"
+#include "axes.hpp"
 
 #include <reel/ops/softmax.hpp>
 
 namespace reel::testing {
 namespace {
-
-void one_axis(Draw& d) {
-    const Shape shape = d.shape();
-    d.tensor("x", shape);
-    d.set("axis", d.axis(shape.rank()));
-}
 
 Rows rows() {
     return {

@@ -1,0 +1,29 @@
+#include "axes.hpp"
+
+#include <reel/ops/norm.hpp>
+
+namespace reel::testing {
+namespace {
+
+void with_power(Draw& d) {
+    any_axes(d);
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    d.set("p", d.pick(std::array{2.0, 2.0, 1.0, 0.0, infinity, -infinity, 3.0, 1.5, 0.5, -1.0, -2.5}));
+}
+
+Rows rows() {
+    return {
+        row("norm", CALL(norm(a["x"], a.real("p"), a.axes("axes"), a.flag("keepdim"))), "torch.norm(x, p, axes or None, keepdim)", with_power).ulps(8),
+        row("norm of all", CALL(norm(a["x"])), "torch.norm(x)", all_axes).ulps(8),
+        row("normalize", CALL(normalize(a["x"], a.real("p"), a.axes("axes"), a.real("eps"))), "F.normalize(x, p, axes or None, eps)", [](Draw& d) {
+            with_power(d);
+            d.set("eps", d.flag() ? 1e-12 : 1.25);
+        }).ulps(8),
+        row("normalize by default", CALL(normalize(a["x"])), "F.normalize(x)", [](Draw& d) { d.tensor("x", d.shape(2)); }).ulps(8),
+    };
+}
+
+const Family family(rows);
+
+} // namespace
+} // namespace reel::testing
