@@ -76,6 +76,7 @@ test(
       'numerics.cpp',
       'products.cpp',
       'rearranging.cpp',
+      'reductions.cpp',
     ),
     dependencies: [reel_dep, catch2_dep],
     link_with: test_support,

@@ -26,8 +26,8 @@ struct Itself {
 
 /// Reduces a contiguous run; the result is in every lane.
 template <class Reducer, class Term = Itself, class T>
-REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, Lanes<T> side = 0, Lanes<T> position = 0,
-                                Lanes<T> position_step = 0) {
+REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, LanesLike<T> side = 0, LanesLike<T> position = 0,
+                                LanesLike<T> position_step = 0) {
     using V = Lanes<T>;
     const V identity = Reducer::template identity<T>, leap = position_step * V::size;
     position = position + V::positions() * position_step;
@@ -73,8 +73,8 @@ void fold_loop(const Fold& fold) {
     auto* const out = static_cast<T*>(to);
     if (dense_lines) {
         for (int64_t line = 0; line < lines; ++line)
-            out[line] = reduce_run<Reducer, Term>(in + line * step, length, V(side[line]),
-                                                  V(position + line * position_across), V(position_along))
+            out[line] = reduce_run<Reducer, Term>(in + line * step, length, side[line],
+                                                  position + line * position_across, position_along)
                             .first();
         return;
     }

@@ -139,6 +139,12 @@ private:
     bool follow_memory_ = false;
 };
 
+/// Cuts `count` lines into bundles of whole vectors and about equal width: one, or an even number for the threads.
+inline int64_t even_width(int64_t count, int64_t most) {
+    most = std::min(most, buffer_elements);
+    return round_up(count <= most ? count : ceil_div(count, round_up(ceil_div(count, most), 2)), 16);
+}
+
 inline Operand transposed(const Operand& x) { return {x.data, x.col_step, x.row_step, x.dtype}; }
 
 } // namespace REEL_ARCH

@@ -36,7 +36,7 @@ struct FoldPlan {
     FoldPlan(const Lines& lines, bool converts) {
         const int64_t length = lines.along().size, neighbours = lines.across().size;
         // Short lines are turned into columns, so that each lane has one of its own.
-        dense_lines = lines.follow_memory() && (length >= 8 || neighbours < 16);
+        dense_lines = lines.follow_memory() && (length > 12 || neighbours < 16);
         buffered = converts || (dense_lines ? lines.along() : lines.across()).steps[0] != 1;
         if (dense_lines) {
             const int64_t piece = buffered ? buffer_elements : 4 * buffer_elements;
@@ -46,10 +46,11 @@ struct FoldPlan {
             width = std::min(neighbours, buffer_elements / std::min<int64_t>(length, 16) / 16 * 16);
             chunk = buffer_elements / width;
         } else {
-            // Enough pieces to share out evenly, but few partial results.
-            width = round_up(ceil_div(neighbours, ceil_div(neighbours, buffer_elements)), 16);
+            // Enough pieces to share out evenly, but few partial results: those move between cores.
+            width = even_width(neighbours, buffer_elements);
             const int64_t piece = std::max(lines.count() * length / 64, 4 * buffer_elements);
-            chunk = ceil_div(length, ceil_div(length, std::clamp<int64_t>(piece / width, 32, 256)));
+            const int64_t most = width < lines.count() ? 256 : std::clamp<int64_t>(piece / width, 64, 256);
+            chunk = length <= most ? length : ceil_div(length, round_up(ceil_div(length, most), 2));
         }
     }
 };

@@ -10,67 +10,102 @@ inline namespace REEL_ARCH {
 
 /// Rows of lines that lie side by side, all in one dtype. A negative step goes from the last row to the first.
 struct ScanBlock {
-    void* state;
+    void* states;
+    /// Whether the states have yet to be set.
+    bool starts;
     Operand out, in, factors;
     int64_t length, lines;
 };
 
-struct Scan {
-    DType dtype;
-    void (*start)(void* state, int64_t lines);
-    void (*loop)(const ScanBlock&);
+using ScanLoop = void (*)(const ScanBlock&);
+
+/// What a scan of T accumulates in. Integers are unsigned, so that overflow wraps.
+template <class T>
+using Accumulator = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
+
+/// A vector of T as vectors of its accumulators.
+template <class T, class Indices = std::make_integer_sequence<int, Lanes<double>::size>>
+struct Widened;
+
+template <class T, int... lane>
+struct Widened<T, std::integer_sequence<int, lane...>> {
+    using Wide = Lanes<Accumulator<T>>;
+    static constexpr int count = Lanes<T>::size / Wide::size;
+    Wide halves[count];
+
+    REEL_INLINE static Widened from(Lanes<T> narrow) {
+        const auto x = narrow.native();
+        if constexpr (count == 1)
+            return {{Wide::from_bits(x)}};
+        else
+            return {{Wide::from_bits(
+                         __builtin_convertvector(__builtin_shufflevector(x, x, lane...), typename Wide::Native)),
+                     Wide::from_bits(__builtin_convertvector(__builtin_shufflevector(x, x, (Wide::size + lane)...),
+                                                             typename Wide::Native))}};
+    }
+
+    REEL_INLINE Lanes<T> narrowed() const {
+        if constexpr (count == 1) {
+            return Lanes<T>::from_bits(halves[0].native());
+        } else {
+            typedef T Half
+                __attribute__((vector_size(sizeof(Wide) / 2))); // NOLINT(modernize-use-using): needs a typedef
+            return Lanes<T>::from_bits(__builtin_shufflevector(__builtin_convertvector(halves[0].native(), Half),
+                                                               __builtin_convertvector(halves[1].native(), Half),
+                                                               lane..., (Wide::size + lane)...));
+        }
+    }
 };
 
 template <class Step, class T>
 void scan_loop(const ScanBlock& block) {
     using V = Lanes<T>;
-    const auto [states, out, in, factors, length, lines] = block;
+    using Wide = Widened<T>;
+    const auto [states, starts, out, in, factors, length, lines] = block;
+    constexpr auto start = Step::template start<Accumulator<T>>;
     const auto at = [](const Operand& x, int64_t row) { return reinterpret_cast<T*>(x.data) + row * x.row_step; };
     if (lines == 1) {
-        using Word =
-            typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
-        Word state = *static_cast<T*>(states);
+        Accumulator<T>&saved = *static_cast<Accumulator<T>*>(states), state = starts ? start : saved;
         for (int64_t row = 0; row < length; ++row)
-            *at(out, row) = Step::step(state, Word(*at(in, row)), Word(*at(factors, row)));
-        *static_cast<T*>(states) = state;
+            *at(out, row) = static_cast<T>(Step::template step<Accumulator<T>>(state, *at(in, row), *at(factors, row)));
+        saved = state;
         return;
     }
     for (int64_t line = 0; line < lines; line += V::size) {
-        V state = V::load(static_cast<T*>(states) + line);
+        Wide &saved = static_cast<Wide*>(states)[line / V::size], state = starts ? Wide::from(start) : saved;
         const int64_t count = lines - line;
-        for (int64_t row = 0; row < length; ++row)
-            Step::step(state, V::load(at(in, row) + line, count), V::load(at(factors, row) + line, count))
-                .store(at(out, row) + line, count);
-        state.store(static_cast<T*>(states) + line);
+        for (int64_t row = 0; row < length; ++row) {
+            Wide x = Wide::from(V::load(at(in, row) + line, count));
+            const Wide by = Wide::from(V::load(at(factors, row) + line, count));
+#pragma GCC unroll 2
+            for (int i = 0; i < Wide::count; ++i) x.halves[i] = Step::step(state.halves[i], x.halves[i], by.halves[i]);
+            x.narrowed().store(at(out, row) + line, count);
+        }
+        saved = state;
     }
-}
-
-template <class Step, class T>
-constexpr Scan scan_in(T) {
-    const auto start = [](void* state, int64_t lines) {
-        for (int64_t line = 0; line < lines; line += Lanes<T>::size)
-            Lanes<T>(Step::template start<T>).store(static_cast<T*>(state) + line);
-    };
-    return {dtype_of<T>, start, scan_loop<Step, T>};
 }
 
 /// How many lines to take at once.
 inline int64_t scan_width(const Lines& lines) {
     const int64_t length = lines.along().size, neighbours = lines.across().size;
-    if (lines.follow_memory() && neighbours < 4) return 1;
+    if (!lines.follow_memory()) return even_width(neighbours, buffer_elements);
+    if (neighbours < 4) return 1;
     const int64_t shared = lines.count() > neighbours ? neighbours : ceil_div(neighbours, get_num_threads());
-    if (lines.follow_memory()) return std::min(shared, std::max<int64_t>(buffer_elements / length / 16 * 16, 16));
-    return round_up(ceil_div(shared, ceil_div(shared, buffer_elements)), 16);
+    return std::min(shared, std::max<int64_t>(buffer_elements / length / 16 * 16, 16));
 }
 
 /// A scan that has no factors takes `in` for them.
-inline void scan(const Scan& how, const View& out, const View& in, const View& factors, int axis, bool backward) {
+inline void scan(ScanLoop loop, const View& out, const View& in, const View& factors, int axis, bool backward) {
     const Lines lines({&out, &in, &factors}, 1U << axis);
     const int64_t length = lines.along().size;
     lines.run(length, scan_width(lines), 2, [&](const Bundle& bundle) {
         Buffer state, buffers[3];
-        how.start(state.bytes, bundle.lines);
-        const int64_t chunk = buffer_elements / bundle.lines;
+        const auto in_place = [&](const Operand& x) {
+            return x.dtype == out.dtype && (x.col_step == 1 || bundle.lines == 1);
+        };
+        const bool direct = in_place(lines.columns(bundle, 0, out)) && in_place(lines.columns(bundle, 1, in)) &&
+                            in_place(lines.columns(bundle, 2, factors));
+        const int64_t chunk = std::max<int64_t>(buffer_elements / bundle.lines, direct ? 4 : 1);
         for (int64_t done = 0; done < length; done += chunk) {
             const int64_t rows = std::min(chunk, length - done), first = backward ? length - done - rows : done;
             const auto place = [&](int i, const View& view) {
@@ -80,18 +115,19 @@ inline void scan(const Scan& how, const View& out, const View& in, const View& f
             };
             const auto usable = [&](int i, const View& view) {
                 Operand x = place(i, view);
-                if (x.dtype != how.dtype || (x.col_step != 1 && bundle.lines > 1)) {
-                    const Operand buffer = buffers[i].operand(how.dtype, bundle.lines);
+                if (!in_place(x)) {
+                    const Operand buffer = buffers[i].operand(out.dtype, bundle.lines);
                     if (i > 0) transfer(buffer, x, rows, bundle.lines);
                     x = buffer;
                 }
                 return x;
             };
             const auto in_order = [&](Operand x) {
-                return backward ? Operand{x.data + (rows - 1) * x.row_step * 8, -x.row_step, 1, x.dtype} : x;
+                return backward ? Operand{x.data + (rows - 1) * x.row_step * size_of(x.dtype), -x.row_step, 1, x.dtype}
+                                : x;
             };
             const Operand to = usable(0, out), from = usable(1, in), by = &factors == &in ? from : usable(2, factors);
-            how.loop({state.bytes, in_order(to), in_order(from), in_order(by), rows, bundle.lines});
+            loop({state.bytes, done == 0, in_order(to), in_order(from), in_order(by), rows, bundle.lines});
             if (to.data == buffers[0].bytes) transfer(place(0, out), to, rows, bundle.lines);
         }
     });

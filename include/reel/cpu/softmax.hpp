@@ -79,34 +79,5 @@ void softmax(const View& out, const View& in) {
     });
 }
 
-/// The same along an axis that is not the last, where each lane has a column of its own.
-template <bool logarithm>
-void softmax_of_columns(const View& out, const View& in, int axis) {
-    const Contiguous input(in);
-    const int64_t length = in.shape[axis], inner = in.shape.product(axis + 1, in.rank());
-    detail::with_floating_type(in.dtype, [&]<class T>(T) {
-        using V = Lanes<T>;
-        const int64_t strips = ceil_div(inner, V::size);
-        parallel_for(in.shape.product(0, axis) * strips, grain_elements / (4 * length * V::size), [&](Range range) {
-            for (int64_t strip = range.begin; strip < range.end; ++strip) {
-                const int64_t col = strip % strips * V::size, count = inner - col;
-                const int64_t first = strip / strips * length * inner + col, end = first + length * inner;
-                const T* const x = input.as<T>();
-                T* const y = out.as<T>();
-                V top = Max::identity<T>, total = 0;
-                for (int64_t i = first; i < end; i += inner) top = LooseMax::combine(top, V::load(x + i, count));
-                for (int64_t i = first; i < end; i += inner) {
-                    const V shifted = V::load(x + i, count) - top, e = exp_of_negative(shifted);
-                    (logarithm ? shifted : e).store(y + i, count);
-                    total = total + e;
-                }
-                const V scale = logarithm ? log(total) : 1 / total;
-                for (int64_t i = first; i < end; i += inner)
-                    (logarithm ? V::load(y + i, count) - scale : V::load(y + i, count) * scale).store(y + i, count);
-            }
-        });
-    });
-}
-
 } // namespace REEL_ARCH
 } // namespace reel::cpu

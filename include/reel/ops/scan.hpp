@@ -34,8 +34,13 @@ inline Tensor apply_scan(const Op& op, const Tensor& x, int64_t axis) {
 
 inline View scan_layout(const Call& call) { return cpu::laid_out_like(call[0], call[0].shape, total_dtype(call[0])); }
 
-inline void run_scan(const cpu::Scan& how, const Call& call, const View& out) {
-    cpu::scan(how, out, call[0], *call.inputs.back(), static_cast<int>(call.attributes.ints[0]),
+template <class Step>
+cpu::ScanLoop floating_scan(DType dtype) {
+    return dtype == f32 ? cpu::scan_loop<Step, float> : cpu::scan_loop<Step, double>;
+}
+
+inline void run_scan(cpu::ScanLoop loop, const Call& call, const View& out) {
+    cpu::scan(loop, out, call[0], *call.inputs.back(), static_cast<int>(call.attributes.ints[0]),
               call.attributes.ints[1] != 0);
 }
 
@@ -43,13 +48,16 @@ template <class Reducer>
 struct Running {
     template <class T>
     static constexpr T start = Reducer::template identity<T>;
-    REEL_INLINE static auto step(auto& state, auto x, auto) { return state = Reducer::combine(state, x); }
+    template <class V>
+    REEL_INLINE static V step(V& state, V x, V) {
+        return state = Reducer::combine(state, x);
+    }
 };
 
 template <class Reducer>
 void running_kernel(const Call& call, const View& out) {
     using Step = Running<Reducer>;
-    run_scan(out.dtype == i64 ? cpu::scan_in<Step>(int64_t{}) : cpu::scan_in<Step>(double{}), call, out);
+    run_scan(out.dtype == i64 ? cpu::scan_loop<Step, int64_t> : floating_scan<Step>(out.dtype), call, out);
 }
 
 inline constexpr Op cumsum_op{
@@ -71,32 +79,33 @@ template <bool backward>
 struct Recurrence {
     template <class T>
     static constexpr T start = 0;
-    REEL_INLINE static auto step(auto& state, auto x, auto factor) {
+    template <class V>
+    REEL_INLINE static V step(V& state, V x, V factor) {
         const auto y = backward ? x + state : x + factor * state;
         state = backward ? factor * y : y;
         return y;
     }
 };
 
-inline constexpr Op recurrence_op{.name = "cumprod",
-                                  .rule = scan_layout,
-                                  .cpu =
-                                      [](const Call& call, const View& out) {
-                                          run_scan(call.attributes.ints[1] ? cpu::scan_in<Recurrence<true>>(double{})
-                                                                           : cpu::scan_in<Recurrence<false>>(double{}),
-                                                   call, out);
-                                      },
-                                  .gradient =
-                                      [](const Backward& b, int input) {
-                                          const Tensor factors = b.input(1);
-                                          Tensor adjoint = apply(recurrence_op, {&b.upstream, &factors},
-                                                                 reversed_scan(b.attributes));
-                                          if (input == 0) return adjoint;
-                                          const int64_t axis = b.attributes.ints[0];
-                                          return b.attributes.ints[1] ? b.output() * delayed(adjoint, axis, 0)
-                                                                      : adjoint * delayed(b.output(), axis, 0);
-                                      },
-                                  .reads = {reads_second, reads_second | reads_output}};
+inline constexpr Op recurrence_op{
+    .name = "cumprod",
+    .rule = scan_layout,
+    .cpu =
+        [](const Call& call, const View& out) {
+            run_scan(call.attributes.ints[1] ? floating_scan<Recurrence<true>>(out.dtype)
+                                             : floating_scan<Recurrence<false>>(out.dtype),
+                     call, out);
+        },
+    .gradient =
+        [](const Backward& b, int input) {
+            const Tensor factors = b.input(1);
+            Tensor adjoint = apply(recurrence_op, {&b.upstream, &factors}, reversed_scan(b.attributes));
+            if (input == 0) return adjoint;
+            const int64_t axis = b.attributes.ints[0];
+            return b.attributes.ints[1] ? b.output() * delayed(adjoint, axis, 0)
+                                        : adjoint * delayed(b.output(), axis, 0);
+        },
+    .reads = {reads_second, reads_second | reads_output}};
 
 inline constexpr Op cumprod_op{.name = "cumprod",
                                .rule = scan_layout,

@@ -24,6 +24,7 @@ struct VarianceOptions {
 
 #if REEL_DEFINITIONS
 #include <reel/core/reduction.hpp>
+#include <reel/cpu/softmax_lines.hpp>
 #include <reel/ops/math.hpp>
 #include <reel/ops/reduce.hpp>
 
@@ -93,16 +94,6 @@ inline constexpr Op variance_op{.name = root ? "std" : "var",
                                 .gradient = variance_gradient<root>,
                                 .reads = {root ? reads_first | reads_output : reads_first}};
 
-struct ShiftedExp {
-    REEL_INLINE static auto value(auto x, auto top, auto) { return exp_of_negative(x - top); }
-};
-
-/// The maximum, and the sum of exp(x - maximum). Both have the reduced axes.
-inline void sum_exponentials(const View& top, const View& total, const View& x, uint32_t axes) {
-    cpu::reduce(floating_reduction<cpu::Max>(top.dtype), top, x, axes);
-    cpu::reduce(floating_reduction<cpu::Sum, ShiftedExp>(top.dtype, &top, 4), total, x, axes);
-}
-
 struct UnshiftedLog : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "logsumexp";
     static constexpr int64_t cost = 4;
@@ -122,7 +113,8 @@ inline constexpr Op logsumexp_op{
         [](const Call& call, const View& out) {
             const View total(kept_shape(call), out.dtype, out.data);
             const Ref<Array> top = new_array(total.shape, out.dtype);
-            sum_exponentials(top->view, total, call[0], reduced_axes(call.attributes));
+            reduce_input(call, floating_reduction<cpu::Max>(out.dtype), top->view);
+            reduce_input(call, floating_reduction<cpu::Sum, cpu::ShiftedExp>(out.dtype, &top->view, 4), total);
             compute<UnshiftedLog>(total, total, top->view);
         },
     .gradient =

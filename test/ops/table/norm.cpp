@@ -13,13 +13,20 @@ void with_power(Draw& d) {
 
 Rows rows() {
     return {
-        row("norm", CALL(norm(a["x"], a.real("p"), a.axes("axes"), a.flag("keepdim"))), "torch.norm(x, p, axes or None, keepdim)", with_power).ulps(8),
+        row("norm", CALL(norm(a["x"], a.real("p"), a.axes("axes"), a.flag("keepdim"))),
+            "torch.norm(x, p, axes or None, keepdim)", with_power)
+            .ulps(8),
         row("norm of all", CALL(norm(a["x"])), "torch.norm(x)", all_axes).ulps(8),
-        row("normalize", CALL(normalize(a["x"], a.real("p"), a.axes("axes"), a.real("eps"))), "F.normalize(x, p, axes or None, eps)", [](Draw& d) {
-            with_power(d);
-            d.set("eps", d.flag() ? 1e-12 : 1.25);
-        }).ulps(8),
-        row("normalize by default", CALL(normalize(a["x"])), "F.normalize(x)", [](Draw& d) { d.tensor("x", d.shape(2)); }).ulps(8),
+        row("normalize", CALL(normalize(a["x"], a.real("p"), a.axes("axes"), a.real("eps"))),
+            "F.normalize(x, p, axes or None, eps)",
+            [](Draw& d) {
+                with_power(d);
+                d.set("eps", d.flag() ? 1e-12 : 1.25);
+            })
+            .ulps(8),
+        row("normalize by default", CALL(normalize(a["x"])), "F.normalize(x)",
+            [](Draw& d) { d.tensor("x", d.shape(2)); })
+            .ulps(8),
     };
 }
 

@@ -8,7 +8,7 @@ namespace {
 using Reduction = Tensor (*)(const Tensor&, const Axes&, bool);
 
 Row on_axes(const char* name, Reduction op, const char* pytorch) {
-    return row(name, [=](const Arguments& a) { return op(a["x"], a.axes("axes"), a.flag("keepdim")); }, pytorch, any_axes);
+    return row(name, CALL(op(a["x"], a.axes("axes"), a.flag("keepdim"))), pytorch, any_axes);
 }
 
 Row extremum(const char* name, Reduction op, const char* pytorch) {
@@ -25,8 +25,12 @@ Rows rows() {
         extremum("amin", amin, "torch.amin(x, axes, keepdim)"),
         row("max of all", CALL(max(a["x"])), "torch.max(x)", all_axes),
         row("min of all", CALL(min(a["x"])), "torch.min(x)", all_axes),
-        binary("maximum as max", [](In x, In y) { return max(x, y); }, "torch.max(x, y)").any_zero_sign(),
-        binary("minimum as min", [](In x, In y) { return min(x, y); }, "torch.min(x, y)").any_zero_sign(),
+        binary(
+            "maximum as max", [](In x, In y) { return max(x, y); }, "torch.max(x, y)")
+            .any_zero_sign(),
+        binary(
+            "minimum as min", [](In x, In y) { return min(x, y); }, "torch.min(x, y)")
+            .any_zero_sign(),
         row("argmax", CALL(argmax(a["x"], a.integer("axis"), a.flag("keepdim"))), "torch.argmax(x, axis, keepdim)",
             one_axis)
             .differs("booleans are allowed", "is_bool(x)"),

@@ -21,15 +21,22 @@ void with_count(Draw& d) {
 
 Rows rows() {
     return {
-        row("sort", CALL(sort(a["x"], a.integer("axis"), a.flag("descending"))), "torch.sort(x, dim=axis, descending=descending, stable=True)", with_direction),
-        row("argsort", CALL(argsort(a["x"], a.integer("axis"), a.flag("descending"))), "torch.argsort(x, dim=axis, descending=descending, stable=True)", with_direction),
+        row("sort", CALL(sort(a["x"], a.integer("axis"), a.flag("descending"))),
+            "torch.sort(x, dim=axis, descending=descending, stable=True)", with_direction),
+        row("argsort", CALL(argsort(a["x"], a.integer("axis"), a.flag("descending"))),
+            "torch.argsort(x, dim=axis, descending=descending, stable=True)", with_direction),
         // PyTorch's topk leaves the order of ties open.
         row("topk", CALL(topk(a["x"], a.integer("k"), a.integer("axis"), a.flag("largest"))),
-            "x.double().topk(k, axis); [y.narrow(axis, 0, k) if x.ndim else y for y in x.sort(dim=axis, descending=largest, stable=True)]", with_count),
-        row("topk values", CALL(topk(a["x"].detach(), a.integer("k"), a.integer("axis"), a.flag("largest")).values + 0),
-            "torch.topk(x.detach(), k, axis, largest).values + 0", with_count).differs("booleans are allowed", "is_bool(x)"),
-        row("median", CALL(median(a["x"], a.integer("axis"), a.flag("keepdim"))), "torch.median(x, axis, keepdim).values", one_axis),
-        row("median of all", CALL(median(a["x"])), "torch.median(x)", all_axes).differs("no integers have no median", "x.numel() == 0 and not x.is_floating_point()"),
+            "x.double().topk(k, axis); [y.narrow(axis, 0, k) if x.ndim else y for y in x.sort(dim=axis, "
+            "descending=largest, stable=True)]",
+            with_count),
+        row("topk values", CALL(topk(a["x"].detach(), a.integer("k"), a.integer("axis"), a.flag("largest")).values),
+            "torch.topk(x.detach(), k, axis, largest).values", with_count)
+            .differs("booleans are allowed", "is_bool(x)"),
+        row("median", CALL(median(a["x"], a.integer("axis"), a.flag("keepdim"))),
+            "torch.median(x, axis, keepdim).values", one_axis),
+        row("median of all", CALL(median(a["x"])), "torch.median(x)", all_axes)
+            .differs("no integers have no median", "x.numel() == 0 and not x.is_floating_point()"),
     };
 }
 

@@ -10,15 +10,23 @@ void with_correction(Draw& d) {
     d.set("correction", d.pick(std::array{0.0, 1.0, 1.0, 0.5, 2.0}));
 }
 
-VarianceOptions options(const Arguments& a) { return {.correction = a.real("correction"), .keepdim = a.flag("keepdim")}; }
+VarianceOptions options(const Arguments& a) {
+    return {.correction = a.real("correction"), .keepdim = a.flag("keepdim")};
+}
 
 Rows rows() {
     return {
-        row("var", CALL(var(a["x"], a.axes("axes"), options(a))), "torch.var(x, axes, correction=correction, keepdim=keepdim)", with_correction).ulps(8),
+        row("var", CALL(var(a["x"], a.axes("axes"), options(a))),
+            "torch.var(x, axes, correction=correction, keepdim=keepdim)", with_correction)
+            .ulps(8),
         row("var of all", CALL(var(a["x"])), "torch.var(x)", all_axes).ulps(8),
-        row("std stddev", CALL(stddev(a["x"], a.axes("axes"), options(a))), "torch.std(x, axes, correction=correction, keepdim=keepdim)", with_correction).ulps(8),
+        row("std stddev", CALL(stddev(a["x"], a.axes("axes"), options(a))),
+            "torch.std(x, axes, correction=correction, keepdim=keepdim)", with_correction)
+            .ulps(8),
         row("std of all", CALL(reel::std(a["x"])), "torch.std(x)", all_axes).ulps(8),
-        row("logsumexp", CALL(logsumexp(a["x"], a.axes("axes"), a.flag("keepdim"))), "torch.logsumexp(x, axes or list(range(x.ndim)), keepdim)", any_axes).ulps(8),
+        row("logsumexp", CALL(logsumexp(a["x"], a.axes("axes"), a.flag("keepdim"))),
+            "torch.logsumexp(x, axes or list(range(x.ndim)), keepdim)", any_axes)
+            .ulps(8),
     };
 }
 
