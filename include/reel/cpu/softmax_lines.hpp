@@ -28,7 +28,7 @@ struct LineTile {
 
     /// out = f(a, b, p, q), where p and q have one number for each line.
     template <class T, class F>
-    void map(const View& out, const View& a, const View& b, const T* p, const T* q, F f) const {
+    void map(const View& out, const View& a, const View& b, T* p, T* q, F f) const {
         using V = Lanes<T>;
         parallel_for(length, is_long() ? grain_elements / lines : length, [&](Range along) {
             const FlushDenormals flush; // a confident model would feed them to every matmul behind it
