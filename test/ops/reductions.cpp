@@ -10,8 +10,6 @@ using namespace reel::testing;
 
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-
 template <class F>
 std::vector<double> slopes(const Tensor& at, F f) {
     const Variable x(at);
