@@ -7,19 +7,22 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// Writes out the rows that labels stand for.
-inline void spell_out(const View& out, const Targets& targets) {
+/// Writes out the rows that labels stand for. Only higher gradients need it, so it is compiled for size.
+[[gnu::cold]] inline void spell_out(const View& out, const Targets& targets) {
     fill_zeros(out);
     const int64_t cols = out.shape.back();
-    detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        for (int64_t row = 0; row < out.numel / cols; ++row) {
-            if (targets.ignores(row)) continue;
-            T* const y = out.as<T>() + row * cols;
-            if (const T* const dense = targets.dense<T>(row))
-                for (int64_t i = 0; i < cols; ++i) y[i] = static_cast<T>(dense[i] * targets.spread() * targets.scale());
-            y[targets.label(row)] += static_cast<T>(targets.hot(row) * targets.scale());
-        }
-    });
+    const auto add = [&](int64_t at, double value) {
+        if (out.dtype == f32)
+            out.as<float>()[at] += static_cast<float>(value * targets.scale());
+        else
+            out.as<double>()[at] += value * targets.scale();
+    };
+    for (int64_t row = 0; row < out.numel / cols; ++row) {
+        if (targets.ignores(row)) continue;
+        for (int64_t i = 0; targets.spread() > 0 && i < cols; ++i)
+            add(row * cols + i, targets.weight(i) * targets.spread());
+        add(row * cols + targets.label(row), targets.hot(row));
+    }
 }
 
 /// The sum of `weights`, each times its `-log_softmax(x)` unless `x` is null.

@@ -8,7 +8,7 @@ inline namespace REEL_ARCH {
 
 inline void require_class(const char* op, int64_t label, int64_t position, int64_t classes) {
     // The message takes copies, so that the caller's loop keeps these in registers.
-    if (label < 0 || label >= classes)
+    if (static_cast<uint64_t>(label) >= static_cast<uint64_t>(classes))
         detail::fail(op, "label ", +label, " (at position ", +position, ") is out of range for ", +classes, " classes");
 }
 
@@ -32,11 +32,15 @@ public:
         if (!options.mean || kept == 0) return;
         double total = weights ? 0 : static_cast<double>(kept);
         for (int64_t row = 0; weights && row < values.numel; ++row)
-            if (!ignores(row)) total += weight(row);
+            if (!ignores(row)) total += weight(label(row));
         scale_ = 1 / total;
     }
 
     bool labelled() const { return labelled_; }
+    double weight(int64_t label) const {
+        if (!weights_) return 1;
+        return weights_->dtype == f32 ? weights_->as<float>()[label] : weights_->as<double>()[label];
+    }
     template <class T>
     const T* weights() const {
         return weights_ ? weights_->as<T>() : nullptr;
@@ -46,7 +50,7 @@ public:
     bool ignores(int64_t row) const { return labelled_ && label(row) == options_.ignored; }
     /// -1 for probabilities.
     int64_t label(int64_t row) const { return labelled_ ? values_.as<int64_t>()[row] : -1; }
-    double hot(int64_t row) const { return labelled_ ? weight(row) * (1 - options_.smoothing) : 0; }
+    double hot(int64_t row) const { return labelled_ ? weight(label(row)) * (1 - options_.smoothing) : 0; }
     /// Null for plain labels.
     template <class T>
     const T* dense(int64_t row) const {
@@ -58,23 +62,14 @@ public:
 private:
     /// Checks the labels, and counts those that are not ignored.
     int64_t count_kept(const char* op, int64_t rows) const {
-        using V = Lanes<int64_t>;
-        V kept = 0, strays = 0;
-        for (int64_t row = 0; row < rows; row += V::size) {
-            const V labels = V::load(values_.as<int64_t>() + row, rows - row, options_.ignored);
-            const V counts(labels != options_.ignored);
-            kept = kept + counts;
-            strays = where((labels < 0) | (labels >= classes_), strays + counts, strays);
+        int64_t kept = rows;
+        for (int64_t row = 0; row < rows; ++row) {
+            if (labels()[row] == options_.ignored)
+                --kept;
+            else
+                require_class(op, labels()[row], row, classes_);
         }
-        if (across<Sum>(strays).first() > 0)
-            for (int64_t row = 0; row < rows; ++row)
-                if (!ignores(row)) require_class(op, label(row), row, classes_);
-        return across<Sum>(kept).first();
-    }
-
-    double weight(int64_t row) const {
-        if (!weights_) return 1;
-        return weights_->dtype == f32 ? weights_->as<float>()[label(row)] : weights_->as<double>()[label(row)];
+        return kept;
     }
 
     Contiguous values_;
