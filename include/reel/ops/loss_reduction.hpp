@@ -92,7 +92,8 @@ inline Tensor reduced_loss(const LossOps& ops, std::initializer_list<const Tenso
     }
     if (reduction == Reduction::none) return losses;
     if (reduction == Reduction::sum) return sum(losses);
-    if (weight.defined() && divisor == MeanOver::weights) return sum(losses) / sum(expand(weight, losses.shape()));
+    if (weight.defined() && divisor == MeanOver::weights)
+        return sum(losses) / sum(expand(weight.to(losses.dtype()), losses.shape()));
     require_floating(op, losses.layout());
     return mean(losses);
 }

@@ -49,7 +49,7 @@ void any_smoothing(Draw& d) { d.set("smoothing", d.pick({0., 0., 0.1, 0.5, 1.}))
 /// reel promotes the two sides as arithmetic does. Where `to_float` holds, integers become f32.
 std::string promoted(const std::string& to_float, const std::string& call) {
     return "t = torch.result_type(x, target); t = torch.float32 if not t.is_floating_point and " + to_float +
-           " else t; x, target = x.to(t), target.to(t); " + call;
+           " else t; x, target = x.to(t), target.to(t); weight = weight if weight is None else weight.to(t); " + call;
 }
 
 Row ignoring(Row row) {
@@ -84,6 +84,7 @@ Rows distance_rows() {
             promoted("beta > 0", "F.smooth_l1_loss(x, target, reduction=reduction, beta=beta)"),
             [](Draw& d) {
                 input_and_target(d);
+                d.none("weight");
                 d.set("beta", d.mistake() ? -1. : d.pick({1., 0., 0.3, 2.5}));
             })
             .ulps(8),
@@ -98,9 +99,7 @@ Rows probability_rows() {
     return {
         row("binary_cross_entropy",
             CALL(binary_cross_entropy(a["x"], a["target"], {.reduction = reduction(a), .weight = a["weight"]})),
-            promoted(
-                "True",
-                "F.binary_cross_entropy(x, target, weight if weight is None else weight.to(t), reduction=reduction)"),
+            promoted("True", "F.binary_cross_entropy(x, target, weight,  reduction=reduction)"),
             [](Draw& d) { maybe(d, "weight", d.broadcastable(input_and_target(d)), false); })
             .ulps(8)
             .domain("x", {0.05, 0.95})
@@ -154,20 +153,24 @@ Rows class_rows() {
                          d.none("weight");
                      })
                      .ulps(8)),
-        ignoring(row("cross_entropy with weights and smoothing",
-                     CALL(cross_entropy(a["x"], a["labels"],
-                                        {.ignore_index = a.integer("ignored"),
-                                         .reduction = reduction(a),
-                                         .weight = a["weight"],
-                                         .label_smoothing = a.real("smoothing")})),
-                     "F.cross_entropy(x, labels, weight, ignore_index=ignored, reduction=reduction, "
-                     "label_smoothing=smoothing)",
-                     [](Draw& d) {
-                         weighted_labels(d);
-                         any_smoothing(d);
-                     })
-                     .ulps(8)
-                     .domain("weight", positive)),
+        ignoring(
+            row("cross_entropy with weights and smoothing",
+                CALL(cross_entropy(a["x"], a["labels"],
+                                   {.ignore_index = a.integer("ignored"),
+                                    .reduction = reduction(a),
+                                    .weight = a["weight"],
+                                    .label_smoothing = a.real("smoothing")})),
+                "F.cross_entropy(x, labels, weight, ignore_index=ignored, reduction=reduction, "
+                "label_smoothing=smoothing)",
+                [](Draw& d) {
+                    weighted_labels(d);
+                    any_smoothing(d);
+                })
+                .ulps(8)
+                .domain("weight", positive)
+                .differs(
+                    "a mean over weights that sum to zero may be infinite, not NaN",
+                    "reduction == 'mean' and weight is not None and weight[labels[labels != ignored]].sum() == 0")),
         row("cross_entropy of probabilities",
             CALL(cross_entropy(
                 a["x"], a["target"],
