@@ -24,6 +24,18 @@ struct Itself {
     REEL_INLINE static auto value(auto x, auto, auto) { return x; }
 };
 
+/// Asks for the memory `bytes` past `base`, which need not exist.
+REEL_INLINE void prefetch_past(const void* base, int64_t bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
+}
+
+/// A transposing copy reads in an order that the processor does not foresee, so it is told what comes next.
+inline void prefetch_run(const Operand& x, int64_t first, int64_t count) {
+    const int64_t element = size_of(x.dtype);
+    for (int64_t at = first * element; at < (first + count) * element; at += 64) prefetch_past(x.data, at);
+}
+
 /// Reduces a contiguous run; the result is in every lane.
 template <class Reducer, class Term = Itself, class T>
 REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, LanesLike<T> side = 0, LanesLike<T> position = 0,
@@ -87,9 +99,11 @@ void fold_loop(const Fold& fold) {
             const V own_side = V::load(side + line, lines - line);
             V at = V(position + first * position_along + line * position_across) + V::positions() * position_across;
             V total = Reducer::template identity<T>;
-            for (int64_t row = first; row < end; ++row, at = at + position_along)
-                total = Reducer::combine(total,
-                                         V(Term::value(V::load(in + row * step + line, lines - line), own_side, at)));
+            for (int64_t row = first; row < end; ++row, at = at + position_along) {
+                const T* const x = in + row * step + line;
+                prefetch_past(x, group * step * int64_t{sizeof(T)});
+                total = Reducer::combine(total, V(Term::value(V::load(x, lines - line), own_side, at)));
+            }
             if (first > 0) total = Reducer::combine(totals[line / V::size], total);
             if (end < length)
                 totals[line / V::size] = total;

@@ -65,6 +65,7 @@ inline void fold_lines(const Reduction& how, std::byte* to, const View& in, cons
         if (plan.buffered) {
             const int64_t rows = plan.dense_lines ? bundle.lines : bundle.length;
             const int64_t cols = plan.dense_lines ? bundle.length : bundle.lines;
+            if (!plan.dense_lines && from.row_step == 1) prefetch_run(from, 2 * cols * from.col_step, rows * cols);
             transfer(values.operand(how.dtype, cols), from, rows, cols);
             from = values.operand(how.dtype, cols);
         }

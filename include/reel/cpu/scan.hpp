@@ -117,6 +117,8 @@ inline void scan(ScanLoop loop, const View& out, const View& in, const View& fac
                 Operand x = place(i, view);
                 if (!in_place(x)) {
                     const Operand buffer = buffers[i].operand(out.dtype, bundle.lines);
+                    if (x.row_step == 1)
+                        prefetch_run(x, bundle.lines * (x.col_step + done) - first, rows * bundle.lines);
                     if (i > 0) transfer(buffer, x, rows, bundle.lines);
                     x = buffer;
                 }
