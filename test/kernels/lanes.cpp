@@ -164,12 +164,13 @@ TEMPLATE_TEST_CASE("powers and logarithms that fit are exact", "[lanes]", float,
     using V = Lanes<T>;
     int inexact = 0;
     for (int base = 2; base < 4000; ++base) {
-        int exponent = 1;
-        for (Real power = base; power < 2 / std::numeric_limits<T>::epsilon(); power *= base, ++exponent) {
+        Real power = base;
+        for (int exponent = 1; power < 2 / std::numeric_limits<T>::epsilon(); ++exponent) {
             inexact += lane_pow<T>(base, exponent) != power;
             if (exponent == 2 || exponent == 4) inexact += lane_pow<T>(power, T{1} / exponent) != base;
             if (base == 2) inexact += log2(V(power)).first() != exponent || exp2(V(exponent)).first() != power;
             if (base == 10) inexact += log10(V(power)).first() != exponent;
+            power *= base;
         }
     }
     CHECK(inexact == 0);

@@ -78,6 +78,7 @@ struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Graph::piecewise_
 
 /// Bounds that are numbers have other gradients than tensors, on the same loops for the values.
 template <class Maths, class Values, size_t arity>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): all static
 struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Graph::piecewise_linear> {
     static constexpr const char* name = "clamp";
     static constexpr size_t tensors = 1;

@@ -33,8 +33,8 @@ struct FloorDivide : Elementwise<2, Typing::same_but_not_boolean> {
 };
 
 template <class Maths>
-struct Leftover : Formula<Maths, 2, Typing::same_but_not_boolean,
-                          Graph::piecewise_linear> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): all static
+struct Leftover : Formula<Maths, 2, Typing::same_but_not_boolean, Graph::piecewise_linear> {
     static constexpr int64_t cost = 8;
     static constexpr std::uint8_t reads[3] = {reads_nothing, reads_first | reads_second};
     static Tensor gradient(const Backward& b, int input) {
