@@ -41,6 +41,17 @@ inline constexpr Op copy_op{
     .cpu = [](const Call& call, const View& out) { cpu::copy(out, call[0]); },
     .gradient = pass_upstream};
 
+/// The result lies in memory as the input does, which spares a transposition.
+inline constexpr Op cast_op{.name = "to",
+                            .rule =
+                                [](const Call& call) {
+                                    View out = copy_op.rule(call);
+                                    lay_out_like(call.inputs, out);
+                                    return out;
+                                },
+                            .cpu = copy_op.cpu,
+                            .gradient = pass_upstream};
+
 struct Add : Elementwise<2, Typing::same> {
     static constexpr const char* name = "add";
     static constexpr bool keeps_booleans = false;
@@ -153,7 +164,7 @@ REEL_DEFINE Tensor sum_to(const Tensor& x, const Shape& shape) {
 } // namespace detail
 
 REEL_DEFINE Tensor Tensor::to(DType dtype) const {
-    return dtype == this->dtype() ? *this : detail::copy_as(*this, dtype);
+    return dtype == this->dtype() ? *this : detail::apply(detail::cast_op, {this}, {.ints = static_cast<int>(dtype)});
 }
 
 REEL_DEFINE void Tensor::read(void* elements, DType dtype) const {

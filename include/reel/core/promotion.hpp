@@ -61,6 +61,15 @@ inline DType result_dtype(const Call& call, Typing typing) {
 }
 
 /// The result lies in memory as the first dense input of its size does, so that the two are walked together.
+inline void lay_out_like(std::span<const View* const> inputs, View& out) {
+    for (const View* input : inputs) {
+        if (input->numel != out.numel || input->rank() != out.rank() || !input->dense()) continue;
+        if (!input->contiguous) out.strides = input->strides;
+        out.contiguous = input->contiguous;
+        break;
+    }
+}
+
 inline View elementwise_layout(const Call& call, Typing typing) {
     const DType dtype = result_dtype(call, typing);
     const View* widest = call.inputs[0];
@@ -77,12 +86,7 @@ inline View elementwise_layout(const Call& call, Typing typing) {
         return shape;
     };
     View out = broadcasts ? View(broadcast(), dtype) : View(widest->shape, dtype);
-    for (const View* input : call.inputs) {
-        if (input->numel != out.numel || input->rank() != out.rank() || !input->dense()) continue;
-        if (!input->contiguous) out.strides = input->strides;
-        out.contiguous = input->contiguous;
-        break;
-    }
+    lay_out_like(call.inputs, out);
     return out;
 }
 
