@@ -86,14 +86,14 @@ REEL_DEFINE Tensor uniform(double low, double high, const Shape& shape, DType dt
     if (!(low <= high && low >= -limit && high <= limit && high - low <= limit))
         detail::fail("uniform", "the range [", low, ", ", high, ") must be in order and finite in ", dtype);
     return detail::transformed<detail::Uniform>(
-        detail::draw_floating("uniform", &cpu::fill_uniform, shape, dtype, generator), Operand(low).get(),
+        detail::draw_floating("uniform", cpu::fill_uniform, shape, dtype, generator), Operand(low).get(),
         Operand(high).get());
 }
 
 REEL_DEFINE Tensor normal(double mean, double std, const Shape& shape, DType dtype, const Generator& generator) {
     if (!(std >= 0)) detail::fail("normal", "std must not be negative or NaN, but it is ", std);
     return detail::transformed<detail::Normal>(
-        detail::draw_floating("normal", &cpu::fill_normal, shape, dtype, generator), Operand(mean).get(),
+        detail::draw_floating("normal", cpu::fill_normal, shape, dtype, generator), Operand(mean).get(),
         Operand(std).get());
 }
 

@@ -66,8 +66,8 @@ namespace reel {
 namespace detail {
 
 /// `fill(view, key)` gives the values.
-inline Tensor draw_floating(const char* op, FunctionRef<const View&, uint64_t> fill, const Shape& shape, DType dtype,
-                            const Generator& generator) {
+template <class Fill>
+Tensor draw_floating(const char* op, const Fill& fill, const Shape& shape, DType dtype, const Generator& generator) {
     if (!is_floating(dtype)) fail(op, "draws f32 or f64, not ", dtype, "; for integers use randint");
     Tensor result(new_array(shape, dtype));
     fill(result.layout(), generator.next_key());
@@ -95,10 +95,10 @@ inline Tensor draw_integers(const char* op, int64_t low, int64_t high, const Sha
 } // namespace detail
 
 REEL_DEFINE Tensor rand(const Shape& shape, DType dtype, const Generator& generator) {
-    return detail::draw_floating("rand", &cpu::fill_uniform, shape, dtype, generator);
+    return detail::draw_floating("rand", cpu::fill_uniform, shape, dtype, generator);
 }
 REEL_DEFINE Tensor randn(const Shape& shape, DType dtype, const Generator& generator) {
-    return detail::draw_floating("randn", &cpu::fill_normal, shape, dtype, generator);
+    return detail::draw_floating("randn", cpu::fill_normal, shape, dtype, generator);
 }
 REEL_DEFINE Tensor randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype,
                            const Generator& generator) {
@@ -106,10 +106,10 @@ REEL_DEFINE Tensor randint(int64_t low, int64_t high, const Shape& shape, std::o
 }
 
 REEL_DEFINE Tensor rand_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("rand_like", &cpu::fill_uniform, x.shape(), dtype.value_or(x.dtype()), generator);
+    return detail::draw_floating("rand_like", cpu::fill_uniform, x.shape(), dtype.value_or(x.dtype()), generator);
 }
 REEL_DEFINE Tensor randn_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("randn_like", &cpu::fill_normal, x.shape(), dtype.value_or(x.dtype()), generator);
+    return detail::draw_floating("randn_like", cpu::fill_normal, x.shape(), dtype.value_or(x.dtype()), generator);
 }
 REEL_DEFINE Tensor randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype,
                                 const Generator& generator) {
