@@ -7,7 +7,7 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 /// Longer rows are cut into pieces, whose sums are added in a tree.
-inline constexpr int64_t longest_dot = 4096;
+inline constexpr int64_t longest_dot = 256 * Lanes<float>::size;
 
 template <class T>
 REEL_INLINE T dot_run(const T* a, const T* b, int64_t count) {
