@@ -7,8 +7,7 @@ namespace {
 
 void with_power(Draw& d) {
     any_axes(d);
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    d.set("p", d.pick(std::array{2.0, 2.0, 1.0, 0.0, infinity, -infinity, 3.0, 1.5, 0.5, -1.0, -2.5}));
+    d.set("p", d.pick({2.0, 2.0, 1.0, 0.0, inf, -inf, 3.0, 1.5, 0.5, -1.0, -2.5}));
 }
 
 Rows rows() {

@@ -7,7 +7,7 @@ namespace {
 
 void with_correction(Draw& d) {
     any_axes(d);
-    d.set("correction", d.pick(std::array{0.0, 1.0, 1.0, 0.5, 2.0}));
+    d.set("correction", d.pick({0.0, 1.0, 1.0, 0.5, 2.0}));
 }
 
 VarianceOptions options(const Arguments& a) {
