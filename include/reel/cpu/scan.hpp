@@ -48,8 +48,8 @@ struct Widened<T, std::integer_sequence<int, lane...>> {
         if constexpr (count == 1) {
             return Lanes<T>::from_bits(halves[0].native());
         } else {
-            typedef T Half
-                __attribute__((vector_size(sizeof(Wide) / 2))); // NOLINT(modernize-use-using): needs a typedef
+            // NOLINTNEXTLINE(modernize-use-using): needs a typedef
+            typedef T Half __attribute__((vector_size(sizeof(Wide) / 2)));
             return Lanes<T>::from_bits(__builtin_shufflevector(__builtin_convertvector(halves[0].native(), Half),
                                                                __builtin_convertvector(halves[1].native(), Half),
                                                                lane..., (Wide::size + lane)...));

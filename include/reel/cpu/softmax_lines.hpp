@@ -61,7 +61,7 @@ struct LineTile {
 }
 
 /// `x`, or if it is not laid out as `spare` is, that with a copy of it.
-inline const View& aligned_with(const View& spare, const View& x) {
+inline View aligned_with(const View& spare, const View& x) {
     if (x.strides == spare.strides) return x;
     copy(spare, x);
     return spare;
@@ -79,7 +79,7 @@ void softmax_along(const View& out, const View& in, int axis) {
         const Shape rows{out.numel / length, length};
         return softmax<logarithm>(View(rows, out.dtype, out.data), View(rows, in.dtype, in.data));
     }
-    const View& x = aligned_with(out, in);
+    const View x = aligned_with(out, in);
     detail::with_floating_type(out.dtype, [&]<class T>(T type) {
         using V = Lanes<T>;
         for_line_tiles(out, axis, [&](const LineTile& tile) {
@@ -104,7 +104,7 @@ void softmax_gradient(const View& out, const View& y, const View& upstream, int 
     const Scratch<std::byte> memory(upstream.strides == out.strides ? 0 : out.bytes());
     View spare = out;
     spare.data = memory.data();
-    const View& g = aligned_with(spare, upstream);
+    const View g = aligned_with(spare, upstream);
     detail::with_floating_type(out.dtype, [&]<class T>(T type) {
         using V = Lanes<T>;
         for_line_tiles(out, axis, [&](const LineTile& tile) {
