@@ -1,5 +1,5 @@
 examples = custom_target(
-  input: files('../README.md', 'autograd.md', 'data.md', 'models.md', 'tensors.md'),
+  input: files('../README.md', 'autograd.md', 'data.md', 'models.md', 'ops.md', 'tensors.md'),
   output: 'examples.cpp',
   command: [find_program('python3'), files('../tools/doc_examples.py'), '@OUTPUT@', '@INPUT@'],
 )
