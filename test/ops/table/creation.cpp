@@ -27,6 +27,8 @@ void ends_and_steps(Draw& d, double low, double high) {
     d.set("dtype", d.dtype());
 }
 
+constexpr const char* one_step = "a single step follows the same rules of dtype as several";
+
 Rows rows() {
     return {
         row("zeros", CALL(zeros(a.shape("shape"), a.dtype("dtype"))), "torch.zeros(shape, dtype=dtype)",
@@ -70,7 +72,8 @@ Rows rows() {
         row("linspace", CALL(linspace(a.real("start"), a.real("end"), a.integer("steps"), a.dtype("dtype"))),
             "torch.linspace(start, end, steps, dtype=torch.float64 if dtype.is_floating_point else dtype).to(dtype)",
             [](Draw& d) { ends_and_steps(d, d.dtype() == u8 ? 0 : -99, 99); })
-            .ulps(4),
+            .ulps(4)
+            .differs(one_step, "steps == 1 and dtype == torch.bool"),
         row("logspace",
             CALL(logspace(a.real("start"), a.real("end"), a.integer("steps"), a.real("base"), a.dtype("dtype"))),
             "torch.logspace(start, end, steps, base, dtype=dtype)",
@@ -78,7 +81,11 @@ Rows rows() {
                 ends_and_steps(d, is_floating(d.dtype()) ? -3 : 0, 3);
                 d.set("base", d.pick({10., 2., 0.5, 1.}));
             })
-            .ulps(8),
+            .ulps(8)
+            .differs(one_step, "steps == 1 and not dtype.is_floating_point")
+            .differs("a power that is whole only up to rounding may be cut to either integer",
+                     "span = abs(int(end) - int(start)); not dtype.is_floating_point and span and base != 1 and "
+                     "steps > span + 1 and math.gcd(steps - 1, span) > 1"),
         row("meshgrid",
             CALL(meshgrid(a.list("x"), a.choice<Indexing>("indexing", {{"ij", Indexing::ij}, {"xy", Indexing::xy}}))),
             "torch.meshgrid(x, indexing=indexing)",

@@ -17,7 +17,10 @@ Rows rows() {
         unary("log10", log10, "torch.log10(x)").ulps(3).domain("x", positive),
         unary("log1p", log1p, "torch.log1p(x)").ulps(3).domain("x", positive),
         unary("log", log, "torch.log(x)").ulps(2).domain("x", positive),
-        binary("xlogy", xlogy, "torch.xlogy(x, y)").ulps(3).domain("y", positive),
+        binary("xlogy", xlogy, "torch.xlogy(x, y)")
+            .ulps(3)
+            .domain("y", positive)
+            .gradients_differ("PyTorch treats a NaN number unlike a NaN tensor", "isinstance(y, float) and y != y"),
         binary("logaddexp", logaddexp, "torch.logaddexp(*tensors(x, y))").ulps(3).cancels(),
 
         unary("sin", sin, "torch.sin(x)").ulps(3),
@@ -49,7 +52,10 @@ Rows rows() {
         unary("rsqrt", rsqrt, "torch.rsqrt(x)").ulps(1).domain("x", positive),
         unary("reciprocal", reciprocal, "torch.reciprocal(x)").ulps(1).domain("x", positive),
         binary("hypot", hypot, "torch.hypot(*tensors(x, y))").ulps(2),
-        binary("pow", pow, "torch.pow(x, y)").ulps(4).domain("x", positive),
+        binary("pow", pow, "torch.pow(x, y)")
+            .ulps(4)
+            .differs("a number beyond an integer dtype wraps around", "wraps(x, y)")
+            .domain("x", positive),
         elementwise("pow to a number", CALL(pow(a["x"], a.operand("y"))), "torch.pow(x, y)",
                     [](Draw& d) {
                         d.operands({"x"});
