@@ -58,7 +58,8 @@ def build(families: Sequence[str], prefix: Path, env: Mapping[str, str]) -> Path
     client = [*compiler, "-DREEL_COMPILED"]
     objects = [compile_unit(f"rows-{file.stem}", [f'"{file}"'], [*client, "-O0"], env) for file in files]
     objects.append(compile_unit("harness", [f'"{file}"' for file in HARNESS], [*client, "-O1"], env))
-    library = [*compiler, "-DREEL_BUILDING_LIBRARY", "-O1", *shlex.split(env.get("REEL_CONFORM_FLAGS", ""))]
+    optimised = ["-O1", "-fexpensive-optimizations"]  # the second fuses multiply and add, as -O2 does
+    library = [*compiler, "-DREEL_BUILDING_LIBRARY", *optimised, *shlex.split(env.get("REEL_CONFORM_FLAGS", ""))]
     objects.append(compile_unit(f"library-{name}", library_headers([*files, *HARNESS]), library, env))
     program = FOLDER / name
     run([*library, *objects, "-o", program, f"-L{prefix / 'lib'}", f"-Wl,-rpath,{prefix / 'lib'}", "-ltbb", "-lz"], env)
