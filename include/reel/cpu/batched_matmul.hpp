@@ -91,9 +91,10 @@ using ProductFunction = void (*)(const Product<T>&);
 /// The hardware does not fetch ahead of code that goes back and forth within small matrices.
 template <class T>
 [[gnu::noinline]] void prefetch_run(const T* first, int64_t count) {
-    for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(first + i);
+    for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(first + i, 0, 2);
 }
 
+/// Turns each operand so that the batch runs along the lanes, multiplies, and turns the results back.
 template <class T>
 void run_abreast(const Batch<T>& batch, Range range, ProductFunction<T> multiply) {
     constexpr int64_t width = abreast<T>;
@@ -115,7 +116,7 @@ void run_abreast(const Batch<T>& batch, Range range, ProductFunction<T> multiply
         for (int i = 0; i < 3; ++i) {
             const Matrix<T> apart{places[i], extents[i], count, 1, steps[i]};
             const Matrix<T> together{operands[i]->data, extents[i], count, width, 1};
-            if (first % run + 3 * width <= run && (i == 2 || steps[i] < 4))
+            if (first % run + 3 * width <= run && steps[i] <= most_abreast_extent)
                 prefetch_run(places[i] + 2 * width * steps[i], width * steps[i]);
             if (i == 2) multiply(wide);
             i == 2 ? copy_matrix(apart, together) : copy_matrix(together, apart);

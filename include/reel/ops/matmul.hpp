@@ -14,6 +14,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/batched_matmul.hpp>
+#include <reel/ops/arithmetic.hpp>
 #include <reel/ops/shape.hpp>
 
 namespace reel {
@@ -42,7 +43,7 @@ inline Tensor with_unit_axis(const Tensor& x, int following) {
 inline Tensor matmul_gradient(const Backward& b, int input) {
     const Tensor other = b.input(1 - input);
     const bool is_vector = b.input_shape(input).rank() == 1;
-    if (other.rank() == 1 && is_vector) return matmul(with_unit_axis(b.upstream, 0), with_unit_axis(other, 1));
+    if (other.rank() == 1 && is_vector) return other * b.upstream;
     if (other.rank() == 1)
         return input == 0 ? matmul(with_unit_axis(b.upstream, 0), with_unit_axis(other, 1))
                           : matmul(with_unit_axis(other, 0), with_unit_axis(b.upstream, 1));
@@ -144,10 +145,15 @@ REEL_DEFINE Tensor matmul(const Tensor& a, const Tensor& b) {
     if (a.rank() <= 2 && b.rank() <= 2) return product(a);
     if (detail::has_idle_batch(a, b)) return matmul(reshape(a, {a.size(-2), a.size(-1)}), b);
     if (detail::has_idle_batch(b, a)) return matmul(a, reshape(b, {b.size(-2), b.size(-1)}));
+    // A batch that shares the other operand is one large product, if its matrices can be joined cheaply.
     if (b.rank() <= 2 && (a.layout().contiguous || detail::repays_copying(a.size(-2), b)))
         return detail::on_rows(a, product);
-    if (a.rank() == 2 && detail::repays_copying(b.size(-1), a))
-        return transpose(matmul(transpose(b, -1, -2), transpose(a, 0, 1)), -1, -2);
+    if (a.rank() > 2) return product(a);
+    const Tensor columns = transpose(b, -1, -2);
+    const bool free_to_join = columns.layout().contiguous;
+    if (a.rank() == 1) return free_to_join ? matmul(columns, a) : product(a);
+    if ((free_to_join && a.size(0) == 1) || detail::repays_copying(b.size(-1), a))
+        return transpose(matmul(columns, transpose(a, 0, 1)), -1, -2);
     return product(a);
 }
 
