@@ -59,7 +59,8 @@ inline Tensor tensor_for(const Input& input, DType dtype, uint64_t stream) {
     for (const int64_t size : input.shape) count *= size;
     const std::tuple key{input.values, dtype, count, stream};
     if (!cache.contains(key)) {
-        if ((cached_elements += count) > most_cached_elements) {
+        cached_elements += count;
+        if (cached_elements > most_cached_elements) {
             cache.clear();
             cached_elements = count;
         }

@@ -57,8 +57,8 @@ public:
             estimate = timing::block(count, call);
         const int64_t count = std::max<int64_t>(1, static_cast<int64_t>(seconds / batches / estimate));
         std::vector<double> times;
-        for (double spent = 0; spent < seconds; spent += times.back() * static_cast<double>(count))
-            times.push_back(timing::block(count, call));
+        double spent = 0;
+        while (spent < seconds) spent += times.emplace_back(timing::block(count, call)) * static_cast<double>(count);
         return timing::median(times);
     }
 
