@@ -22,7 +22,9 @@ Rows rows() {
                 with_power(d);
                 d.set("eps", d.flag() ? 1e-12 : 1.25);
             })
-            .ulps(8),
+            .ulps(8)
+            .gradients_differ("for a vector of one element they are zero only up to rounding",
+                              "x.sum(axes).numel() == x.numel()"),
         row("normalize by default", CALL(normalize(a["x"])), "F.normalize(x)",
             [](Draw& d) { d.tensor("x", d.shape(2)); })
             .ulps(8),
