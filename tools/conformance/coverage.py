@@ -1,4 +1,4 @@
-"""Checks that every public op has a row in the table."""
+"""Checks that every public op has a row in the table and is named in docs/ops.md."""
 
 from __future__ import annotations
 
@@ -45,15 +45,22 @@ def public_ops(library: Path) -> dict[str, Path]:
 
 
 def without_row(ops: dict[str, Path], row_names: list[str]) -> list[str]:
-    covered = {
-        word for name in row_names for i, word in enumerate(name.split()) if i == 0 or word.startswith("operator")
-    }
+    covered = {word for name in row_names for word in re.findall(r"^\w+|operator\S+|(?<= or )\w+", name)}
     return [f"{path}: {op} has no row in test/ops/table/" for op, path in ops.items() if op not in covered]
+
+
+def undocumented(ops: dict[str, Path], page: str) -> list[str]:
+    """An op is named if it stands in backticks outside an example."""
+    spans = re.findall(r"`([^`\n]+)`", re.sub(r"(?s)```.*?```", "", page).replace("\\|", "|"))
+    named = set(re.findall(r"\w+|[-+*/%&|^~!<>=]+", " ".join(spans)))
+    missing = [op for op in ops if op.removeprefix("operator") not in named]
+    return [f"{ops[op]}: {op} is not named in docs/ops.md" for op in missing]
 
 
 def main(program: Path) -> int:
     ops = public_ops(ROOT / "include" / "reel")
     problems = without_row(ops, [row.name for row in read_rows(program)])
+    problems += undocumented(ops, (ROOT / "docs" / "ops.md").read_text())
     print(*problems, f"{len(ops)} public ops", sep="\n")
     return 1 if problems or not ops else 0
 

@@ -47,6 +47,12 @@ class CoverageTest(unittest.TestCase):
         problems = coverage.without_row(ops, ["add operator+", "argmax of all"])
         self.assertEqual([problem.split()[1] for problem in problems], ["operator+=", "all"])
 
+    def test_the_page_names_an_op_in_backticks(self):
+        ops = dict.fromkeys(["exp", "exp2", "log", "sin", "operator|", "operator|=", "operator~"], Path("a.hpp"))
+        page = "| `exp2(x)`; `a \\| b`, `~x` | the log |\n```cpp\nsin(x);\n```"
+        problems = coverage.undocumented(ops, page)
+        self.assertEqual([problem.split()[1] for problem in problems], ["exp", "log", "sin", "operator|="])
+
 
 class LaunchTest(unittest.TestCase):
     def without_pytorch(self, required):
