@@ -21,8 +21,8 @@ Rows rows() {
         row("var", CALL(var(a["x"], a.axes("axes"), options(a))),
             "torch.var(x, axes or None, correction=correction, keepdim=keepdim)", with_correction)
             .ulps(8)
-            .gradients_differ("a correction beyond the count gives no finite gradient, as it gives no finite value",
-                              "correction * x.sum(axes).numel() > x.numel()"),
+            .gradients_differ("with no degrees of freedom it is infinite or NaN, by the usual formula",
+                              "correction * x.sum(axes).numel() >= x.numel()"),
         row("var of all", CALL(var(a["x"])), "torch.var(x)", all_axes).ulps(8),
         row("std or stddev", CALL(stddev(a["x"], a.axes("axes"), options(a))),
             "torch.std(x, axes or None, correction=correction, keepdim=keepdim)", with_correction)
