@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,13 @@ class Contestant:
         if answer.startswith("error "):
             raise Refusal(answer.removeprefix("error ").strip())
         return json.loads(answer)
+
+    def pin_threads(self) -> None:
+        """As OMP_PROC_BIND does for libtorch. Turns are too short for the system to part two threads on one core."""
+        threads = sorted(int(task.name) for task in Path(f"/proc/{self.process.pid}/task").iterdir())
+        if len(threads) > 1:
+            for thread, core in zip(threads, cycle(sorted(os.sched_getaffinity(0)))):
+                os.sched_setaffinity(thread, {core})
 
     def close(self) -> None:
         self.process.kill()

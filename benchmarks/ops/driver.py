@@ -129,6 +129,7 @@ def time_family(options: argparse.Namespace, source: Path, size: str) -> Iterato
             if not result.fault:
                 result.fault = difference(found, expected, case["same_values"])
                 if found["results"] and expected["results"]:
+                    reel.pin_threads()
                     time_in_turns(result, reel, libtorch, options.rounds)
             if result.ratio or result.fault:
                 yield result
