@@ -142,7 +142,10 @@ void gemm_by_tiles(const Product<T>& p) {
     const bool b_is_small = span_bytes(p.b) <= packed_b_bytes;
     // With few rows to use it, a large B streams from memory, a few of its rows at a time.
     const bool b_streams = p.b.has_dense_rows() && !b_is_small && rows <= 2 * tile_rows && cols > tile_cols<T>;
-    const bool b_in_place = p.b.has_dense_rows() && (b_is_small || b_streams || steps_well<T>(p.b.row_step));
+    // The tiles of integers have two rows, and so read B three times as often.
+    const bool b_is_reread = p.arithmetic->integer && rows > 2 * tile_rows;
+    const bool b_in_place =
+        p.b.has_dense_rows() && !b_is_reread && (b_is_small || b_streams || steps_well<T>(p.b.row_step));
     const bool a_in_place =
         p.a.has_dense_rows() || depth <= 16 || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
     const int64_t block_depth = even_block(depth, b_streams ? 32 : max_block_depth, 16);

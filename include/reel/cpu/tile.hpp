@@ -85,6 +85,8 @@ template <class T, int rows, int vectors>
     // Too few sums would wait for each other, so such a tile keeps several sets, which take turns along the depth.
     constexpr int sets = std::is_floating_point_v<T> && rows * vectors <= 4 ? 2 : 1;
     constexpr bool narrow = vectors <= tile_vectors / 2;
+    // Such tiles have loads to spare, and use B too briefly for it to come from cache.
+    constexpr bool fetches_b = narrow || (rows == 2 && std::is_floating_point_v<T>);
 
     V partial[sets][rows][vectors];
     const T* a[rows];
@@ -106,7 +108,7 @@ template <class T, int rows, int vectors>
             V b_row[vectors];
 #pragma GCC unroll 4
             for (int v = 0; v < vectors; ++v) {
-                if (narrow || rows == 2) __builtin_prefetch(b + v * V::size + b_lead);
+                if (fetches_b) __builtin_prefetch(b + v * V::size + b_lead);
                 b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
             }
 #pragma GCC unroll 8
