@@ -13,6 +13,21 @@
 #define REEL_DEFINE [[gnu::noinline]] inline
 #endif
 
+// A compiler instantiates every kernel that an inline function names, even if nothing calls that function. But it
+// compiles a friend that is defined in a class template only when it is used. So ops are defined as such friends, with
+// REEL_OP, between these two marks. To their callers they are ordinary functions.
+#ifdef REEL_BUILDING_LIBRARY
+#define REEL_BEGIN_OPS(family)
+#define REEL_OP REEL_DEFINE
+#define REEL_END_OPS(family)
+#else
+// clang-format off
+#define REEL_BEGIN_OPS(family) template <class> struct Defines##family##Ops {
+#define REEL_OP [[gnu::noinline]] friend
+#define REEL_END_OPS(family) }; static_assert(sizeof(Defines##family##Ops<void>) > 0);
+// clang-format on
+#endif
+
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "reel needs NaN and infinity: drop -ffast-math and -Ofast, or link the compiled library (-DREEL_COMPILED)"
 #endif

@@ -135,30 +135,32 @@ struct Glu : Formula<Glu, 2, Typing::floating_only> {
 
 } // namespace detail
 
-REEL_DEFINE Tensor sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
-REEL_DEFINE Tensor log_sigmoid(const Tensor& x) { return detail::elementwise<detail::LogSigmoid>(&x); }
-REEL_DEFINE Tensor silu(const Tensor& x) { return detail::elementwise<detail::Silu>(&x); }
-REEL_DEFINE Tensor mish(const Tensor& x) { return detail::elementwise<detail::Mish>(&x); }
-REEL_DEFINE Tensor selu(const Tensor& x) { return detail::elementwise<detail::Selu>(&x); }
+REEL_BEGIN_OPS(Activations)
+REEL_OP Tensor sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
+REEL_OP Tensor log_sigmoid(const Tensor& x) { return detail::elementwise<detail::LogSigmoid>(&x); }
+REEL_OP Tensor silu(const Tensor& x) { return detail::elementwise<detail::Silu>(&x); }
+REEL_OP Tensor mish(const Tensor& x) { return detail::elementwise<detail::Mish>(&x); }
+REEL_OP Tensor selu(const Tensor& x) { return detail::elementwise<detail::Selu>(&x); }
 
-REEL_DEFINE Tensor gelu(const Tensor& x, Approximate approximate) {
+REEL_OP Tensor gelu(const Tensor& x, Approximate approximate) {
     return approximate == Approximate::tanh ? detail::elementwise<detail::TanhGelu>(&x)
                                             : detail::elementwise<detail::Gelu>(&x);
 }
 
-REEL_DEFINE Tensor softplus(const Tensor& x, double beta, double threshold) {
+REEL_OP Tensor softplus(const Tensor& x, double beta, double threshold) {
     return detail::with_parameters<detail::Softplus>(x, beta, threshold);
 }
 
-REEL_DEFINE Tensor elu(const Tensor& x, double alpha) { return detail::with_parameters<detail::Elu>(x, alpha); }
+REEL_OP Tensor elu(const Tensor& x, double alpha) { return detail::with_parameters<detail::Elu>(x, alpha); }
 
-REEL_DEFINE Tensor glu(const Tensor& x, int64_t axis) {
+REEL_OP Tensor glu(const Tensor& x, int64_t axis) {
     const int64_t size = x.shape()[detail::wrap_real_axis("glu", axis, x.rank())];
     if (size % 2 != 0)
         detail::fail("glu", "axis ", axis, " of ", x.shape(), " has an odd size, which cannot be halved");
     const Tensor values = slice(x, axis, 0, size / 2), gate = slice(x, axis, size / 2, size);
     return detail::elementwise<detail::Glu>(&values, &gate);
 }
+REEL_END_OPS(Activations)
 
 } // namespace reel
 #endif

@@ -33,9 +33,11 @@ struct Lerp : Formula<Lerp, 3, Typing::floating_only> {
 
 } // namespace detail
 
-REEL_DEFINE Tensor lerp(const Operand& start, const Operand& end, const Operand& weight) {
+REEL_BEGIN_OPS(Lerp)
+REEL_OP Tensor lerp(const Operand& start, const Operand& end, const Operand& weight) {
     return detail::elementwise<detail::Lerp>(start.get(), end.get(), weight.get());
 }
+REEL_END_OPS(Lerp)
 
 } // namespace reel
 #endif

@@ -47,7 +47,8 @@ inline Tensor true_positions(const Tensor& mask) {
 
 } // namespace detail
 
-REEL_DEFINE Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
+REEL_BEGIN_OPS(Mask)
+REEL_OP Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
     detail::masked_shape("masked_fill", x, mask);
     if (value.get()->rank() > 0)
         detail::fail("masked_fill", "the value must be a scalar, but its shape is ", value.get()->shape(),
@@ -55,7 +56,7 @@ REEL_DEFINE Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operan
     return where(mask, detail::as_element("masked_fill", value, x.dtype()), x);
 }
 
-REEL_DEFINE Tensor masked_select(const Tensor& x, const Tensor& mask) {
+REEL_OP Tensor masked_select(const Tensor& x, const Tensor& mask) {
     using namespace detail;
     const Shape shape = masked_shape("masked_select", x, mask);
     const Tensor values = contiguous(x.shape() == shape ? x : expand(x, shape));
@@ -63,10 +64,11 @@ REEL_DEFINE Tensor masked_select(const Tensor& x, const Tensor& mask) {
     return apply(gather_op, {&values, &positions}, Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0});
 }
 
-REEL_DEFINE Tensor nonzero(const Tensor& x) {
+REEL_OP Tensor nonzero(const Tensor& x) {
     const Tensor flags = contiguous(x.to(boolean));
     return detail::apply(detail::nonzero_op, {&flags}, {.ints = 1});
 }
+REEL_END_OPS(Mask)
 
 } // namespace reel
 #endif

@@ -47,7 +47,8 @@ inline Tensor nll_loss_gradient(const Backward& b, int) {
 
 } // namespace detail
 
-REEL_DEFINE Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels, const NllLossOptions& options) {
+REEL_BEGIN_OPS(NllLoss)
+REEL_OP Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels, const NllLossOptions& options) {
     const int64_t classes = detail::count_classes("nll_loss", log_probabilities);
     detail::require_labels("nll_loss", log_probabilities, labels);
     detail::require_common_reduction("nll_loss", options.reduction);
@@ -60,6 +61,7 @@ REEL_DEFINE Tensor nll_loss(const Tensor& log_probabilities, const Tensor& label
         detail::target_attributes(options.ignore_index, options.reduction, classes, weights, 0));
     return options.reduction == Reduction::none ? reshape(losses, shape) : sum(losses);
 }
+REEL_END_OPS(NllLoss)
 
 } // namespace reel
 #endif

@@ -129,7 +129,8 @@ inline Tensor cropped(const Tensor& x, const Shape& amounts) {
 
 } // namespace detail
 
-REEL_DEFINE Tensor pad(const Tensor& x, const Shape& amounts, const PadOptions& options) {
+REEL_BEGIN_OPS(Pad)
+REEL_OP Tensor pad(const Tensor& x, const Shape& amounts, const PadOptions& options) {
     using namespace detail;
     using enum PadMode;
     const PadMode mode = options.mode;
@@ -159,6 +160,7 @@ REEL_DEFINE Tensor pad(const Tensor& x, const Shape& amounts, const PadOptions& 
     const Tensor value = full({}, options.value, x.dtype()), padded = apply(op, {&inside, &value}, added);
     return crops_first ? padded : cropped(padded, amounts);
 }
+REEL_END_OPS(Pad)
 
 } // namespace reel
 #endif

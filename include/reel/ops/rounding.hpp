@@ -50,10 +50,12 @@ Tensor rounded(const Tensor& x) {
 
 } // namespace detail
 
-REEL_DEFINE Tensor floor(const Tensor& x) { return detail::rounded<detail::Floor>(x); }
-REEL_DEFINE Tensor ceil(const Tensor& x) { return detail::rounded<detail::Ceil>(x); }
-REEL_DEFINE Tensor round(const Tensor& x) { return detail::rounded<detail::Round>(x); }
-REEL_DEFINE Tensor trunc(const Tensor& x) { return detail::rounded<detail::Trunc>(x); }
+REEL_BEGIN_OPS(Rounding)
+REEL_OP Tensor floor(const Tensor& x) { return detail::rounded<detail::Floor>(x); }
+REEL_OP Tensor ceil(const Tensor& x) { return detail::rounded<detail::Ceil>(x); }
+REEL_OP Tensor round(const Tensor& x) { return detail::rounded<detail::Round>(x); }
+REEL_OP Tensor trunc(const Tensor& x) { return detail::rounded<detail::Trunc>(x); }
+REEL_END_OPS(Rounding)
 
 } // namespace reel
 #endif

@@ -126,22 +126,24 @@ struct Atanh : Function<Atanh, reads_first> {
 
 } // namespace detail
 
-REEL_DEFINE Tensor sin(const Tensor& x) { return detail::elementwise<detail::Sin>(&x); }
-REEL_DEFINE Tensor cos(const Tensor& x) { return detail::elementwise<detail::Cos>(&x); }
-REEL_DEFINE Tensor tan(const Tensor& x) { return detail::elementwise<detail::Tan>(&x); }
-REEL_DEFINE Tensor asin(const Tensor& x) { return detail::elementwise<detail::Asin>(&x); }
-REEL_DEFINE Tensor acos(const Tensor& x) { return detail::elementwise<detail::Acos>(&x); }
-REEL_DEFINE Tensor atan(const Tensor& x) { return detail::elementwise<detail::Atan>(&x); }
-REEL_DEFINE Tensor atan2(const Operand& y, const Operand& x) {
+REEL_BEGIN_OPS(Trigonometry)
+REEL_OP Tensor sin(const Tensor& x) { return detail::elementwise<detail::Sin>(&x); }
+REEL_OP Tensor cos(const Tensor& x) { return detail::elementwise<detail::Cos>(&x); }
+REEL_OP Tensor tan(const Tensor& x) { return detail::elementwise<detail::Tan>(&x); }
+REEL_OP Tensor asin(const Tensor& x) { return detail::elementwise<detail::Asin>(&x); }
+REEL_OP Tensor acos(const Tensor& x) { return detail::elementwise<detail::Acos>(&x); }
+REEL_OP Tensor atan(const Tensor& x) { return detail::elementwise<detail::Atan>(&x); }
+REEL_OP Tensor atan2(const Operand& y, const Operand& x) {
     return detail::elementwise<detail::Atan2>(y.get(), x.get());
 }
 
-REEL_DEFINE Tensor sinh(const Tensor& x) { return detail::elementwise<detail::Sinh>(&x); }
-REEL_DEFINE Tensor cosh(const Tensor& x) { return detail::elementwise<detail::Cosh>(&x); }
-REEL_DEFINE Tensor tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
-REEL_DEFINE Tensor asinh(const Tensor& x) { return detail::elementwise<detail::Asinh>(&x); }
-REEL_DEFINE Tensor acosh(const Tensor& x) { return detail::elementwise<detail::Acosh>(&x); }
-REEL_DEFINE Tensor atanh(const Tensor& x) { return detail::elementwise<detail::Atanh>(&x); }
+REEL_OP Tensor sinh(const Tensor& x) { return detail::elementwise<detail::Sinh>(&x); }
+REEL_OP Tensor cosh(const Tensor& x) { return detail::elementwise<detail::Cosh>(&x); }
+REEL_OP Tensor tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
+REEL_OP Tensor asinh(const Tensor& x) { return detail::elementwise<detail::Asinh>(&x); }
+REEL_OP Tensor acosh(const Tensor& x) { return detail::elementwise<detail::Acosh>(&x); }
+REEL_OP Tensor atanh(const Tensor& x) { return detail::elementwise<detail::Atanh>(&x); }
+REEL_END_OPS(Trigonometry)
 
 } // namespace reel
 #endif

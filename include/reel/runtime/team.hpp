@@ -10,7 +10,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
+#include <ctime>
 #include <exception>
 #include <memory>
 #include <thread>
@@ -77,7 +77,14 @@ private:
     };
 
     static constexpr int spins_before_yielding = 4096;
-    static constexpr std::chrono::microseconds patience{500};
+    static constexpr int64_t patience_microseconds = 500;
+
+    /// Not <chrono>, which brings all of <format> into every program.
+    static int64_t microseconds() {
+        timespec now{};
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+    }
 
     static void relax(int spins) {
         if (spins >= spins_before_yielding) return std::this_thread::yield();
@@ -100,13 +107,13 @@ private:
     }
 
     static void attend(Mailbox& box) {
-        std::chrono::steady_clock::time_point leave;
-        for (int spins = 0; spins <= spins_before_yielding || std::chrono::steady_clock::now() < leave; ++spins) {
+        int64_t leave = 0;
+        for (int spins = 0; spins <= spins_before_yielding || microseconds() < leave; ++spins) {
             if (serve(box))
                 spins = 0;
             else
                 relax(spins);
-            if (spins == spins_before_yielding) leave = std::chrono::steady_clock::now() + patience;
+            if (spins == spins_before_yielding) leave = microseconds() + patience_microseconds;
         }
         box.attended.store(false, std::memory_order_release);
     }
