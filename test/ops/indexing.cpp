@@ -131,6 +131,16 @@ TEST_CASE("the gradient of a tensor that was then set is its own") {
     CHECK_THAT(gradients[2], equals(tensor({2.F, 2.F, 2.F})));
 }
 
+TEST_CASE("the gradients of parts add up when they lie in memory as the parts do") {
+    for (const int64_t axis : {0, 1, 2}) {
+        const Variable x(zeros({4, 6, 68}));
+        const Tensor upstream = counting(x.shape());
+        const std::vector<Tensor> halves = chunk(x, 2, axis);
+        cat({halves[1], halves[0]}, axis).backward(upstream);
+        CHECK_THAT(x.grad(), equals(roll(upstream, x.size(axis) / 2, axis)));
+    }
+}
+
 TEST_CASE("loops over the parts of one tensor take linear time, in both orders of gradient") {
     const Variable w(ones({steps, width}));
     const auto check = [&](const auto& rebuilt) {
