@@ -72,6 +72,7 @@ test(
       'errors.cpp',
       'grids.cpp',
       'indexing.cpp',
+      'large_copies.cpp',
       'losses.cpp',
       'numerics.cpp',
       'products.cpp',

@@ -24,7 +24,8 @@ struct ElementwiseKernel {
 class ElementwiseRun {
 public:
     ElementwiseRun(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs)
-        : loop_(kernel.loop), count_(static_cast<int>(inputs.size()) + 1), flat_(out.dtype == kernel.out && out.dense()),
+        : loop_(kernel.loop), count_(static_cast<int>(inputs.size()) + 1),
+          flat_(out.dtype == kernel.out && out.dense()),
           streams_(can_stream && out.bytes() >= streamed_bytes && kernel.grain >= grain_elements / 4) {
         whole_.rows = 1;
         whole_.cols = out.numel;
@@ -41,7 +42,8 @@ public:
         }
     }
 
-    /// Whether the output is dense, and every input is a single element, or lies in memory as the output does and needs no conversion.
+    /// Whether the output is dense, and every input is a single element, or lies in memory as the output does and needs
+    /// no conversion.
     bool flat() const { return flat_; }
 
     void run_flat(int64_t grain) const {

@@ -28,7 +28,7 @@ decltype(auto) with_word(DType dtype, F&& f) {
 }
 
 /// The C library's copy is the faster from this many bytes on, since it need not read the lines that it overwrites.
-inline constexpr size_t long_run_bytes = 2048;
+inline constexpr size_t long_run_bytes = 4096;
 
 template <class T>
 REEL_INLINE void copy_run(T* to, const T* from, int64_t count) {

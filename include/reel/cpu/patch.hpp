@@ -3,6 +3,7 @@
 
 #include <reel/cpu/convert.hpp>
 #include <reel/cpu/matrix.hpp>
+#include <reel/cpu/stream.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -53,17 +54,46 @@ inline void prefetch(const void* base, int64_t index, int64_t step_bytes) {
     asm volatile(""); // or GCC drops the calls of a function that only prefetches
 }
 
+/// Fetches `count` runs of `length` elements, which start `ahead` elements into `x` and lie `step` apart.
+[[gnu::noinline]] inline void prefetch_runs(const Operand& x, int64_t ahead, int64_t count, int64_t step,
+                                            int64_t length) {
+    const int64_t size = size_of(x.dtype), last = (length - 1) * size;
+    for (int64_t run = 0; run < count; ++run)
+        for (int64_t at = 0; at < last + 64; at += 64)
+            prefetch(x.data, (ahead + run * step) * size + std::min(at, last), 1);
+}
+
+/// As `transfer`, with stores that go past the caches. The rows of `to` are dense, and the patch may have any size.
+[[gnu::noinline]] inline void transfer_streamed(Operand to, Operand from, int64_t rows, int64_t cols) {
+    const int64_t size = size_of(to.dtype), length = std::min(2048 / size, buffer_elements);
+    const bool direct = from.col_step == 1 && from.dtype == to.dtype && cols * size >= 256;
+    const int64_t band = !direct && to.row_step == cols && cols < length ? length / cols : 1;
+    const int64_t ahead = cols > 4 * length ? 4 * length * from.col_step : 4 * length / cols * from.row_step;
+    const int64_t spacing = std::abs(from.col_step);
+    Buffer buffer;
+    for (int64_t row = 0; row < rows; row += band)
+        for (int64_t col = 0, width = 0; col < cols; col += width) {
+            std::byte* const target = to.data + (row * to.row_step + col) * size;
+            // The next piece then starts on a cache line.
+            width = cols - col <= length ? cols - col : length - offset_in_line(target) / size;
+            const int64_t height = std::min(band, rows - row);
+            Operand piece = from;
+            piece.data += (row * from.row_step + col * from.col_step) * size_of(from.dtype);
+            if (spacing <= 2 && width >= 16)
+                prefetch_runs(piece, from.col_step < 0 ? ahead - width : ahead, height, from.row_step, width * spacing);
+            if (!direct) transfer(buffer.operand(to.dtype, width), piece, height, width);
+            stream(target, direct ? piece.data : buffer.bytes, height * width * size);
+        }
+}
+
 /// Fetches the patch to the right of this one: a transposing walk jumps too much for the processor to foresee it.
-[[gnu::noinline]] inline void prefetch_next(const Patch& patch, int operands) {
+inline void prefetch_next(const Patch& patch, int operands) {
     for (int i = 0; i < operands; ++i) {
         const Operand& x = patch.operands[i];
         const bool by_rows = x.col_step == 1;
         if (by_rows ? x.row_step == 0 : x.row_step != 1 || x.col_step == 0) continue;
-        const int64_t size = size_of(x.dtype), lines = by_rows ? patch.rows : patch.cols;
-        const int64_t length = by_rows ? patch.cols : patch.rows, step = by_rows ? x.row_step : x.col_step;
-        for (int64_t line = 0; line < lines; ++line)
-            for (int64_t unit = 64 / size, at = 0; at < length + unit - 1; at += unit)
-                prefetch(x.data, patch.cols * x.col_step + line * step + std::min(at, length - 1), size);
+        prefetch_runs(x, patch.cols * x.col_step, by_rows ? patch.rows : patch.cols, by_rows ? x.row_step : x.col_step,
+                      by_rows ? patch.cols : patch.rows);
     }
 }
 

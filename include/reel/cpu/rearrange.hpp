@@ -1,7 +1,7 @@
 // Copies that reverse, rotate or blank parts of a tensor.
 #pragma once
 
-#include <reel/cpu/walk.hpp>
+#include <reel/cpu/slabs.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -18,24 +18,33 @@ inline void flip(const View& out, const View& x, int64_t axes) {
     copy(out, x.restrided(x.shape, strides, offset));
 }
 
-inline void roll_from(int axis, const View& out, const View& x, const Sizes& shifts) {
+inline void roll_from(int axis, const View& out, const View& x, const Sizes& shifts, bool streams) {
     while (axis < x.rank() && shifts[axis] == 0) ++axis;
-    if (axis == x.rank()) return copy(out, x);
+    if (axis == x.rank()) return copy(out, x, streams);
     const int64_t shift = shifts[axis], rest = x.shape[axis] - shift;
-    roll_from(axis + 1, out.narrowed(axis, shift, rest), x.narrowed(axis, 0, rest), shifts);
-    roll_from(axis + 1, out.narrowed(axis, 0, shift), x.narrowed(axis, rest, shift), shifts);
+    roll_from(axis + 1, out.narrowed(axis, shift, rest), x.narrowed(axis, 0, rest), shifts, streams);
+    roll_from(axis + 1, out.narrowed(axis, 0, shift), x.narrowed(axis, rest, shift), shifts, streams);
 }
 
 /// Rotates each axis by its shift, which is less than its size.
 inline void roll(const View& out, const View& x, const Sizes& shifts) {
     const int outer = out.numel < grain_elements ? -1 : static_cast<int>(out.memory_order().back());
-    if (outer < 0 || shifts[outer] != 0) return roll_from(0, out, x, shifts);
-    in_slabs(out, outer, [&](Range slab) { roll_from(0, slab_of(out, outer, slab), slab_of(x, outer, slab), shifts); });
+    if (outer < 0 || shifts[outer] != 0) return roll_from(0, out, x, shifts, worth_streaming(out));
+    write_in_slabs(out, outer, {&x},
+                   [&](const View& place, Range slab) { roll_from(0, place, slab_of(x, outer, slab), shifts, false); });
+}
+
+inline View transposed_matrices(const View& x) {
+    Sizes shape = x.shape, strides = x.strides;
+    std::swap(shape[x.rank() - 2], shape[x.rank() - 1]);
+    std::swap(strides[x.rank() - 2], strides[x.rank() - 1]);
+    return x.restrided(shape, strides);
 }
 
 /// In row r of each matrix, keeps the columns before `r + edge`, or else the others, and writes zeros to the rest.
-/// `out` is contiguous.
+/// `out` is contiguous, or its transpose is.
 inline void keep_triangle(const View& out, const View& x, int64_t edge, bool before) {
+    if (!out.contiguous) return keep_triangle(transposed_matrices(out), transposed_matrices(x), 1 - edge, !before);
     if (!x.contiguous) copy(out, x);
     const int64_t rows = x.shape[x.rank() - 2], cols = x.shape.back(), size = size_of(x.dtype), width = cols * size;
     parallel_for(x.numel / cols, grain_elements / cols, [&](Range range) {

@@ -2,30 +2,36 @@
 #pragma once
 
 #include <reel/cpu/selection_loop.hpp>
+#include <reel/cpu/slabs.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// One thread's part: all of the selection, or its share of the axis `cut`. The loops follow the memory of `order`.
+/// The loops follow the memory of `order`.
+inline void walk_selection(SelectionLoop loop, const Selection& selection, const View& order, const View& base,
+                           const View& index, const View& other, Range own) {
+    const View* const operands[] = {&base, &index, &other};
+    Walk(order, operands)
+        .run(false, detail::max_elements, [&](const Patch& patch) { loop(patch, selection, own); }, selection.streams);
+}
+
+/// One thread's part: all of the selection, or its share of the axis `cut`.
 inline void run_selection(SelectionLoop loop, const Selection& selection, const View& order, const View& other, int cut,
                           int part, int parts) {
-    const auto walk = [&](const View& first, const View& base, const View& index, const View& partners, Range own) {
-        const View* const operands[] = {&base, &index, &partners};
-        Walk(first, operands).run(false, detail::max_elements, [&](const Patch& patch) {
-            loop(patch, selection, own);
-        });
-    };
     const int64_t length = selection.range.length;
-    if (cut < 0 || parts == 1) return walk(order, selection.base, selection.index, other, share(length, part, parts));
+    if (cut < 0 || parts == 1)
+        return walk_selection(loop, selection, order, selection.base, selection.index, other,
+                              share(length, part, parts));
     const auto own = [&](const View& x) {
         return x.shape[cut] == 1 ? x : slab_of(x, cut, share(order.shape[cut], part, parts));
     };
-    walk(own(order), own(selection.base), own(selection.index), own(other), {0, length});
+    walk_selection(loop, selection, own(order), own(selection.base), own(selection.index), own(other), {0, length});
 }
 
 /// `out` is dense.
-inline void take(const View& out, const Selection& from) {
+inline void take(const View& out, Selection from) {
     const auto loop = with_word(out.dtype, []<class T>(T) -> SelectionLoop { return selection_loop<Take, T>; });
+    from.streams = worth_streaming(out);
     const int parts = parts_for(out.numel, from.index.numel < out.numel ? grain_elements : grain_elements / 4);
     int cut = -1;
     if (parts > 1)
@@ -69,14 +75,24 @@ inline void put(SelectionLoop loop, const Selection& to, const View& source) {
 /// Copies `x` to `out` and then puts, a slab at a time if it can. `to` is a selection of `out` that has the same axes.
 inline void copy_and_put(SelectionLoop loop, const View& out, const View& x, const Selection& to, const View& source) {
     const int outer = out.bytes() < nearby_bytes ? to.axis : static_cast<int>(out.memory_order().back());
+    // Each slab of positions looks through all the indices, which costs little if those stand for long runs.
+    const bool whole_rows = to.axis == 0 && out.bytes() >= nearby_bytes && out.contiguous && source.contiguous &&
+                            to.index.numel == source.shape[0] && source.numel == to.index.numel * to.step;
+    if (whole_rows && source.numel > 0 && out.shape[0] >= int64_t{8} * get_num_threads() &&
+        to.step >= 16 * (out.bytes() / slab_bytes))
+        return in_slabs(out, 0, [&](Range slab) {
+            copy(slab_of(out, 0, slab), slab_of(x, 0, slab));
+            walk_selection(loop, to, source, to.base, to.index, source, slab);
+        });
     if (outer == to.axis || source.shape[outer] != out.shape[outer]) {
         copy(out, x);
         return put(loop, to, source);
     }
-    in_slabs(out, outer, [&](Range slab) {
-        copy(slab_of(out, outer, slab), slab_of(x, outer, slab));
+    write_in_slabs(out, outer, {&x, &source, &to.index}, [&](const View& place, Range slab) {
+        copy(place, slab_of(x, outer, slab));
         Selection part = to;
         part.base = slab_of(to.base, outer, slab);
+        part.base.data = place.data;
         if (to.index.shape[outer] > 1) part.index = slab_of(to.index, outer, slab);
         put(loop, part, slab_of(source, outer, slab));
     });

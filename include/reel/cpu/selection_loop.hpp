@@ -40,6 +40,8 @@ struct Selection {
     int axis;
     int64_t step;
     IndexRange range;
+    /// Whether what is taken should be written past the caches.
+    bool streams = false;
 
     bool is_far() const { return range.length * step > nearby_bytes / size_of(base.dtype); }
 };
@@ -125,16 +127,22 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
     const bool far = selection.is_far();
     if (index.col_step == 0) {
         const bool dense = base.col_step == 1 && other.col_step <= 1 && cols > 4;
+        const bool streams = selection.streams && dense && other.row_step == cols && cols * size >= 64;
+        const int64_t first_cols = std::min(cols, base.col_step == 1 ? 512 / size : 1);
         for (int64_t row = 0; row < rows; ++row) {
             if (far && row + rows_ahead < rows) {
                 const int64_t next = *index.at(row + rows_ahead, 0);
-                prefetch(base.at(row + rows_ahead, 0), next, step * size);
-                prefetch(base.at(row + rows_ahead, std::min(cols - 1, 64 / size)), next, step * size);
+                for (int64_t col = 0; col < first_cols; col += 64 / size)
+                    prefetch(base.at(row + rows_ahead, col), next, step * size);
+                prefetch(base.at(row + rows_ahead, first_cols - 1), next, step * size);
             }
             const int64_t position = range.position(*index.at(row, 0));
             if (position < own.begin || position >= own.end) continue;
             T* const selected = base.at(row, 0) + position * step;
-            if (dense)
+            if (streams)
+                stream(reinterpret_cast<std::byte*>(other.at(row, 0)), reinterpret_cast<std::byte*>(selected),
+                       cols * size);
+            else if (dense)
                 Action::run(selected, other.at(row, 0), other.col_step, cols);
             else
                 for (int64_t col = 0; col < cols; ++col)

@@ -17,19 +17,33 @@ inline int64_t offset_in_line(const std::byte* address) {
     return static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(address) % 64);
 }
 
-/// As memcpy. Other threads may not see the bytes before this one calls `finish_streaming`.
-inline void stream(std::byte* to, const std::byte* from, int64_t bytes) {
-    int64_t done = 0;
+/// Less than a line. Where the next run goes on in the same line, the processor joins the two.
+inline void stream_part(std::byte* to, const std::byte* from, int64_t bytes) {
 #if XSIMD_WITH_SSE2
-    done = std::min(bytes, -offset_in_line(to) & 63);
-    if (done > 0) std::memcpy(to, from, done);
+    if ((offset_in_line(to) | bytes) % 4 == 0) {
+        for (int64_t done = 0; done < bytes; done += 4) {
+            int word = 0;
+            std::memcpy(&word, from + done, 4);
+            _mm_stream_si32(reinterpret_cast<int*>(to + done), word);
+        }
+        return;
+    }
+#endif
+    std::memcpy(to, from, bytes);
+}
+
+/// As memcpy. Other threads may not see the bytes before this one calls `finish_streaming`.
+[[gnu::noinline]] inline void stream(std::byte* to, const std::byte* from, int64_t bytes) {
+    int64_t done = std::min(bytes, -offset_in_line(to) & 63);
+    stream_part(to, from, done);
+#if XSIMD_WITH_SSE2
     for (; done + 64 <= bytes; done += 64)
 #pragma GCC unroll 4
         for (int i = 0; i < 4; ++i)
             _mm_stream_si128(reinterpret_cast<__m128i*>(to + done) + i,
                              _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done) + i));
 #endif
-    if (done < bytes) std::memcpy(to + done, from + done, bytes - done);
+    stream_part(to + done, from + done, bytes - done);
 }
 
 inline void finish_streaming() {

@@ -28,7 +28,8 @@ public:
         }
         while (depth_ < 2) loops_[depth_++] = {1, {}};
         // Where the two innermost axes would make tiny patches, the rows run along a longer one.
-        for (int level = 2; level < depth_ && loops_[0].size < 256 && loops_[row_level_].size < 16; ++level)
+        for (int level = 2;
+             level < depth_ && loops_[row_level_].size < 16 && loops_[0].size * loops_[row_level_].size < 256; ++level)
             if (loops_[level].size > loops_[row_level_].size) row_level_ = level;
         // An input that is dense along another axis is read in squares of that axis and the innermost.
         for (int i = 1; i < count_ && !transposing_; ++i)
@@ -43,15 +44,24 @@ public:
     /// Whether a loop that computes in `dtype` can use operand i where it lies.
     bool direct(int i, DType dtype) const { return views_[i]->dtype == dtype && loops_[0].steps[i] <= 1; }
 
+    /// Whether the output is written in order, or in runs so long that their ends do not matter.
+    bool writes_in_runs() const {
+        const Loop &cols = loops_[0], &rows = loops_[row_level_];
+        const bool adjoining = rows.steps[0] == cols.size;
+        return cols.steps[0] == 1 && (transposing_ ? adjoining && cols.size <= 4 : adjoining || cols.size >= 512);
+    }
+
     /// Calls `f(patch)` on patches that cover the output once. `buffered` keeps them within a Buffer.
-    void run(bool buffered, int64_t grain, FunctionRef<Patch&> f) const {
+    void run(bool buffered, int64_t grain, FunctionRef<Patch&> f, bool streams = false) const {
         const Loop &cols = loops_[0], &rows = loops_[row_level_];
         const int parts = parts_for(views_[0]->numel, grain);
         const bool prefetching = transposing_ && std::min(rows.size, cols.size) >= 16 && views_[0]->bytes() >= 2 << 20;
         static_assert(buffer_elements >= int64_t{32} * 32);
         const int64_t side = buffered || prefetching ? 32 : 64;
+        // Narrow patches are written a column at a time, and rows along an outer axis leave gaps for later patches.
+        const bool revisits = cols.size < 16 || row_level_ > 1;
         const int64_t area =
-            buffered || transposing_ ? side * side : std::max(grain / 4, views_[0]->numel / 16 / parts);
+            buffered || transposing_ ? side * side : std::max(grain / 4, revisits ? 0 : views_[0]->numel / 16 / parts);
         int64_t extent[max_rank];
         std::fill_n(extent, max_rank, 1);
         extent[0] = std::min(cols.size, transposing_ ? area / std::min(rows.size, side) : area);
@@ -81,6 +91,7 @@ public:
                 for (int level = 0; level < depth_ && (position[level] += extent[level]) >= loops_[level].size; ++level)
                     position[level] = 0;
             }
+            if (streams) finish_streaming();
         });
     }
 
@@ -96,33 +107,31 @@ private:
     bool transposing_ = false;
 };
 
+inline bool worth_streaming(const View& result) { return can_stream && result.bytes() >= streamed_bytes; }
+
 /// Writes `from`, broadcast and converted as needed, to `to`. Here alone, an input's strides may be negative.
-[[gnu::noinline]] inline void copy(const View& to, const View& from) {
+/// With `streams` the stores go past the caches, if the layout suits that.
+[[gnu::noinline]] inline void copy(const View& to, const View& from, bool streams) {
     if (to.numel == 0) return;
     if (to.contiguous && to.numel <= buffer_elements &&
         (from.numel == 1 || (from.contiguous && from.numel == to.numel)))
         return transfer({to.data, 0, 1, to.dtype}, {from.data, 0, from.numel > 1, from.dtype}, 1, to.numel);
     const View* const inputs[] = {&from};
-    Walk(to, inputs).run(to.dtype != from.dtype, grain_elements, [](const Patch& patch) {
-        transfer(patch.operands[0], patch.operands[1], patch.rows, patch.cols);
-    });
+    const Walk walk(to, inputs);
+    streams = streams && walk.writes_in_runs();
+    const auto copy_patch = [streams](const Patch& patch) {
+        (streams ? transfer_streamed : transfer)(patch.operands[0], patch.operands[1], patch.rows, patch.cols);
+    };
+    walk.run(to.dtype != from.dtype && !streams, grain_elements, copy_patch, streams);
 }
 
-/// Calls `f(range)` on ranges of `axis`, which threads share and which fit in the cache. Work that takes several passes
-/// over `out` then finds each range where the pass before left it.
-inline void in_slabs(const View& out, int axis, FunctionRef<Range> f) {
-    const int64_t length = out.shape[axis];
-    const int parts = parts_for(out.numel, grain_elements);
-    if (length < 8 * parts && length % parts != 0) return f({0, length});
-    const int64_t thickness = std::max<int64_t>(1, (256 << 10) / (out.bytes() / length));
-    run_parts(parts, [&](int part) {
-        const Range own = share(length, part, parts);
-        for (int64_t begin = own.begin; begin < own.end; begin += thickness)
-            f({begin, std::min(begin + thickness, own.end)});
-    });
+/// Streaming pays where the stores compete with loads from memory, so not for a fill or a wide broadcast.
+[[gnu::noinline]] inline void copy(const View& to, const View& from) {
+    if (!worth_streaming(to)) return copy(to, from, false);
+    int64_t distinct = 1;
+    for (int axis = 0; axis < from.rank(); ++axis) distinct *= from.strides[axis] ? from.shape[axis] : 1;
+    copy(to, from, distinct >= to.numel / 8);
 }
-
-inline View slab_of(const View& x, int axis, Range range) { return x.narrowed(axis, range.begin, range.size()); }
 
 /// `out` is dense.
 inline void fill_zeros(const View& out) {

@@ -71,7 +71,8 @@ inline constexpr Op triangle_op{
     .rule =
         [](const Call& call) {
             if (call[0].rank() < 2) fail(call.name, "needs at least 2 axes, but the shape is ", call[0].shape);
-            return View(call[0].shape, call[0].dtype);
+            const bool turned = !call[0].contiguous && cpu::transposed_matrices(call[0]).contiguous;
+            return turned ? same_as_first(call) : View(call[0].shape, call[0].dtype);
         },
     .cpu =
         [](const Call& call, const View& out) {

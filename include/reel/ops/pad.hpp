@@ -19,6 +19,7 @@ struct PadOptions {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/cpu/pad_rows.hpp>
 #include <reel/ops/rearrange.hpp>
 
 namespace reel {
@@ -42,6 +43,11 @@ struct Borders {
         if (mode == PadMode::reflect) return {axis, front ? before + 1 : last - count, count};
         if (mode == PadMode::replicate) return {axis, front ? before : last, 1};
         return {axis, front ? length : before, count};
+    }
+    cpu::Margins margins(PadMode mode) const {
+        if (mode == PadMode::reflect) return {before, after, before, length - 2, -1};
+        if (mode == PadMode::replicate) return {before, after, 0, length - 1, 0};
+        return {before, after, length - before, 0, 1};
     }
 };
 
@@ -73,10 +79,17 @@ inline void write_padded(PadMode mode, const View& out, const View& x, const Vie
 inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
     const View &x = call[0], &value = call[1];
     const Sizes& amounts = call.attributes.ints;
+    if (cpu::pads_by_rows(out, x)) {
+        cpu::Margins margins[max_rank];
+        for (int i = 0; i < x.rank(); ++i)
+            margins[x.rank() - 1 - i] =
+                2 * i < amounts.rank() ? Borders(out.shape, amounts, i).margins(mode) : cpu::Margins{};
+        return cpu::pad_rows(out, x, margins, mode == PadMode::constant ? &value : nullptr);
+    }
     const int outer = x.numel < cpu::grain_elements ? x.rank() : static_cast<int>(out.memory_order().back());
     if (outer >= x.rank() - amounts.rank() / 2) return write_padded(mode, out, x, value, amounts);
-    cpu::in_slabs(out, outer, [&](Range slab) {
-        write_padded(mode, cpu::slab_of(out, outer, slab), cpu::slab_of(x, outer, slab), value, amounts);
+    cpu::write_in_slabs(out, outer, {&x}, [&](const View& place, Range slab) {
+        write_padded(mode, place, cpu::slab_of(x, outer, slab), value, amounts);
     });
 }
 
