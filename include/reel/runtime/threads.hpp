@@ -32,7 +32,7 @@ struct Range {
 };
 
 /// Part `part` of [0, count), cut evenly at multiples of `unit`.
-inline Range share(int64_t count, int part, int parts, int64_t unit = 1) {
+[[gnu::noinline]] inline Range share(int64_t count, int part, int parts, int64_t unit = 1) {
     if (parts == 1) return {0, count};
     const int64_t units = ceil_div(count, unit);
     const auto cut = [&](int64_t i) { return std::min(count, (units / parts * i + units % parts * i / parts) * unit); };
