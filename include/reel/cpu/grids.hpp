@@ -14,7 +14,7 @@ public:
           middle_(count > 1 ? std::floor((last_ + 1) / 2) : 1) {}
 
     Lanes<double> operator()(Lanes<double> i) const {
-        return where(i < middle_, start_ + step_ * i, end_ - step_ * (last_ - i));
+        return where(i < middle_, fma(i, step_, start_), fma(i - last_, step_, end_));
     }
 
 private:
