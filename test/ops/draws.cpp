@@ -44,7 +44,7 @@ Tensor every_draw(const Generator& g) {
     const Tensor half = full(n, 0.5);
     return cat({rand(n, g), randn(n, f64, g), randint(9, n, g), randint(-9, 9, n, i32, g), rand_like(half, g),
                 randn_like(half, g), randint_like(half, 9, g), uniform(1, 2, n, g), normal(1, 2, n, g),
-                normal(half, 2, g), trunc_normal(n, {}, g), trunc_normal(n, {.a = 5, .b = 6}, g), bernoulli(half, g),
+                normal(half, 2, g), trunc_normal(n, g), trunc_normal(n, {.a = 5, .b = 6}, g), bernoulli(half, g),
                 randperm(n, g), multinomial(half, n, true, g), multinomial(half, 99, g)});
 }
 

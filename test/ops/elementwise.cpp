@@ -67,6 +67,12 @@ TEST_CASE("integer division by zero is an error, wherever the zero is") {
     CHECK_THAT(x, equals(arange(3)));
 }
 
+TEST_CASE("clamp leaves a side open for none") {
+    const Variable x(tensor({-2.F, 2.F}));
+    CHECK_THAT(clamp(x, 0, none).detach(), equals(tensor({0.F, 2.F})));
+    CHECK_THAT(clamp(x, none, ones(2)).detach(), equals(tensor({-2.F, 1.F})));
+}
+
 TEST_CASE("elementwise refusals name the op that was called") {
     CHECK_ERROR(zeros(2) >= zeros(3), "ge: ", "[2] and [3]");
     CHECK_ERROR(zeros(2) < zeros(3), "lt: ", "[2] and [3]");

@@ -40,6 +40,11 @@ TEST_CASE("norm and std are flat where they vanish") {
     }
 }
 
+TEST_CASE("the norm of one element is its magnitude, however small or large") {
+    const Tensor x = tensor({-1e-40F, 1e-30F, -3e38F}, {3, 1});
+    for (const double p : {2.0, 3.0, 0.5, -2.5}) CHECK_THAT(norm(x, p, 1, true), equals(abs(x)));
+}
+
 TEST_CASE("logsumexp takes large and infinite values") {
     const int64_t n = GENERATE(2, 67);
     CHECK(std::abs(logsumexp(full(n, 1000.0)).item<double>() - 1000 - std::log(n)) < 1e-4);
@@ -49,6 +54,7 @@ TEST_CASE("logsumexp takes large and infinite values") {
 TEST_CASE("variance and running sums stay accurate") {
     CHECK(var(tensor({30000.f, 30001.f, 30002.f})).item<float>() == 1);
     CHECK(var(arange(67, f32) + 1e7, {}, {.correction = 0}).item<float>() == 374);
+    CHECK_THAT(var((arange(6000) % 3).to(f64), {}, {.correction = 0}), near(tensor(2. / 3), 4e-15));
     CHECK(select(cumsum(expand(ones(1), 18'000'000), 0), 0, -1).item<float>() == 18'000'000);
 }
 
@@ -112,6 +118,22 @@ TEST_CASE("max and min tell a second tensor from axes") {
     CHECK(max(a, 0).item<float>() == 4);
     CHECK(min(a, {}).item<float>() == 1);
     CHECK(max(1, 2) == 2);
+}
+
+TEST_CASE("an argument out of its place does not compile") {
+    const auto check = [](const auto& x) {
+        STATIC_CHECK(requires { sort(x, 1), argsort(x, 0, true), topk(x, 2, 0), topk(x, 2, -1, false); });
+        STATIC_CHECK(requires { norm(x, 1, {1}), normalize(x, 1, {0, 1}), cosine_similarity(x, x, 0, 1e-6); });
+        STATIC_CHECK_FALSE(requires { sort(x, true); });
+        STATIC_CHECK_FALSE(requires { argsort(x, true); });
+        STATIC_CHECK_FALSE(requires { topk(x, 2, false); });
+        STATIC_CHECK_FALSE(requires { norm(x, {1}); });
+        STATIC_CHECK_FALSE(requires { norm(x, {}, 1); });
+        STATIC_CHECK_FALSE(requires { normalize(x, {-1}); });
+        STATIC_CHECK_FALSE(requires { cosine_similarity(x, x, 1e-6); });
+    };
+    check(ones(2));
+    check(Variable(ones(2)));
 }
 
 TEST_CASE("reductions, scans and sorts name what they refuse") {

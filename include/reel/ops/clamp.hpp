@@ -3,6 +3,8 @@
 
 #include <reel/core/operand.hpp>
 
+#include <optional>
+
 namespace reel {
 
 [[nodiscard]] Tensor abs(const Tensor& x);
@@ -17,6 +19,9 @@ namespace reel {
 [[nodiscard]] Tensor clamp(const Tensor& x, const Operand& min, const Operand& max);
 [[nodiscard]] Tensor clamp_min(const Tensor& x, const Operand& min);
 [[nodiscard]] Tensor clamp_max(const Tensor& x, const Operand& max);
+/// `none` leaves one side open.
+[[nodiscard]] inline Tensor clamp(const Tensor& x, const Operand& min, std::nullopt_t) { return clamp_min(x, min); }
+[[nodiscard]] inline Tensor clamp(const Tensor& x, std::nullopt_t, const Operand& max) { return clamp_max(x, max); }
 /// Without it, std::clamp would be the better match under `using namespace std`.
 template <std::convertible_to<Tensor> T>
 [[nodiscard]] Tensor clamp(const T& x, const T& min, const T& max) {

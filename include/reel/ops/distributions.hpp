@@ -36,6 +36,9 @@ struct TruncNormalOptions {
 [[nodiscard]] inline Tensor normal(double mean, double std, const Shape& shape, const Generator& generator) {
     return normal(mean, std, shape, f32, generator);
 }
+[[nodiscard]] inline Tensor trunc_normal(const Shape& shape, const Generator& generator) {
+    return trunc_normal(shape, TruncNormalOptions(), generator);
+}
 
 } // namespace reel
 

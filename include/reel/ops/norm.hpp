@@ -9,6 +9,10 @@ namespace reel {
 /// `x` divided by its norm over the axes, or by `eps` if that is larger.
 [[nodiscard]] Tensor normalize(const Tensor& x, double p = 2, const Axes& axes = 1, double eps = 1e-12);
 
+// Axes in braces, in the place of `p`, would be taken for it.
+Tensor norm(const Tensor& x, std::initializer_list<int> axes, const Axes& = {}, bool = false) = delete;
+Tensor normalize(const Tensor& x, std::initializer_list<int> axes, const Axes& = {}, double = 0) = delete;
+
 } // namespace reel
 
 #if REEL_DEFINITIONS
@@ -43,7 +47,9 @@ inline View norm_layout(const Call& call) {
 inline void norm_kernel(const Call& call, const View& out) {
     double p = call.attributes.reals[0], inverse = 1 / p;
     if (p == 0) return count_nonzero_kernel(call, out);
-    if (p == 1) return reduce_input(call, floating_reduction<cpu::Sum, Magnitude>(out.dtype), out);
+    // The power of a lone element could only round, overflow or underflow.
+    if (p == 1 || reduced_size(call) == 1)
+        return reduce_input(call, floating_reduction<cpu::Sum, Magnitude>(out.dtype), out);
     if (std::isinf(p))
         return reduce_input(call,
                             p > 0 ? floating_reduction<cpu::Max, Magnitude>(out.dtype)

@@ -18,6 +18,8 @@ namespace reel {
 
 /// The cosine of the angle between `a` and `b`, which broadcast, along `axis`. A norm counts as `eps` at the least.
 [[nodiscard]] Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t axis = 1, double eps = 1e-8);
+/// `eps` in the place of the axis would be taken for axis 0.
+Tensor cosine_similarity(const Tensor& a, const Tensor& b, std::floating_point auto eps) = delete;
 
 } // namespace reel
 

@@ -19,6 +19,11 @@ struct Sorted {
 /// middle; with none named, ties share it.
 [[nodiscard]] Tensor median(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
 
+// A flag in the place of the axis would be taken for it.
+Sorted sort(const Tensor& x, std::same_as<bool> auto descending) = delete;
+Tensor argsort(const Tensor& x, std::same_as<bool> auto descending) = delete;
+Sorted topk(const Tensor& x, int64_t k, std::same_as<bool> auto largest, bool sorted = true) = delete;
+
 } // namespace reel
 
 #if REEL_DEFINITIONS
