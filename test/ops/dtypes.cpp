@@ -62,6 +62,9 @@ TEST_CASE("integers divide to f32 and sum to i64") {
     CHECK_THAT(tensor({1, 0}) / 0, equals(tensor({inf, nan}).to(f32)));
     CHECK_THAT(tensor({255, 0}).to(u8) / 255, equals(tensor({1.F, 0.F})));
     CHECK_THAT(sum(tensor({200, 100}).to(u8)), equals(tensor(300)));
+    CHECK_THAT(full(67, -7) / 2, equals(full(67, -3.5)));
+    CHECK_THAT(full(67, 255, u8) / 255, equals(ones(67)));
+    CHECK_THAT(sum(full(67, 200, u8)), equals(tensor(13'400)));
     CHECK_THAT(sum(full(67, 2'000'000'000, i32)), equals(tensor(134'000'000'000)));
 }
 

@@ -119,6 +119,22 @@ TEST_CASE("softmax takes huge and masked logits") {
                near(of({0, -.5, .5})));
 }
 
+TEST_CASE("masked logits take no share of a long row") {
+    const Tensor kept = arange(67) % 2 == 1, logits = where(kept, 0, -inf);
+    CHECK_THAT(softmax(logits, 0), near(kept / 33));
+    CHECK_THAT(gradient_at(logits, [](const Tensor& x) { return softmax(x, 0) * arange(67); }),
+               near(kept * (arange(67) - 33) / 33, 1e-5));
+}
+
+TEST_CASE("a layer norm made of ops keeps its digits far from zero") {
+    const auto standardized = [](const Tensor& x) {
+        return (x - mean(x, -1, true)) * rsqrt(var(x, -1, {.correction = 0, .keepdim = true}) + 1e-5);
+    };
+    const Tensor row = tensor({30000.F, 30001.F, 30002.F}), expected = tensor({-1.22474F, 0.F, 1.22474F});
+    for (const Shape& counts : {Shape{1}, Shape{67}, Shape{67, 1}})
+        CHECK_THAT(standardized(tile(row, counts)), near(tile(expected, counts), 1e-5));
+}
+
 TEST_CASE("cross_entropy of a confidently wrong model is finite") {
     const Variable logits(tensor({1000.F, -1000.F, 0.F}, {1, 3}));
     const Tensor loss = cross_entropy(logits, tensor({1}));
@@ -128,11 +144,12 @@ TEST_CASE("cross_entropy of a confidently wrong model is finite") {
 }
 
 TEST_CASE("cross_entropy leaves ignored labels out, and is zero if all are") {
-    const Variable logits(zeros({2, 4}));
-    CHECK_THAT(cross_entropy(logits, tensor({1, -100})), near(tensor(1.386294F)));
-    const Tensor loss = cross_entropy(logits, tensor({-100, -100}));
+    const int64_t rows = GENERATE(2, 67);
+    const Variable logits(zeros({rows, 4}));
+    CHECK_THAT(cross_entropy(logits, where(arange(rows) % 2 == 0, 1, -100)), near(tensor(1.386294F)));
+    const Tensor loss = cross_entropy(logits, full(rows, -100));
     CHECK_THAT(loss, equals(tensor(0.F)));
-    CHECK_THAT(grad(loss, {logits}, {.create_graph = GENERATE(false, true)})[0], equals(zeros({2, 4})));
+    CHECK_THAT(grad(loss, {logits}, {.create_graph = GENERATE(false, true)})[0], equals(zeros({rows, 4})));
 }
 
 TEST_CASE("sums stay exact past 2^24 terms along every axis") {
