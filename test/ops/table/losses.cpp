@@ -55,6 +55,9 @@ std::string promoted(const std::string& to_float, const std::string& call) {
 Row ignoring(Row row) {
     return row.differs("the mean of no labels is 0", "reduction == 'mean' and (labels == ignored).all()")
         .differs("an ignored label adds 0, even with no classes", "x.numel() == 0 and labels.numel() > 0")
+        .differs("a mean multiplies by the reciprocal of the weights' sum, which overflows if that is denormal",
+                 "reduction == 'mean' and weight is not None and "
+                 "0 < weight[labels[labels != ignored]].sum().abs() < torch.finfo(x.dtype).tiny")
         .gradients_differ(
             "an ignored row has no gradient, even if it is not finite",
             "(labels == ignored).any() and not (x.isfinite().all() and (weight is None or weight.isfinite().all()))");
@@ -92,6 +95,8 @@ Rows distance_rows() {
 }
 
 Rows probability_rows() {
+    const char* const unused_target =
+        "a target that is broadcast to no elements has a gradient of 0, whatever it holds";
     const auto divergence = [](Draw& d) {
         d.operands({"x", "target"});
         d.set("reduction", d.pick({"mean", "sum", "none", "batchmean"}));
@@ -128,10 +133,12 @@ Rows probability_rows() {
             .ulps(8)
             .domain("target", {0.05, 1})
             .gradients_differ("PyTorch loses digits at a denormal target",
-                              "((target != 0) & (target.abs() < torch.finfo(target.dtype).tiny)).any()"),
+                              "((target != 0) & (target.abs() < torch.finfo(target.dtype).tiny)).any()")
+            .gradients_differ(unused_target, "x.numel() == 0 < target.numel()"),
         row("kl_div of logarithms", CALL(kl_div(a["x"], a["target"], {.reduction = reduction(a), .log_target = true})),
             "F.kl_div(x, target, reduction=reduction, log_target=True)", divergence)
-            .ulps(8),
+            .ulps(8)
+            .gradients_differ(unused_target, "x.numel() == 0 < target.numel()"),
     };
 }
 
@@ -187,7 +194,11 @@ Rows class_rows() {
             .ulps(8)
             .domain("target", {0, 1})
             .domain("weight", positive)
-            .differs("the mean of no rows is 0", "reduction == 'mean' and x.numel() == 0"),
+            .differs("the mean of no rows is 0", "reduction == 'mean' and x.numel() == 0")
+            .differs(
+                "a denormal target or weight counts as 0, and so gives NaN with a logit of -infinity",
+                "(x == -inf).any() and any(t.is_floating_point() and "
+                "((t != 0) & (t.abs() < torch.finfo(t.dtype).tiny)).any() for t in (target, weight) if t is not None)"),
     };
 }
 

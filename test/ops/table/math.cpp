@@ -77,7 +77,10 @@ Rows rows() {
                             d.tensor("weight", d.broadcastable(shape), {.dtype = d.dtype()});
                     })
             .ulps(2)
-            .cancels(),
+            .cancels()
+            .gradients_differ("where the sum for a broadcast weight overflows depends on its order",
+                              "torch.is_tensor(weight) and weight.numel() < (x + y).numel() and "
+                              "(gap := (y - x).abs()).isfinite() & (gap > torch.finfo(x.dtype).max / 16)"),
     };
 }
 

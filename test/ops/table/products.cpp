@@ -36,7 +36,9 @@ Rows rows() {
             .ulps(16)
             .gradients_differ("for a vector of one element they are zero only up to rounding",
                               "any(t.ndim == 0 or t.shape[axis] == 1 or t.stride(axis) == 0 "
-                              "for t in torch.broadcast_tensors(x, y))"),
+                              "for t in torch.broadcast_tensors(x, y))")
+            .second_gradients_differ("beside a vector of zeros, 1 / eps magnifies their rounding",
+                                     "any((t == 0).all(axis).any() for t in torch.broadcast_tensors(x, y))"),
     };
 }
 

@@ -16,20 +16,30 @@ VarianceOptions options(const Arguments& a) {
 
 constexpr const char* equal_values = "of equal values it is 0, where PyTorch magnifies the rounding of their mean";
 
+/// In f64, PyTorch's running update drifts by a hundred ulps over thousands of ties. Two passes take that out.
+std::string refined(const std::string& op, const std::string& axes = "[]", const std::string& correction = "1",
+                    const std::string& keepdim = "False") {
+    return detail::joined("a, c, k = ", axes, " or None, ", correction, ", ", keepdim, "; y = torch.", op,
+                          "(x, a, correction=c, keepdim=k); d = (x - x.mean(a, True)).detach(); "
+                          "z = d.square().sum(a, k) / (x.numel() / max(y.numel(), 1) - c); "
+                          "drift = (z",
+                          op == "std" ? ".sqrt()" : "", " - y).detach(); y + drift.where(drift.abs() < 1e-13 * y, 0)");
+}
+
 Rows rows() {
     return {
-        row("var", CALL(var(a["x"], a.axes("axes"), options(a))),
-            "torch.var(x, axes or None, correction=correction, keepdim=keepdim)", with_correction)
+        row("var", CALL(var(a["x"], a.axes("axes"), options(a))), refined("var", "axes", "correction", "keepdim"),
+            with_correction)
             .ulps(8)
             .gradients_differ("with no degrees of freedom it is infinite or NaN, by the usual formula",
                               "correction * x.sum(axes).numel() >= x.numel()"),
-        row("var of all", CALL(var(a["x"])), "torch.var(x)", all_axes).ulps(8),
+        row("var of all", CALL(var(a["x"])), refined("var"), all_axes).ulps(8),
         row("std or stddev", CALL(stddev(a["x"], a.axes("axes"), options(a))),
-            "torch.std(x, axes or None, correction=correction, keepdim=keepdim)", with_correction)
+            refined("std", "axes", "correction", "keepdim"), with_correction)
             .ulps(8)
             .gradients_differ(equal_values,
                               "x.numel() and ((x.amax(axes) == x.amin(axes)) & (x.mean(axes) != x.amax(axes))).any()"),
-        row("std of all", CALL(reel::std(a["x"])), "torch.std(x)", all_axes)
+        row("std of all", CALL(reel::std(a["x"])), refined("std"), all_axes)
             .ulps(8)
             .gradients_differ(equal_values, "x.numel() and x.max() == x.min() != x.mean()"),
         row("logsumexp", CALL(logsumexp(a["x"], a.axes("axes"), a.flag("keepdim"))),
