@@ -2,6 +2,8 @@
 #include "gradients.hpp"
 #include "properties.hpp"
 
+#include <reel/ops/arithmetic.hpp>
+
 #include <algorithm>
 
 namespace reel::testing {
@@ -59,6 +61,20 @@ void check_scattered(const Row& row, const Sample& original, DType dtype, Scatte
                  gradients_of(expected, upstream_for(expected), packed_arguments), std::max(256., ulps) * unit);
 }
 
+/// An op may add its gradient straight into one that is there already, which a single call never reaches.
+void check_two_calls(const Row& row, const Sample& original, DType dtype, Scatter scatter) {
+    Sample sample = original;
+    for (Input& input : sample.inputs) input.layout = layout_of(scatter, input.values.rank());
+    const Arguments arguments(sample);
+    const Tensors once = row.call(arguments);
+    Tensors twice = row.call(arguments), upstream = upstream_for(once, scatter), expected;
+    for (const Tensor& gradient : gradients_of(once, upstream, arguments)) expected.push_back(2 * gradient);
+    for (const Tensor& output : row.call(arguments)) twice.push_back(output);
+    for (const Tensor& weight : upstream_for(once, scatter)) upstream.push_back(weight);
+    require_near("the gradients of two calls", gradients_of(twice, upstream, arguments), expected,
+                 256 * coarsest_epsilon(once, dtype));
+}
+
 } // namespace
 
 void check_layouts(const Row& row) {
@@ -70,6 +86,7 @@ void check_layouts(const Row& row) {
                 check_scattered(row, sample, dtype, scatter, std::nullopt);
                 for (size_t only = 0; sample.inputs.size() > 1 && only < sample.inputs.size(); ++only)
                     check_scattered(row, sample, dtype, scatter, only);
+                if (scatter <= Scatter::cut && is_floating(dtype)) check_two_calls(row, sample, dtype, scatter);
             }
         });
 }
