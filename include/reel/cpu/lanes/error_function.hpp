@@ -22,6 +22,9 @@ inline constexpr Polynomial<10, 23> erfc_polynomial{
      -1.7469538674454155e-05, -4.749816286671137e-06,  2.7624311385785647e-06, 9.995967191811939e-07,
      -4.0259279355977996e-07, -2.3333972736024596e-07, 4.015041148670902e-08,  4.894159324138131e-08,
      2.4924457147235315e-09,  -6.4290412817712355e-09, -1.6290648090025692e-09}};
+/// Their quotient is normal_cdf(-x) exp(x^2 / 2) for x in [0, 14.6], with the least relative error.
+inline constexpr float normal_tail_numerator[] = {0.5f, 0.43779594f, 0.18283886f, 0.040491898f, 0.00409302f},
+                       normal_tail_denominator[] = {1, 1.6734767f, 1.200915f, 0.46841753f, 0.101504646f, 0.010259559f};
 /// erfinv(x) / x, with w = -log(1 - x^2): for w - 3.125 up to w = 6.25, and from there on for sqrt(w) - 3.5.
 inline constexpr Polynomial<11, 24> erfinv_polynomial{
     {1.6536546f, 0.24015819f, -0.006033683f, -0.0007406987f, 0.0001867594f, -1.388702e-05f, -1.3799743e-06f,
@@ -53,10 +56,10 @@ REEL_INLINE Lanes<T> gaussian_reach(Lanes<T> x, double rate) {
 /// exp(-rate x^2), where the rate is 1 or 0.5. The rounding of the square would cost many digits, so it is undone.
 template <class T>
 REEL_INLINE Lanes<T> gaussian(Lanes<T> x, double rate) {
-    const Lanes<T> size = gaussian_reach(x, rate), falling = size * -rate, exponent = falling * size;
-    ExpArgument<T> reduced(exponent);
-    reduced.low = reduced.low + cancelling_fma(falling, size, -exponent);
-    return scaled(1 + reduced.excess(), reduced.n);
+    const Lanes<T> size = gaussian_reach(x, rate), falling = size * -rate;
+    const Lanes<T> n = fma(size * size, -rate * std::numbers::log2e, rounder<T>) - rounder<T>;
+    const Lanes<T> r = fma(n, -ln2_low<T>, cancelling_fma(falling, size, n * -ln2_high<T>));
+    return scaled(fma(r * r, exp_polynomial(r), 1 + r), n);
 }
 
 /// erfc(x) exp(x^2), for x >= 0, as far as erfc(x) is not 0.
@@ -86,9 +89,14 @@ Lanes<T> erfc(Lanes<T> x) {
 /// The probability that a standard normal number is below x.
 template <class T>
 REEL_INLINE Lanes<T> normal_cdf(Lanes<T> x) {
-    // scaled_erfc(|x| / sqrt 2) / 2, with the factors folded into its constants
-    const Lanes<T> size = gaussian_reach(x, 0.5), t = (std::numbers::sqrt2 / 2) / (size + 3 * std::numbers::sqrt2);
-    const Lanes<T> tail = t * erfc_polynomial(fma(size * (2 * std::numbers::sqrt2), t, -1)) * gaussian(x, 0.5);
+    const Lanes<T> size = gaussian_reach(x, 0.5);
+    Lanes<T> tail = gaussian(x, 0.5);
+    if constexpr (sizeof(T) == 4) {
+        tail = tail * (polynomial(size, normal_tail_numerator) / polynomial(size, normal_tail_denominator));
+    } else { // scaled_erfc(|x| / sqrt 2) / 2, with the factors folded into its constants
+        const Lanes<T> t = (std::numbers::sqrt2 / 2) / (size + 3 * std::numbers::sqrt2);
+        tail = tail * (t * erfc_polynomial(fma(size * (2 * std::numbers::sqrt2), t, -1)));
+    }
     return where(x < 0, tail, 1 - tail);
 }
 

@@ -15,7 +15,25 @@ constexpr T by_precision(double for_f32, double for_f64) {
     return static_cast<T>(sizeof(T) == 4 ? for_f32 : for_f64);
 }
 
-/// Coefficients from the constant term up. They interpolate a function at the Chebyshev nodes of an interval.
+/// Coefficients from the constant term up. The higher terms go in two chains, which halves the latency; the lowest in
+/// one, which rounds less.
+template <class T, int terms>
+REEL_INLINE Lanes<T> polynomial(Lanes<T> x, const T (&c)[terms]) {
+    const Lanes<T> xx = x * x;
+    Lanes<T> high = c[terms - 1], low = c[terms - 2];
+    int next = terms - 3;
+#pragma GCC unroll 16
+    for (; next >= 4; next -= 2) {
+        high = fma(high, xx, c[next]);
+        low = fma(low, xx, c[next - 1]);
+    }
+    Lanes<T> sum = fma(high, x, low);
+#pragma GCC unroll 4
+    for (; next >= 0; --next) sum = fma(sum, x, c[next]);
+    return sum;
+}
+
+/// Coefficients that interpolate a function at the Chebyshev nodes of an interval.
 template <int f32_terms, int f64_terms>
 struct Polynomial {
     float singles[f32_terms];
@@ -24,27 +42,9 @@ struct Polynomial {
     template <class T>
     REEL_INLINE Lanes<T> operator()(Lanes<T> x) const {
         if constexpr (sizeof(T) == 4)
-            return evaluate(x, singles);
+            return polynomial(x, singles);
         else
-            return evaluate(x, doubles);
-    }
-
-private:
-    /// The higher terms go in two chains, which halves the latency; the lowest in one, which rounds less.
-    template <class T, int terms>
-    REEL_INLINE static Lanes<T> evaluate(Lanes<T> x, const T (&c)[terms]) {
-        const Lanes<T> xx = x * x;
-        Lanes<T> high = c[terms - 1], low = c[terms - 2];
-        int next = terms - 3;
-#pragma GCC unroll 16
-        for (; next >= 4; next -= 2) {
-            high = fma(high, xx, c[next]);
-            low = fma(low, xx, c[next - 1]);
-        }
-        Lanes<T> sum = fma(high, x, low);
-#pragma GCC unroll 4
-        for (; next >= 0; --next) sum = fma(sum, x, c[next]);
-        return sum;
+            return polynomial(x, doubles);
     }
 };
 
