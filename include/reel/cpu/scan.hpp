@@ -8,11 +8,13 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// Rows of lines that lie side by side, all in one dtype. A negative step goes from the last row to the first.
+/// A column for each line, all in one dtype. A negative step goes from the last row to the first.
 struct ScanBlock {
     void* states;
     /// Whether the states have yet to be set.
     bool starts;
+    /// Whether these are whole lines at any distance. Else they lie side by side.
+    bool apart;
     Operand out, in, factors;
     int64_t length, lines;
 };
@@ -57,18 +59,44 @@ struct Widened<T, std::integer_sequence<int, lane...>> {
     }
 };
 
+/// Scans lines `first`, `first + gap` and so on in scalars, and in turns, so that no step waits for the one before.
+template <class Step, class T, int chains>
+REEL_INLINE void scan_chains(const ScanBlock& block, int64_t first, int64_t gap, Accumulator<T> (&states)[chains]) {
+    const Operand out = block.out, in = block.in, factors = block.factors;
+    for (int64_t row = 0, length = block.length; row < length; ++row) {
+        const auto at = [&](const Operand& x, int chain) -> T& {
+            return reinterpret_cast<T*>(x.data)[row * x.row_step + (first + chain * gap) * x.col_step];
+        };
+        Accumulator<T> results[chains];
+#pragma GCC unroll 4
+        for (int i = 0; i < chains; ++i)
+            results[i] = Step::template step<Accumulator<T>>(states[i], at(in, i), at(factors, i));
+#pragma GCC unroll 4
+        for (int i = 0; i < chains; ++i) at(out, i) = static_cast<T>(results[i]);
+    }
+}
+
 template <class Step, class T>
 void scan_loop(const ScanBlock& block) {
     using V = Lanes<T>;
     using Wide = Widened<T>;
-    const auto [states, starts, out, in, factors, length, lines] = block;
+    const auto [states, starts, apart, out, in, factors, length, lines] = block;
     constexpr auto start = Step::template start<Accumulator<T>>;
     const auto at = [](const Operand& x, int64_t row) { return reinterpret_cast<T*>(x.data) + row * x.row_step; };
-    if (lines == 1) {
-        Accumulator<T>&saved = *static_cast<Accumulator<T>*>(states), state = starts ? start : saved;
-        for (int64_t row = 0; row < length; ++row)
-            *at(out, row) = static_cast<T>(Step::template step<Accumulator<T>>(state, *at(in, row), *at(factors, row)));
-        saved = state;
+    if (apart || lines == 1) {
+        // Each chain takes consecutive lines, and so makes one long stream for the prefetcher.
+        constexpr int chains = 4;
+        const int64_t gap = lines / chains;
+        for (int64_t line = 0; line < gap; ++line) {
+            Accumulator<T> state[chains] = {start, start, start, start};
+            scan_chains<Step, T>(block, line, gap, state);
+        }
+        auto& saved = *static_cast<Accumulator<T>*>(states);
+        for (int64_t line = chains * gap; line < lines; ++line) {
+            Accumulator<T> state[] = {starts ? start : saved};
+            scan_chains<Step, T>(block, line, 0, state);
+            saved = state[0];
+        }
         return;
     }
     for (int64_t line = 0; line < lines; line += V::size) {
@@ -98,6 +126,20 @@ inline int64_t scan_width(const Lines& lines) {
 inline void scan(ScanLoop loop, const View& out, const View& in, const View& factors, int axis, bool backward) {
     const Lines lines({&out, &in, &factors}, 1U << axis);
     const int64_t length = lines.along().size;
+    const auto in_order = [backward](const Operand& x, int64_t rows) {
+        return backward ? Operand{x.data + (rows - 1) * x.row_step * size_of(x.dtype), -x.row_step, x.col_step, x.dtype}
+                        : x;
+    };
+    if (lines.follow_memory() && in.dtype == out.dtype && factors.dtype == out.dtype) {
+        const int64_t shared = ceil_div(lines.across().size, parts_for(out.numel, grain_elements / 2));
+        return lines.run(length, shared, 2, [&](const Bundle& bundle) {
+            const auto whole = [&](int i, const View& view) {
+                return in_order(lines.columns(bundle, i, view), length);
+            };
+            alignas(8) std::byte state[8];
+            loop({state, true, true, whole(0, out), whole(1, in), whole(2, factors), length, bundle.lines});
+        });
+    }
     lines.run(length, scan_width(lines), 2, [&](const Bundle& bundle) {
         Buffer state, buffers[3];
         const auto in_place = [&](const Operand& x) {
@@ -124,12 +166,9 @@ inline void scan(ScanLoop loop, const View& out, const View& in, const View& fac
                 }
                 return x;
             };
-            const auto in_order = [&](Operand x) {
-                return backward ? Operand{x.data + (rows - 1) * x.row_step * size_of(x.dtype), -x.row_step, 1, x.dtype}
-                                : x;
-            };
             const Operand to = usable(0, out), from = usable(1, in), by = &factors == &in ? from : usable(2, factors);
-            loop({state.bytes, done == 0, in_order(to), in_order(from), in_order(by), rows, bundle.lines});
+            loop({state.bytes, done == 0, false, in_order(to, rows), in_order(from, rows), in_order(by, rows), rows,
+                  bundle.lines});
             if (to.data == buffers[0].bytes) transfer(place(0, out), to, rows, bundle.lines);
         }
     });
