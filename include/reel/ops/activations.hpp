@@ -31,6 +31,7 @@ namespace reel {
 #include <reel/ops/compare.hpp>
 #include <reel/ops/error_function.hpp>
 #include <reel/ops/exponential.hpp>
+#include <reel/ops/join.hpp>
 #include <reel/ops/shape.hpp>
 
 namespace reel {
@@ -120,7 +121,7 @@ struct Selu : Function<Selu, reads_first, Typing::floating_only> {
     }
 };
 
-struct Glu : Formula<Glu, 2, Typing::floating_only> {
+struct Glu : Elementwise<2, Typing::floating_only> {
     static constexpr const char* name = "glu";
     static constexpr int64_t cost = 4;
     static auto value(auto x, auto gate) { return x * sigmoid(gate); }
@@ -132,6 +133,50 @@ struct Glu : Formula<Glu, 2, Typing::floating_only> {
         return upstream * x * (open * (1 - open));
     }
 };
+
+/// Half 0 or 1 along the axis in the attributes.
+inline View half_of(const View& x, const Attributes& attributes, int half) {
+    const auto axis = static_cast<int>(attributes.ints[0]);
+    return x.narrowed(axis, half * x.shape[axis] / 2, x.shape[axis] / 2);
+}
+
+/// Of the input and the upstream gradient. It writes each half of the result in its place.
+inline constexpr Op glu_gradient_op{
+    .name = "glu",
+    .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
+    .cpu =
+        [](const Call& call, const View& out) {
+            const View values = half_of(call[0], call.attributes, 0), gate = half_of(call[0], call.attributes, 1);
+            const View* const inputs[] = {&call[1], &values, &gate};
+            const Call on_halves{call.name, inputs, no_attributes};
+            elementwise_kernel<Slope<Glu, First>>(on_halves, half_of(out, call.attributes, 0));
+            elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
+        }};
+
+inline Tensor glu_gradient(const Backward& b, int) {
+    const Tensor x = b.input(0);
+    if (!recording) return apply(glu_gradient_op, {&x, &b.upstream}, b.attributes);
+    const int64_t axis = b.attributes.ints[0], size = x.shape()[axis];
+    const Tensor values = slice(x, axis, 0, size / 2), gate = slice(x, axis, size / 2, size);
+    return cat({Glu::backward(First(), b.upstream, values, gate), Glu::backward(Second(), b.upstream, values, gate)},
+               axis);
+}
+
+inline constexpr Op glu_op{.name = "glu",
+                           .rule =
+                               [](const Call& call) {
+                                   const View half = half_of(call[0], call.attributes, 0), *const inputs[] = {&half};
+                                   return elementwise_layout({call.name, inputs, no_attributes}, Glu::typing);
+                               },
+                           .cpu =
+                               [](const Call& call, const View& out) {
+                                   const View values = half_of(call[0], call.attributes, 0),
+                                              gate = half_of(call[0], call.attributes, 1);
+                                   const View* const inputs[] = {&values, &gate};
+                                   elementwise_kernel<Glu>({call.name, inputs, no_attributes}, out);
+                               },
+                           .gradient = glu_gradient,
+                           .reads = {reads_first}};
 
 } // namespace detail
 
@@ -154,11 +199,11 @@ REEL_OP Tensor softplus(const Tensor& x, double beta, double threshold) {
 REEL_OP Tensor elu(const Tensor& x, double alpha) { return detail::with_parameters<detail::Elu>(x, alpha); }
 
 REEL_OP Tensor glu(const Tensor& x, int64_t axis) {
-    const int64_t size = x.shape()[detail::wrap_real_axis("glu", axis, x.rank())];
+    const int place = detail::wrap_real_axis("glu", axis, x.rank());
+    const int64_t size = x.shape()[place];
     if (size % 2 != 0)
         detail::fail("glu", "axis ", axis, " of ", x.shape(), " has an odd size, which cannot be halved");
-    const Tensor values = slice(x, axis, 0, size / 2), gate = slice(x, axis, size / 2, size);
-    return detail::elementwise<detail::Glu>(&values, &gate);
+    return apply(detail::glu_op, {&x}, {.ints = place});
 }
 REEL_END_OPS(Activations)
 
