@@ -1,7 +1,8 @@
 // Conversion between dtypes, over contiguous runs.
 #pragma once
 
-#include <reel/cpu/arch.hpp>
+#include <reel/cpu/lanes/vector.hpp>
+#include <reel/cpu/stream.hpp>
 
 #include <limits>
 
@@ -22,11 +23,26 @@ To convert_one(From value) {
 
 template <class To, class From>
 void convert_run(To* __restrict to, const From* __restrict from, int64_t count) {
-    constexpr int64_t group = 32; // compilers vectorise a loop of fixed length even at -O2
-    int64_t i = 0;
-    for (; i + group <= count; i += group)
-        for (int64_t j = 0; j < group; ++j) to[i + j] = convert_one<To>(from[i + j]);
-    for (; i < count; ++i) to[i] = convert_one<To>(from[i]);
+    const int64_t lookahead = lookahead_for(count * sizeof(From));
+    if constexpr (std::is_same_v<To, bool>) {
+        using V = Lanes<From>;
+        for (int64_t i = 0; i < count; i += V::size) {
+            prefetch_past(from + i, lookahead);
+            (V::load(from + i, count - i) != 0).store(reinterpret_cast<std::uint8_t*>(to) + i, count - i);
+        }
+    } else {
+        constexpr int64_t group = 32; // compilers vectorise a loop of fixed length even at -O2
+        int64_t i = 0;
+        for (; i + group <= count; i += group) {
+#pragma GCC unroll 4
+            for (int64_t at = 0; at < group * int64_t{sizeof(From)}; at += 64) prefetch_past(from + i, lookahead + at);
+            for (int64_t j = 0; j < group; ++j) to[i + j] = convert_one<To>(from[i + j]);
+        }
+        for (; i < count; ++i) {
+            asm(""); // vectorising the rest would double the code
+            to[i] = convert_one<To>(from[i]);
+        }
+    }
 }
 
 /// The dtypes must differ.

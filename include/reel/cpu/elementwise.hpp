@@ -25,8 +25,8 @@ class ElementwiseRun {
 public:
     ElementwiseRun(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs)
         : loop_(kernel.loop), count_(static_cast<int>(inputs.size()) + 1),
-          flat_(out.dtype == kernel.out && out.dense()),
-          streams_(can_stream && out.bytes() >= streamed_bytes && kernel.grain >= grain_elements / 4) {
+          flat_(out.dtype == kernel.out && out.dense()), streams_(can_stream && out.bytes() >= streamed_bytes) {
+        int64_t traffic = out.bytes();
         whole_.rows = 1;
         whole_.cols = out.numel;
         whole_.operands[0] = {out.data, 0, 1, kernel.out};
@@ -35,11 +35,13 @@ public:
             Operand& operand = whole_.operands[i];
             operand = {input.data, 0, input.numel > 1, kernel.dtype_for(i, input)};
             streams_ &= input.data != out.data; // in place, the lines are in the cache already
+            traffic += input.bytes();
             if (input.numel > 1)
                 flat_ &= input.dtype == operand.dtype && lie_alike(input, out);
             else if (input.dtype != operand.dtype)
                 convert(operand.data = singles_[i], operand.dtype, input.data, input.dtype, 1);
         }
+        streams_ &= traffic >= streamed_traffic;
     }
 
     /// Whether the output is dense, and every input is a single element, or lies in memory as the output does and needs
@@ -88,22 +90,18 @@ private:
     }
 
     void run_patch(const Patch& patch) const {
-        streams_&& patch.cols >= buffer_elements / 4 ? run_streamed(patch) : loop_(patch);
+        if (!streams_ || patch.cols < buffer_elements / 4) return loop_(patch, false);
+        run_streamed(patch);
     }
 
     [[gnu::noinline]] void run_streamed(const Patch& patch) const {
-        const int64_t element = size_of(patch.operands[0].dtype), length = 2048 / element;
-        Buffer buffer;
-        for (int64_t row = 0; row < patch.rows; ++row)
-            for (int64_t col = 0; col < patch.cols;) {
-                Patch part = piece(patch, row, {col, patch.cols});
-                std::byte* const target = std::exchange(part.operands[0].data, buffer.bytes);
-                // The next piece then starts on a cache line.
-                part.cols = std::min(part.cols, length - offset_in_line(target) / element);
-                loop_(part);
-                stream(target, buffer.bytes, part.cols * element);
-                col += part.cols;
-            }
+        const int64_t element = size_of(patch.operands[0].dtype);
+        for (int64_t row = 0; row < patch.rows; ++row) {
+            const std::byte* const start = patch.operands[0].data + row * patch.operands[0].row_step * element;
+            const int64_t head = (-offset_in_line(start) & 63) / element;
+            if (head > 0) loop_(piece(patch, row, {0, head}), false);
+            loop_(piece(patch, row, {head, patch.cols}), true);
+        }
         finish_streaming();
     }
 
@@ -128,7 +126,7 @@ private:
         const bool in_place = usable(0);
         if (!in_place) patch.operands[0] = buffers[0].operand(whole_.operands[0].dtype, cols);
         if (joins) patch.cols *= std::exchange(patch.rows, 1);
-        loop_(patch);
+        loop_(patch, false);
         if (!in_place) transfer(target, patch.operands[0], rows, cols);
     }
 

@@ -2,6 +2,7 @@
 // is a struct with `value(x, side, position)`, where `side` is a second operand with one number for each result.
 #pragma once
 
+#include <reel/cpu/stream.hpp>
 #include <reel/cpu/walk.hpp>
 
 namespace reel::cpu {
@@ -24,12 +25,6 @@ struct Itself {
     REEL_INLINE static auto value(auto x, auto, auto) { return x; }
 };
 
-/// Asks for the memory `bytes` past `base`, which need not exist.
-REEL_INLINE void prefetch_past(const void* base, int64_t bytes) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
-}
-
 /// A transposing copy reads in an order that the processor does not foresee, so it is told what comes next.
 inline void prefetch_run(const Operand& x, int64_t first, int64_t count) {
     const int64_t element = size_of(x.dtype);
@@ -37,26 +32,27 @@ inline void prefetch_run(const Operand& x, int64_t first, int64_t count) {
 }
 
 /// Reduces a contiguous run; the result is in every lane.
-template <class Reducer, class Term = Itself, class T>
+template <class Reducer, class Term = Itself, bool prefetches = false, class T>
 REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, LanesLike<T> side = 0, LanesLike<T> position = 0,
-                                LanesLike<T> position_step = 0) {
+                                LanesLike<T> position_step = 0, int64_t lookahead = 0) {
     using V = Lanes<T>;
     const V identity = Reducer::template identity<T>, leap = position_step * V::size;
     position = position + V::positions() * position_step;
-    const auto term = [&](V values) __attribute__((always_inline)) {
-        return V(Term::value(values, side, std::exchange(position, position + leap)));
+    const auto term = [&](int64_t at, int64_t left) __attribute__((always_inline)) {
+        if constexpr (prefetches) prefetch_past(x + at, lookahead);
+        return V(Term::value(V::load(x + at, left), side, std::exchange(position, position + leap)));
     };
     V total = identity;
     int64_t i = 0;
     for (; i + 4 * V::size <= count; i += 4 * V::size) {
         V terms[4];
 #pragma GCC unroll 4
-        for (int j = 0; j < 4; ++j) terms[j] = term(V::load(x + i + j * V::size));
+        for (int j = 0; j < 4; ++j) terms[j] = term(i + j * V::size, V::size);
         total = Reducer::combine(
             total, Reducer::combine(Reducer::combine(terms[0], terms[1]), Reducer::combine(terms[2], terms[3])));
     }
     for (; i < count; i += V::size) {
-        const V next = term(V::load(x + i, count - i));
+        const V next = term(i, count - i);
         total =
             Reducer::combine(total, count - i >= V::size ? next : where(V::positions() < count - i, next, identity));
     }
@@ -73,6 +69,8 @@ struct Fold {
     bool dense_lines;
     int64_t step, length, lines;
     int64_t position, position_along, position_across;
+    /// For dense lines, in bytes.
+    int64_t lookahead = 0;
 };
 
 using FoldLoop = void (*)(const Fold&);
@@ -80,13 +78,14 @@ using FoldLoop = void (*)(const Fold&);
 template <class Reducer, class Term, class T>
 void fold_loop(const Fold& fold) {
     using V = Lanes<T>;
-    const auto [to, sides, from, dense_lines, step, length, lines, position, position_along, position_across] = fold;
+    const auto [to, sides, from, dense_lines, step, length, lines, position, position_along, position_across,
+                lookahead] = fold;
     const auto *const in = static_cast<const T*>(from), *const side = static_cast<const T*>(sides);
     auto* const out = static_cast<T*>(to);
     if (dense_lines) {
         for (int64_t line = 0; line < lines; ++line)
-            out[line] = reduce_run<Reducer, Term>(in + line * step, length, side[line],
-                                                  position + line * position_across, position_along)
+            out[line] = reduce_run<Reducer, Term, true>(in + line * step, length, side[line],
+                                                        position + line * position_across, position_along, lookahead)
                             .first();
         return;
     }

@@ -1,6 +1,7 @@
 // The weighted entry at each label of [batch, classes, positions], and its transpose.
 #pragma once
 
+#include <reel/cpu/stream.hpp>
 #include <reel/cpu/targets.hpp>
 
 namespace reel::cpu {
@@ -40,7 +41,9 @@ inline void nll_loss(const View& out, const View& scores, const Targets& targets
 
 inline void nll_loss_gradient(const View& out, const View& upstream, const Targets& targets) {
     const int64_t positions = out.shape[2], sample_size = out.shape[1] * positions;
-    const int64_t group = ceil_div(4 * buffer_elements, sample_size);
+    // With many classes the zeros are nearly all the work, and the C library writes one long run of them fastest.
+    const bool sparse = out.shape[1] >= 512 && out.bytes() >= streamed_bytes;
+    const int64_t group = sparse ? out.shape[0] : ceil_div(4 * buffer_elements, sample_size);
     // A sum hands back one number, repeated.
     const bool repeated = upstream.strides[0] == 0 && (positions == 1 || upstream.strides[1] == 0);
     const Contiguous gradients(repeated ? upstream.restrided({}, {}) : upstream);
@@ -49,7 +52,7 @@ inline void nll_loss_gradient(const View& out, const View& upstream, const Targe
             y[offset] = g[repeated ? 0 : row] * factor;
         };
         parallel_for(out.shape[0], 2 * grain_elements / sample_size, [&](Range samples) {
-            // The entries are written while their zeros are still in the cache.
+            // In a small group, the entries are written while their zeros are still in the cache.
             for (int64_t first = samples.begin; first < samples.end; first += group) {
                 const int64_t last = std::min(samples.end, first + group);
                 std::memset(out.as<T>() + first * sample_size, 0, (last - first) * sample_size * sizeof(T));

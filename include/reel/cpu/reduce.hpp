@@ -58,6 +58,7 @@ struct FoldPlan {
 /// Writes a row of `lines.count()` results for each chunk.
 inline void fold_lines(const Reduction& how, std::byte* to, const View& in, const Lines& lines, const FoldPlan& plan) {
     const int64_t element = size_of(how.dtype);
+    const int64_t lookahead = plan.buffered ? 0 : lookahead_for(in.bytes());
     lines.run(plan.chunk, plan.width, how.cost + plan.buffered, [&](const Bundle& bundle) {
         Buffer values, sides;
         Operand from = lines.columns(bundle, 0, in);
@@ -73,7 +74,7 @@ inline void fold_lines(const Reduction& how, std::byte* to, const View& in, cons
         const int64_t chunk = bundle.start ? bundle.start / plan.chunk : 0;
         how.first({to + (chunk * lines.count() + bundle.line) * element, sides.bytes, from.data, plan.dense_lines,
                    from.row_step, bundle.length, bundle.lines, bundle.offsets[2], lines.along().steps[2],
-                   lines.across().steps[2]});
+                   lines.across().steps[2], lookahead});
     });
 }
 

@@ -1,4 +1,4 @@
-// Stores that go past the caches, and so need not first read the lines that they overwrite.
+// Long runs of memory: reading ahead, and stores that go past the caches and so need not first read their lines.
 #pragma once
 
 #include <reel/cpu/arch.hpp>
@@ -12,6 +12,17 @@ inline namespace REEL_ARCH {
 inline constexpr bool can_stream = XSIMD_WITH_SSE2;
 /// A result of this size would have left the caches before the next op reads it.
 inline constexpr int64_t streamed_bytes = 32 << 20;
+/// But where so little is read that all traffic stays below this, much of the result is still in the caches.
+inline constexpr int64_t streamed_traffic = 48 << 20;
+
+/// Asks for the memory `bytes` past `base`, which need not exist.
+REEL_INLINE void prefetch_past(const void* base, int64_t bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
+}
+
+/// How far ahead a loop that mostly reads should ask for an input of `bytes`. A small one is in the caches already.
+inline int64_t lookahead_for(int64_t bytes) { return bytes >= 2 << 20 ? 16 << 10 : 0; }
 
 inline int64_t offset_in_line(const std::byte* address) {
     return static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(address) % 64);

@@ -48,9 +48,7 @@ inline constexpr Op dots_op{.name = "dot",
 inline Tensor sum_of_products(const Tensor& a, const Tensor& b, uint32_t axes) {
     const View &x = a.layout(), &y = b.layout();
     const bool trailing = axes + (axes & -axes) == 1U << x.rank();
-    const bool long_rows =
-        trailing && x.shape.product(std::countr_zero(axes), x.rank()) >= std::min<int64_t>(x.numel, 32);
-    if (long_rows && is_floating(x.dtype) && x.contiguous && y.contiguous && x.shape == y.shape)
+    if (trailing && is_floating(x.dtype) && x.contiguous && y.contiguous && x.shape == y.shape)
         return apply(dots_op, {&a, &b}, {.ints = {axes, axes}});
     return sum_marked(a * b, axes, axes).to(x.dtype);
 }

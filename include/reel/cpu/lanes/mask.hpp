@@ -31,6 +31,11 @@ struct LaneMask { // NOLINT(bugprone-crtp-constructor-accessibility): an aggrega
     REEL_INLINE bool any() const { return xsimd::any(bits); }
     REEL_INLINE bool all() const { return xsimd::all(bits); }
 
+    REEL_INLINE static Mask repeated(Element value) { return {{Bits(value != 0)}}; }
+    /// As those of Lanes.
+    REEL_INLINE static Mask load_first(const Element* from, int64_t count) { return load(from, count); }
+    REEL_INLINE void store_first(Element* to, int64_t count) const { store(to, count); }
+
     /// Reads the first min(count, size) bytes. The other lanes are false.
     REEL_INLINE static Mask load(const Element* from, int64_t count) {
         const bool whole = __builtin_expect(count >= size, 1);

@@ -31,6 +31,7 @@ struct Lanes {
     /// 1 where the mask is set, else 0.
     REEL_INLINE explicit Lanes(Mask mask) : Lanes(where(mask, 1, 0)) {}
 
+    REEL_INLINE static Lanes repeated(T value) { return value; }
     REEL_INLINE static Lanes load(const T* from) { return Batch::load_unaligned(from); }
     REEL_INLINE void store(T* to) const { batch.store_unaligned(to); }
 
@@ -53,6 +54,19 @@ struct Lanes {
     }
 
     REEL_INLINE void store_first(T* to, int64_t count) const { store_part(to, batch, count); }
+
+    /// A store past the caches, to an aligned address. See stream.hpp.
+    REEL_INLINE void stream(T* to) const {
+#if XSIMD_WITH_AVX512F
+        _mm512_stream_si512(reinterpret_cast<__m512i*>(to), reinterpret_cast<__m512i>(batch.data));
+#elif XSIMD_WITH_AVX
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(to), reinterpret_cast<__m256i>(batch.data));
+#elif XSIMD_WITH_SSE2
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to), reinterpret_cast<__m128i>(batch.data));
+#else
+        store(to);
+#endif
+    }
 
     /// 0, 1, 2, ...
     REEL_INLINE static Lanes positions() {
