@@ -116,6 +116,12 @@ inline bool worth_streaming(const View& result) { return can_stream && result.by
     if (to.contiguous && to.numel <= buffer_elements &&
         (from.numel == 1 || (from.contiguous && from.numel == to.numel)))
         return transfer({to.data, 0, 1, to.dtype}, {from.data, 0, from.numel > 1, from.dtype}, 1, to.numel);
+    if (to.dtype != from.dtype && !streams && to.shape == from.shape && to.strides == from.strides && to.dense()) {
+        return parallel_for(to.numel, grain_elements, [&](Range range) {
+            convert(to.data + range.begin * size_of(to.dtype), to.dtype, from.data + range.begin * size_of(from.dtype),
+                    from.dtype, range.size());
+        });
+    }
     const View* const inputs[] = {&from};
     const Walk walk(to, inputs);
     streams = streams && walk.writes_in_runs();
