@@ -135,7 +135,9 @@ REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<
         detail::fail("arange", "a step of ", step.real(), " does not lead from ", start.real(), " to ", stop.real(),
                      " within 2^56 elements");
     Tensor result(detail::new_array(static_cast<int64_t>(std::ceil(steps)), dtype.value_or(integers ? i64 : f32)));
-    if (integers)
+    // Where doubles hold the integers exactly, an f64 result then needs no conversion.
+    const bool exact = result.dtype() == f64 && std::abs(start.real()) + std::abs(stop.real()) < 0x1p53;
+    if (integers && !exact)
         cpu::fill_by_position<int64_t>(result.layout(), 1,
                                        [=](auto i) { return start.integer() + i * step.integer(); });
     else
