@@ -36,7 +36,8 @@ struct TruncNormalOptions {
 [[nodiscard]] inline Tensor normal(double mean, double std, const Shape& shape, const Generator& generator) {
     return normal(mean, std, shape, f32, generator);
 }
-[[nodiscard]] inline Tensor trunc_normal(const Shape& shape, const Generator& generator) {
+/// A template, so that braces in second place remain options.
+[[nodiscard]] Tensor trunc_normal(const Shape& shape, const std::same_as<Generator> auto& generator) {
     return trunc_normal(shape, TruncNormalOptions(), generator);
 }
 

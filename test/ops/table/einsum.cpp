@@ -98,6 +98,8 @@ void paired_axes(Draw& d, bool ordered) {
     d.set("y_axes", y_axes);
 }
 
+constexpr const char* full_boolean = "booleans are refused, which PyTorch takes if every axis is summed";
+
 Rows rows() {
     const char* const widens = "once a sum has made one operand i64, reel widens the others and PyTorch refuses";
     const char* const narrow = "x[0].dtype in (torch.bool, torch.uint8, torch.int32)";
@@ -112,10 +114,12 @@ Rows rows() {
         einsum_row("as a bilinear form", operands_of({"ab", "dbc", "ac"}, "ad", 4)),
         row("tensordot over a count", CALL(tensordot(a["x"], a["y"], a.integer("count"))),
             "torch.tensordot(x, y, count)", [](Draw& d) { paired_axes(d, true); })
+            .differs(full_boolean, "is_bool(x) and x.ndim == y.ndim == count")
             .ulps(16)
             .shares_sums(),
         row("tensordot over axes", CALL(tensordot(a["x"], a["y"], a.axes("x_axes"), a.axes("y_axes"))),
             "torch.tensordot(x, y, (list(x_axes), list(y_axes)))", [](Draw& d) { paired_axes(d, false); })
+            .differs(full_boolean, "is_bool(x) and x.ndim == y.ndim == count")
             .ulps(16)
             .shares_sums(),
     };

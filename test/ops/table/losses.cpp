@@ -110,7 +110,7 @@ Rows probability_rows() {
             .domain("x", {0.05, 0.95})
             .domain("target", {0.05, 0.95})
             .second_gradients_differ("PyTorch adds 1e-12 to x and to 1 - x",
-                                     "torch.float64 in (x.dtype, target.dtype) or ((1 - x) * x < 1e-5).any()"),
+                                     "torch.float64 in (x.dtype, target.dtype) or ((1 - 1. * x) * x < 1e-5).any()"),
         row("binary_cross_entropy_with_logits",
             CALL(binary_cross_entropy_with_logits(
                 a["x"], a["target"],

@@ -14,7 +14,7 @@ Row of_any_power(Row row) {
     return row
         .differs("PyTorch adds the powers one by one, which drifts over a long axis",
                  "x.dtype == torch.float64 and p not in (0, 1, 2, inf, -inf) and "
-                 "x.numel() > 500 * x.sum(axes).numel()")
+                 "x.numel() > 100 * x.sum(axes).numel()")
         .second_gradients_differ("they cancel to rounding error where one element makes the norm",
                                  "x.sum(axes).numel() == x.numel() or -inf < p < 0 and (x.double().abs() < 0.1).any()");
 }

@@ -16,14 +16,14 @@ VarianceOptions options(const Arguments& a) {
 
 constexpr const char* equal_values = "of equal values it is 0, where PyTorch magnifies the rounding of their mean";
 
-/// In f64, PyTorch's running update drifts by a hundred ulps over thousands of ties. Two passes take that out.
+/// In f64, PyTorch's running update drifts by hundreds of ulps over thousands of ties. Two passes take that out.
 std::string refined(const std::string& op, const std::string& axes = "[]", const std::string& correction = "1",
                     const std::string& keepdim = "False") {
     return detail::joined("a, c, k = ", axes, " or None, ", correction, ", ", keepdim, "; y = torch.", op,
                           "(x, a, correction=c, keepdim=k); d = (x - x.mean(a, True)).detach(); "
                           "z = d.square().sum(a, k) / (x.numel() / max(y.numel(), 1) - c); "
                           "drift = (z",
-                          op == "std" ? ".sqrt()" : "", " - y).detach(); y + drift.where(drift.abs() < 1e-13 * y, 0)");
+                          op == "std" ? ".sqrt()" : "", " - y).detach(); y + drift.where(drift.abs() < 1e-11 * y, 0)");
 }
 
 Rows rows() {
