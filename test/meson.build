@@ -14,6 +14,7 @@ programs = {
     'autograd/custom.cpp',
     'autograd/derivatives.cpp',
     'autograd/hooks.cpp',
+    'autograd/programs.cpp',
   ),
   'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files(

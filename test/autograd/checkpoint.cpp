@@ -120,4 +120,22 @@ TEST_CASE("a tape may be built by several threads in turn, and differentiated by
     CHECK_THAT(second.get(), expected);
 }
 
+TEST_CASE("checkpoint runs again in the same way, whoever else holds its tensors by then") {
+    const Variable w(randn({32, 32}));
+    const auto column = [](const Tensor& x) { return sin(x[{Slice(), 3}]); };
+    const Holds expected = equals(grad(sum(column(w * 2)), {w})[0]);
+    const Tensor of_temporary = checkpoint(column, w * 2);
+    CHECK_THAT(grad(sum(of_temporary), {w})[0], expected);
+
+    const Tensor doubled = w * 2, by_reference = checkpoint([&] { return column(doubled); });
+    const Tensor holder = doubled.detach();
+    CHECK_THAT(grad(sum(by_reference), {w})[0], expected);
+}
+
+TEST_CASE("each pass through a checkpoint starts from the function's first state") {
+    const Variable w(tensor(2.F));
+    const Tensor y = checkpoint([calls = 0](const Tensor& x) mutable { return x * x * ++calls; }, w);
+    for (int pass = 0; pass < 2; ++pass) CHECK_THAT(grad(y, {w}, {.retain_graph = true})[0], equals(tensor(4.F)));
+}
+
 } // namespace reel::testing

@@ -157,4 +157,26 @@ TEST_CASE("gradcheck takes a model's parameters, and leaves them as they were") 
     CHECK_FALSE(model.parameters()[0].has_grad());
 }
 
+TEST_CASE("an elementwise lambda may ignore inputs, give a number or a comparison, and assign to its parameters") {
+    constexpr auto constant = custom_elementwise<"constant">([](auto) { return 1.5; });
+    constexpr auto step = custom_elementwise<"step">([](auto x) { return x > 0; }, [](auto) { return 2; });
+    constexpr auto second = custom_elementwise<"second">([](auto, auto y) { return y; });
+    constexpr auto grown = custom_elementwise<"grown">([](auto x, auto y) { return sin(x += y); });
+    const Variable w(tensor({-1.F, 2.F}));
+    CHECK_THAT(constant(w), equals(full(2, 1.5)));
+    CHECK_THAT(grad(sum(constant(w)), {w})[0], equals(zeros(2)));
+    CHECK_THAT(step(w), equals(tensor({0.F, 1.F})));
+    CHECK_THAT(grad(sum(step(w)), {w})[0], equals(full(2, 2.)));
+    const auto both = [&](const Inputs& x) { return second(x[0], x[1]) * grown(x[0], x[1]) * grown(0.5, x[0]); };
+    CHECK(gradcheck(both, {randn(3), randn({2, 1})}, {.order = 2}));
+}
+
+TEST_CASE("gradcheck takes generic lambdas, and lists of one") {
+    const Variable w(randn(3, f64));
+    CHECK(gradcheck([](const auto& x) { return sin(x); }, randn(3)));
+    CHECK(gradcheck([](const auto& x) { return x.front() * x.back(); }, {randn(3), randn(3)}));
+    CHECK(gradcheck([](const Inputs& x) { return sin(x[0]); }, {randn(3)}));
+    CHECK(gradcheck([&] { return sin(w); }, {w}));
+}
+
 } // namespace reel::testing

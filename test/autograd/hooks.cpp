@@ -65,4 +65,12 @@ TEST_CASE("a hook that throws or gives a wrong shape changes no gradient") {
     CHECK((a * 2).requires_grad());
 }
 
+TEST_CASE("an index that takes everything still gives a tensor with a gradient of its own") {
+    const Variable w(ones(2));
+    const Tensor whole = w[Slice()];
+    register_hook(whole, [](const Tensor& gradient) { return gradient * 10; });
+    sum(whole + w).backward();
+    CHECK_THAT(w.grad(), equals(full(2, 11.)));
+}
+
 } // namespace reel::testing

@@ -307,4 +307,14 @@ TEST_CASE("threads can add to one variable's gradient at once") {
     CHECK_THAT(w.grad(), equals(full(4, 40'000.F)));
 }
 
+TEST_CASE("parts of a variable give their gradients in the dtype that it has by then") {
+    for (const auto& [before, after] : {std::pair{f32, f64}, std::pair{f64, f32}}) {
+        const Variable w(ones(3, before));
+        const Tensor y = sum(w[tensor({0, 2})]) + w[1] + sum(w[tensor({2, 2})]) + w[0];
+        w.to(after);
+        y.backward();
+        CHECK_THAT(w.grad(), equals(tensor({2, 1, 3}).to(after)));
+    }
+}
+
 } // namespace reel::testing

@@ -40,10 +40,16 @@ template <class F, class... Arguments>
 
 namespace reel::detail {
 
+inline bool needs_twin(Node& node) {
+    const auto edges = node.edges();
+    return node.saved_output || (node.extras && node.extras->recompute) ||
+           std::any_of(edges.begin(), edges.end(), [](const Edge& edge) { return static_cast<bool>(edge.saved); });
+}
+
 /// The part of the tape between a function's outputs and what existed before it ran.
 struct Segment {
     std::vector<Tensor> outputs;
-    /// Latest first.
+    /// Those that need twins, latest first. The others may differ between runs, as between a view and a copy.
     std::vector<Ref<Node>> nodes;
     std::vector<Ref<Node>> variables;
 
@@ -58,7 +64,7 @@ struct Segment {
                 if (!node->op) variables.push_back(node);
                 continue;
             }
-            if (node->op) nodes.push_back(node);
+            if (needs_twin(*node)) nodes.push_back(node);
             for (const Edge& edge : node->edges())
                 if (edge.source) reached[edge.source->sequence] = edge.source;
         }
@@ -78,13 +84,7 @@ public:
         : rerun_(std::move(rerun)), keys_(std::move(keys)), threads_(get_num_threads()) {
         for (const Tensor& output : first.outputs) outputs_.push_back(output.detach());
         for (const Ref<Node>& node : first.variables) values_.emplace_back(static_cast<Leaf&>(*node).value, node);
-        for (const Ref<Node>& node : first.nodes) places_.push_back({node->op->name, needs_twin(*node)});
-    }
-
-    static bool needs_twin(Node& node) {
-        const auto edges = node.edges();
-        return node.saved_output || (node.extras && node.extras->recompute) ||
-               std::any_of(edges.begin(), edges.end(), [](const Edge& edge) { return static_cast<bool>(edge.saved); });
+        for (const Ref<Node>& node : first.nodes) places_.push_back({node->op->name});
     }
 
     /// Each twin is handed out once, so that its memory goes as the pass moves on. Another pass runs the function
@@ -100,7 +100,6 @@ public:
 private:
     struct Place {
         std::string op;
-        bool needs_twin;
         Ref<Node> twin = {};
     };
 
@@ -114,18 +113,16 @@ private:
         const KeySource source = replay;
         const Setting replaying(key_source, &source);
         const Setting on(recording, true);
-        const Segment again(rerun_);
+        // A copy starts from the state that the first run had, and shares its tensors as that did.
+        const Segment again((Rerun(rerun_)));
         if (!repeats_first(again))
             fail("checkpoint", "the function gave another result when it ran again; something that it reads has "
                                "changed, such as a captured reference or a module's train or eval mode");
-        for (size_t i = 0; i < places_.size(); ++i)
-            if (places_[i].needs_twin) places_[i].twin = again.nodes[i];
+        for (size_t i = 0; i < places_.size(); ++i) places_[i].twin = again.nodes[i];
     }
 
     bool repeats_first(const Segment& again) const {
-        const auto same_op = [](const Place& place, const Ref<Node>& node) {
-            return place.op == node->op->name && place.needs_twin == needs_twin(*node);
-        };
+        const auto same_op = [](const Place& place, const Ref<Node>& node) { return place.op == node->op->name; };
         // Another number of threads may round products differently.
         return std::equal(places_.begin(), places_.end(), again.nodes.begin(), again.nodes.end(), same_op) &&
                (threads_ != get_num_threads() ||
@@ -154,7 +151,6 @@ REEL_DEFINE void run_forgetfully(const Rerun& run, Rerun rerun) {
     const auto recomputation = std::make_shared<Recomputation>(std::move(rerun), first, keys);
     for (size_t place = 0; place < first.nodes.size(); ++place) {
         Node& node = *first.nodes[place];
-        if (!Recomputation::needs_twin(node)) continue;
         node.drop_saved();
         node.ensure_extras().recompute = [recomputation, place] { return recomputation->take_twin(place); };
     }

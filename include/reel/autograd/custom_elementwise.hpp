@@ -25,7 +25,11 @@ struct CustomMaths : Elementwise<input_count, Typing::floating> {
     static constexpr const char* name = op_name.text;
     static constexpr int64_t cost = 4;
     static constexpr std::uint8_t reads_all = (1U << input_count) - 1, reads[3] = {reads_all, reads_all, reads_all};
-    static auto value(auto... x) { return Value()(x...); }
+    /// The lambda may also give a comparison or a number.
+    template <class V>
+    static V value(V first, auto... others) {
+        return V(Value()(first, others...));
+    }
 
     template <class Derivative>
     struct Gradient : Elementwise<input_count + 1, Typing::floating> {
@@ -36,7 +40,9 @@ struct CustomMaths : Elementwise<input_count, Typing::floating> {
 
     static Tensor gradient(const Backward& b, int input) {
         std::array<Tensor, input_count> inputs;
-        for (int i = 0; i < std::ssize(inputs); ++i) inputs[i] = settled(b.input(i), b.upstream.dtype());
+        // All of one shape and dtype, as the lanes are, so that the lambda may write `x += y`.
+        for (int i = 0; i < std::ssize(inputs); ++i)
+            inputs[i] = expand(settled(b.input(i), b.upstream.dtype()), b.upstream.shape());
         if constexpr (sizeof...(Derivatives) == 0)
             return gradient_of_value(b.upstream, inputs, input);
         else
@@ -48,7 +54,7 @@ private:
         const GradOptions options{.grad_output = upstream, .create_graph = recording, .allow_unused = true};
         const Setting on(recording, true);
         const Tensor x = inputs[input] = tracked_afresh(inputs[input]);
-        const Tensor y = expand(std::apply(Value(), inputs), upstream.shape());
+        const Tensor y = *Operand(std::apply(Value(), inputs)).get();
         return y.requires_grad() ? grad(y, {x}, options)[0] : zeros(x.shape(), x.dtype());
     }
 
@@ -63,9 +69,10 @@ private:
 template <OpName name, class Value, class... Derivatives>
 struct CustomElementwise {
     template <std::convertible_to<Operand>... Inputs>
+        requires(sizeof...(Inputs) > 0)
     [[nodiscard]] Tensor operator()(const Inputs&... inputs) const {
         constexpr size_t count = sizeof...(Inputs);
-        static_assert(count >= 1 && count <= 3, "an elementwise op takes one to three inputs");
+        static_assert(count <= 3, "an elementwise op takes one to three inputs");
         static_assert(sizeof...(Derivatives) == 0 || sizeof...(Derivatives) == count,
                       "give one derivative for each input, or none");
         return elementwise<CustomMaths<name, count, Value, Derivatives...>>(Operand(inputs).get()...);

@@ -19,6 +19,10 @@ struct GradcheckOptions {
 
 namespace detail {
 
+/// Names no argument type, since trying a generic lambda on the wrong one is a hard error.
+template <class F>
+concept NeedsArguments = !std::invocable<F>;
+
 bool gradcheck_variables(const std::function<Tensor()>& f, const std::vector<Variable>& variables,
                          const GradcheckOptions& options);
 bool gradcheck_tensors(const ListFunction& f, const Tensors& x, const GradcheckOptions& options);
@@ -27,11 +31,14 @@ bool gradcheck_tensors(const ListFunction& f, const Tensors& x, const GradcheckO
 
 /// Whether every entry of the Jacobian of `f` at `x` is right. Floating-point inputs are converted to f64, and others
 /// are passed as they are. `f` must give the same result each time.
-template <class F>
+template <detail::NeedsArguments F>
 bool gradcheck(F&& f, const Tensor& x, const GradcheckOptions& options = {}) {
-    return detail::gradcheck_tensors(detail::of_first(f), {x}, options);
+    if constexpr (std::invocable<F&, const Tensor&>)
+        return detail::gradcheck_tensors(detail::of_first(f), {x}, options);
+    else // `{x}` is a Tensor too
+        return detail::gradcheck_tensors(detail::of_list(f), {x}, options);
 }
-template <std::invocable<const std::vector<Tensor>&> F>
+template <detail::NeedsArguments F>
 bool gradcheck(F&& f, const std::vector<Tensor>& x, const GradcheckOptions& options = {}) {
     return detail::gradcheck_tensors(detail::of_list(f), x, options);
 }

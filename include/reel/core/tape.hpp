@@ -132,7 +132,8 @@ private:
             const int i = reuses ? count - 1 - turn : turn;
             if (!wanted(edges[i])) continue;
             Tensor& total = stop_at(edges[i].source).gradient;
-            if (i == 0 && node.op->add_gradient && total.defined())
+            // A variable's dtype may have changed since the forward pass.
+            if (i == 0 && node.op->add_gradient && total.defined() && edges[i].source->dtype == node.dtype)
                 node.op->add_gradient(backward, total);
             else
                 add_fitted(total, given.empty() ? node.op->gradient(backward, i) : std::move(given[i]),

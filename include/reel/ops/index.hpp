@@ -74,6 +74,7 @@ inline Tensor view_of(const Tensor& x, const IndexPlan& plan) {
 
 inline Tensor read_at(const Tensor& x, std::span<const TensorIndex> index) {
     const IndexPlan plan("index", x.shape(), index);
+    if (plan.view_is_whole() && plan.picks().empty()) return reshape(x, x.shape()); // with a gradient of its own
     const bool exclusive = x.array()->exclusive();
     Tensor view = view_of(x, plan);
     if (plan.picks().empty()) {
