@@ -15,7 +15,7 @@ constexpr int64_t side = 16;
 /// Tensors that someone still holds, and what they held at first.
 class Witnesses {
 public:
-    const Tensor& watch(const Tensor& x) {
+    Tensor watch(const Tensor& x) {
         kept_.emplace_back(x.detach(), x.to_vector<double>());
         return x;
     }
@@ -94,11 +94,11 @@ private:
         case 16: x.set({Slice(0, 4), rows}, b[{i, j}]); break;
         case 17: x.set(mask, a[mask]); break;
         case 18: x = gather(a, axis, each); break;
-        case 19: x = scatter_add(a, axis, each, b); break;
-        case 20: x = index_add(a, axis, rows, index_select(b, axis, rows)); break;
+        case 19: x = scatter_add(a, axis, each, b.to(a.dtype())); break;
+        case 20: x = index_add(a, axis, rows, index_select(b, axis, rows).to(a.dtype())); break;
         case 21: x = a + diag(diagonal(b)); break;
         case 22: x = reshape(flatten(a), {side, side}) + mean(b); break;
-        case 23: x = matmul(sin(a), cos(b)) / side; break;
+        case 23: x = matmul(sin(a), cos(b).to(a.dtype())) / side; break;
         case 24: x = cat(shuffled(split(a, 1 + i, axis), split(b, 1 + i, axis)), axis); break;
         case 25: x = stack(shuffled(unbind(a, axis), unbind(b, 1 - axis)), j % 2); break;
         case 26: x = a.to(mode_.mixed_dtypes ? f32 : f64); break;

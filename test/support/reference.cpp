@@ -156,7 +156,7 @@ Plain softmax(const Plain& x, int axis) {
     return elementwise({log_softmax(x, axis)}, [](Values v) { return std::exp(v[0]); });
 }
 
-Plain cross_entropy(const Plain& logits, const Plain& labels, CrossEntropyOptions options) {
+Plain cross_entropy(const Plain& logits, const Plain& labels, const CrossEntropyOptions& options) {
     const int axis = logits.rank() > 1 ? 1 : 0;
     const int64_t classes = logits.shape[axis], inner = logits.shape.product(axis + 1, logits.rank());
     const Plain logs = log_softmax(logits, axis);

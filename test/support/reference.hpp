@@ -34,6 +34,6 @@ Plain stack(const std::vector<Plain>& inputs, int axis);
 
 Plain log_softmax(const Plain& x, int axis);
 Plain softmax(const Plain& x, int axis);
-Plain cross_entropy(const Plain& logits, const Plain& labels, CrossEntropyOptions options);
+Plain cross_entropy(const Plain& logits, const Plain& labels, const CrossEntropyOptions& options);
 
 } // namespace reel::testing::reference

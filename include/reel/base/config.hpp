@@ -24,7 +24,7 @@
 // clang-format off
 #define REEL_BEGIN_OPS(family) template <class> struct Defines##family##Ops {
 #define REEL_OP [[gnu::noinline]] friend
-#define REEL_END_OPS(family) }; static_assert(sizeof(Defines##family##Ops<void>) > 0);
+#define REEL_END_OPS(family) }; static_assert(alignof(Defines##family##Ops<void>) == 1);
 // clang-format on
 #endif
 
