@@ -15,16 +15,17 @@
 
 // A compiler instantiates every kernel that an inline function names, even if nothing calls that function. But it
 // compiles a friend that is defined in a class template only when it is used. So ops are defined as such friends, with
-// REEL_OP, between these two marks. To their callers they are ordinary functions.
+// REEL_OP(result type), between these two marks. To their callers they are ordinary functions.
 #ifdef REEL_BUILDING_LIBRARY
 #define REEL_BEGIN_OPS(family)
-#define REEL_OP REEL_DEFINE
+#define REEL_OP(result) REEL_DEFINE result
 #define REEL_END_OPS(family)
 #else
 // clang-format off
-#define REEL_BEGIN_OPS(family) template <class> struct Defines##family##Ops {
-#define REEL_OP [[gnu::noinline]] friend
-#define REEL_END_OPS(family) }; static_assert(alignof(Defines##family##Ops<void>) == 1);
+#define REEL_BEGIN_OPS(family) template <class OnDemand> struct Defines##family##Ops {
+// The result type is dependent because g++ 12 and 13 otherwise lose the local variables of such a friend.
+#define REEL_OP(result) [[gnu::noinline]] friend std::conditional_t<true, result, OnDemand>
+#define REEL_END_OPS(family) }; static_assert(std::is_empty_v<Defines##family##Ops<void>>);
 // clang-format on
 #endif
 
@@ -34,6 +35,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace reel {
 

@@ -15,7 +15,7 @@ To convert_one(From value) {
     if constexpr (detail::Integer<To> && std::is_floating_point_v<From>) {
         using Wide = std::conditional_t<sizeof(To) == 8, int64_t, std::int32_t>;
         constexpr auto lowest = static_cast<From>(std::numeric_limits<Wide>::min());
-        return static_cast<To>(static_cast<Wide>((value > lowest) & (value < -lowest) ? value : lowest));
+        return static_cast<To>(static_cast<Wide>(((value > lowest) & (value < -lowest)) ? value : lowest));
     } else {
         return static_cast<To>(value);
     }

@@ -181,24 +181,24 @@ inline constexpr Op glu_op{.name = "glu",
 } // namespace detail
 
 REEL_BEGIN_OPS(Activations)
-REEL_OP Tensor sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
-REEL_OP Tensor log_sigmoid(const Tensor& x) { return detail::elementwise<detail::LogSigmoid>(&x); }
-REEL_OP Tensor silu(const Tensor& x) { return detail::elementwise<detail::Silu>(&x); }
-REEL_OP Tensor mish(const Tensor& x) { return detail::elementwise<detail::Mish>(&x); }
-REEL_OP Tensor selu(const Tensor& x) { return detail::elementwise<detail::Selu>(&x); }
+REEL_OP(Tensor) sigmoid(const Tensor& x) { return detail::elementwise<detail::Sigmoid>(&x); }
+REEL_OP(Tensor) log_sigmoid(const Tensor& x) { return detail::elementwise<detail::LogSigmoid>(&x); }
+REEL_OP(Tensor) silu(const Tensor& x) { return detail::elementwise<detail::Silu>(&x); }
+REEL_OP(Tensor) mish(const Tensor& x) { return detail::elementwise<detail::Mish>(&x); }
+REEL_OP(Tensor) selu(const Tensor& x) { return detail::elementwise<detail::Selu>(&x); }
 
-REEL_OP Tensor gelu(const Tensor& x, Approximate approximate) {
+REEL_OP(Tensor) gelu(const Tensor& x, Approximate approximate) {
     return approximate == Approximate::tanh ? detail::elementwise<detail::TanhGelu>(&x)
                                             : detail::elementwise<detail::Gelu>(&x);
 }
 
-REEL_OP Tensor softplus(const Tensor& x, double beta, double threshold) {
+REEL_OP(Tensor) softplus(const Tensor& x, double beta, double threshold) {
     return detail::with_parameters<detail::Softplus>(x, beta, threshold);
 }
 
-REEL_OP Tensor elu(const Tensor& x, double alpha) { return detail::with_parameters<detail::Elu>(x, alpha); }
+REEL_OP(Tensor) elu(const Tensor& x, double alpha) { return detail::with_parameters<detail::Elu>(x, alpha); }
 
-REEL_OP Tensor glu(const Tensor& x, int64_t axis) {
+REEL_OP(Tensor) glu(const Tensor& x, int64_t axis) {
     const int place = detail::wrap_real_axis("glu", axis, x.rank());
     const int64_t size = x.shape()[place];
     if (size % 2 != 0)

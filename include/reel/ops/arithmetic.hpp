@@ -77,22 +77,22 @@ inline Tensor& assign_result(const Op& op, Tensor& x, const Operand& y) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Arithmetic)
-REEL_OP Tensor add(const Operand& a, const Operand& b) { return detail::elementwise<detail::Add>(a.get(), b.get()); }
-REEL_OP Tensor sub(const Operand& a, const Operand& b) { return detail::elementwise<detail::Sub>(a.get(), b.get()); }
-REEL_OP Tensor mul(const Operand& a, const Operand& b) { return detail::elementwise<detail::Mul>(a.get(), b.get()); }
-REEL_OP Tensor div(const Operand& a, const Operand& b) { return detail::elementwise<detail::Div>(a.get(), b.get()); }
-REEL_OP Tensor neg(const Tensor& x) { return detail::elementwise<detail::Neg>(&x); }
+REEL_OP(Tensor) add(const Operand& a, const Operand& b) { return detail::elementwise<detail::Add>(a.get(), b.get()); }
+REEL_OP(Tensor) sub(const Operand& a, const Operand& b) { return detail::elementwise<detail::Sub>(a.get(), b.get()); }
+REEL_OP(Tensor) mul(const Operand& a, const Operand& b) { return detail::elementwise<detail::Mul>(a.get(), b.get()); }
+REEL_OP(Tensor) div(const Operand& a, const Operand& b) { return detail::elementwise<detail::Div>(a.get(), b.get()); }
+REEL_OP(Tensor) neg(const Tensor& x) { return detail::elementwise<detail::Neg>(&x); }
 
-REEL_OP Tensor& operator+=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator+=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Add>, x, y);
 }
-REEL_OP Tensor& operator-=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator-=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Sub>, x, y);
 }
-REEL_OP Tensor& operator*=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator*=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Mul>, x, y);
 }
-REEL_OP Tensor& operator/=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator/=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Div>, x, y);
 }
 REEL_END_OPS(Arithmetic)

@@ -131,27 +131,27 @@ Tensor apply_bounds(const Op& op, const Tensors*... inputs) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Clamp)
-REEL_OP Tensor abs(const Tensor& x) { return detail::elementwise<detail::Abs>(&x); }
-REEL_OP Tensor sign(const Tensor& x) { return detail::elementwise<detail::Sign>(&x); }
-REEL_OP Tensor minimum(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) abs(const Tensor& x) { return detail::elementwise<detail::Abs>(&x); }
+REEL_OP(Tensor) sign(const Tensor& x) { return detail::elementwise<detail::Sign>(&x); }
+REEL_OP(Tensor) minimum(const Operand& a, const Operand& b) {
     return detail::apply_bounds(detail::elementwise_op<detail::Minimum>, a.get(), b.get());
 }
-REEL_OP Tensor maximum(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) maximum(const Operand& a, const Operand& b) {
     return detail::apply_bounds(detail::elementwise_op<detail::Maximum>, a.get(), b.get());
 }
 
-REEL_OP Tensor clamp(const Tensor& x, const Operand& min, const Operand& max) {
+REEL_OP(Tensor) clamp(const Tensor& x, const Operand& min, const Operand& max) {
     using namespace detail;
     return apply_bounds(is_number(min) && is_number(max) ? clamp_to_numbers_op : elementwise_op<Clamp>, &x, min.get(),
                         max.get());
 }
 
-REEL_OP Tensor clamp_min(const Tensor& x, const Operand& min) {
+REEL_OP(Tensor) clamp_min(const Tensor& x, const Operand& min) {
     using namespace detail;
     return apply_bounds(is_number(min) ? clamp_min_to_number_op : clamp_min_op, &x, min.get());
 }
 
-REEL_OP Tensor clamp_max(const Tensor& x, const Operand& max) {
+REEL_OP(Tensor) clamp_max(const Tensor& x, const Operand& max) {
     using namespace detail;
     return apply_bounds(is_number(max) ? clamp_max_to_number_op : clamp_max_op, &x, max.get());
 }

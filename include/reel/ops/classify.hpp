@@ -92,21 +92,21 @@ Tensor classify(const Tensor& x, bool of_integers) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Classify)
-REEL_OP Tensor isnan(const Tensor& x) { return detail::classify<detail::IsNan>(x, false); }
-REEL_OP Tensor isinf(const Tensor& x) { return detail::classify<detail::IsInf>(x, false); }
-REEL_OP Tensor isfinite(const Tensor& x) { return detail::classify<detail::IsFinite>(x, true); }
+REEL_OP(Tensor) isnan(const Tensor& x) { return detail::classify<detail::IsNan>(x, false); }
+REEL_OP(Tensor) isinf(const Tensor& x) { return detail::classify<detail::IsInf>(x, false); }
+REEL_OP(Tensor) isfinite(const Tensor& x) { return detail::classify<detail::IsFinite>(x, true); }
 
-REEL_OP Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> posinf, std::optional<double> neginf) {
+REEL_OP(Tensor) nan_to_num(const Tensor& x, double nan, std::optional<double> posinf, std::optional<double> neginf) {
     if (!is_floating(x.dtype())) return x;
     const double greatest = x.dtype() == f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     return detail::with_parameters<detail::NanToNum>(x, nan, posinf.value_or(greatest), neginf.value_or(-greatest));
 }
 
-REEL_OP Tensor isclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
+REEL_OP(Tensor) isclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
     return detail::closeness(detail::isclose_ops, a, b, rtol, atol, equal_nan);
 }
 
-REEL_OP bool allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
+REEL_OP(bool) allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
     return !detail::contains(detail::closeness(detail::allclose_ops, a, b, rtol, atol, equal_nan), false);
 }
 REEL_END_OPS(Classify)

@@ -81,24 +81,24 @@ inline bool contains(const Tensor& flags, bool value) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Compare)
-REEL_OP Tensor eq(const Operand& a, const Operand& b) { return detail::elementwise<detail::Equal>(a.get(), b.get()); }
-REEL_OP Tensor ne(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) eq(const Operand& a, const Operand& b) { return detail::elementwise<detail::Equal>(a.get(), b.get()); }
+REEL_OP(Tensor) ne(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::NotEqual>(a.get(), b.get());
 }
-REEL_OP Tensor lt(const Operand& a, const Operand& b) { return detail::elementwise<detail::Less>(a.get(), b.get()); }
-REEL_OP Tensor le(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) lt(const Operand& a, const Operand& b) { return detail::elementwise<detail::Less>(a.get(), b.get()); }
+REEL_OP(Tensor) le(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LessOrEqual>(a.get(), b.get());
 }
-REEL_OP Tensor gt(const Operand& a, const Operand& b) { return detail::apply(detail::greater_op, {a.get(), b.get()}); }
-REEL_OP Tensor ge(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) gt(const Operand& a, const Operand& b) { return detail::apply(detail::greater_op, {a.get(), b.get()}); }
+REEL_OP(Tensor) ge(const Operand& a, const Operand& b) {
     return detail::apply(detail::greater_or_equal_op, {a.get(), b.get()});
 }
 
-REEL_OP bool equal(const Tensor& a, const Tensor& b) {
+REEL_OP(bool) equal(const Tensor& a, const Tensor& b) {
     return a.shape() == b.shape() && !detail::contains(a == b, false);
 }
 
-REEL_OP Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+REEL_OP(Tensor) where(const Tensor& condition, const Operand& a, const Operand& b) {
     if (condition.dtype() != boolean)
         detail::fail("where", "the condition must be boolean, not ", condition.dtype(), "; compare it with 0");
     return detail::elementwise<detail::Where>(&condition, a.get(), b.get());

@@ -101,11 +101,11 @@ inline bool are_probabilities(const Tensor& target, const Tensor& logits) {
 } // namespace detail
 
 REEL_BEGIN_OPS(CrossEntropy)
-REEL_OP Tensor cross_entropy(const Tensor& logits, const Tensor& target) {
+REEL_OP(Tensor) cross_entropy(const Tensor& logits, const Tensor& target) {
     return detail::reduced_cross_entropy(logits, target, {}, CrossEntropyOptions().ignore_index, Reduction::mean, 0);
 }
 
-REEL_OP Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
+REEL_OP(Tensor) cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
     constexpr const char* op = "cross_entropy";
     const int64_t classes = detail::count_classes(op, logits);
     const double smoothing = options.label_smoothing;

@@ -84,30 +84,30 @@ inline constexpr Op triangle_op{
 } // namespace detail
 
 REEL_BEGIN_OPS(Diagonal)
-REEL_OP Tensor diagonal(const Tensor& x, int64_t offset, int64_t row_axis, int64_t col_axis) {
+REEL_OP(Tensor) diagonal(const Tensor& x, int64_t offset, int64_t row_axis, int64_t col_axis) {
     return detail::DiagonalWindow::read(x, detail::diagonal_of("diagonal", x.rank(), offset, row_axis, col_axis));
 }
 
-REEL_OP Tensor diag_embed(const Tensor& x, int64_t offset, int64_t row_axis, int64_t col_axis) {
+REEL_OP(Tensor) diag_embed(const Tensor& x, int64_t offset, int64_t row_axis, int64_t col_axis) {
     return detail::embed_diagonal("diag_embed", x, offset, row_axis, col_axis);
 }
 
-REEL_OP Tensor diag(const Tensor& x, int64_t offset) {
+REEL_OP(Tensor) diag(const Tensor& x, int64_t offset) {
     if (x.rank() == 1) return detail::embed_diagonal("diag", x, offset, 0, 1);
     if (x.rank() != 2) detail::fail("diag", "needs a vector or a matrix, but the shape is ", x.shape());
     return diagonal(x, offset);
 }
 
-REEL_OP Tensor trace(const Tensor& x) {
+REEL_OP(Tensor) trace(const Tensor& x) {
     if (x.rank() != 2) detail::fail("trace", "needs a matrix, but the shape is ", x.shape());
     return detail::sum_marked(diagonal(x), 1, 1);
 }
 
-REEL_OP Tensor tril(const Tensor& x, int64_t offset) {
+REEL_OP(Tensor) tril(const Tensor& x, int64_t offset) {
     return detail::apply(detail::triangle_op<true>, {&x}, {.ints = offset});
 }
 
-REEL_OP Tensor triu(const Tensor& x, int64_t offset) {
+REEL_OP(Tensor) triu(const Tensor& x, int64_t offset) {
     return detail::apply(detail::triangle_op<false>, {&x}, {.ints = offset});
 }
 REEL_END_OPS(Diagonal)

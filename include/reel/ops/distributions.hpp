@@ -86,7 +86,7 @@ Tensor transformed(const Tensor& draw, const Tensors*... parameters) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Distributions)
-REEL_OP Tensor uniform(double low, double high, const Shape& shape, DType dtype, const Generator& generator) {
+REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, DType dtype, const Generator& generator) {
     const double limit = dtype == f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     if (!(low <= high && low >= -limit && high <= limit && high - low <= limit))
         detail::fail("uniform", "the range [", low, ", ", high, ") must be in order and finite in ", dtype);
@@ -95,21 +95,21 @@ REEL_OP Tensor uniform(double low, double high, const Shape& shape, DType dtype,
         Operand(high).get());
 }
 
-REEL_OP Tensor normal(double mean, double std, const Shape& shape, DType dtype, const Generator& generator) {
+REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, DType dtype, const Generator& generator) {
     if (!(std >= 0)) detail::fail("normal", "std must not be negative or NaN, but it is ", std);
     return detail::transformed<detail::Normal>(
         detail::draw_floating("normal", cpu::fill_normal, shape, dtype, generator), Operand(mean).get(),
         Operand(std).get());
 }
 
-REEL_OP Tensor normal(const Operand& mean, const Operand& std, const Generator& generator) {
+REEL_OP(Tensor) normal(const Operand& mean, const Operand& std, const Generator& generator) {
     const detail::View* const inputs[] = {&mean.get()->layout(), &std.get()->layout()};
     const detail::View result =
         detail::elementwise_layout({"normal", inputs, detail::no_attributes}, detail::Typing::floating_only);
     return detail::transformed<detail::Normal>(randn(result.shape, result.dtype, generator), mean.get(), std.get());
 }
 
-REEL_OP Tensor trunc_normal(const Shape& shape, const TruncNormalOptions& options, const Generator& generator) {
+REEL_OP(Tensor) trunc_normal(const Shape& shape, const TruncNormalOptions& options, const Generator& generator) {
     if (!(std::isfinite(options.mean) && std::isfinite(options.std) && options.std > 0))
         detail::fail("trunc_normal", "needs a finite mean and a finite, positive std, not ", options.mean, " and ",
                      options.std);
@@ -122,7 +122,7 @@ REEL_OP Tensor trunc_normal(const Shape& shape, const TruncNormalOptions& option
     return detail::draw_floating("trunc_normal", fill, shape, options.dtype, generator);
 }
 
-REEL_OP Tensor bernoulli(const Tensor& probabilities, const Generator& generator) {
+REEL_OP(Tensor) bernoulli(const Tensor& probabilities, const Generator& generator) {
     detail::require_floating("bernoulli", probabilities.layout());
     return detail::transformed<detail::Bernoulli>(rand_like(probabilities, generator), &probabilities);
 }

@@ -79,16 +79,16 @@ inline constexpr Op division_op = [] {
 } // namespace detail
 
 REEL_BEGIN_OPS(Division)
-REEL_OP Tensor floor_divide(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) floor_divide(const Operand& a, const Operand& b) {
     return detail::apply(detail::division_op<detail::FloorDivide>, {a.get(), b.get()});
 }
-REEL_OP Tensor remainder(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) remainder(const Operand& a, const Operand& b) {
     return detail::apply(detail::division_op<detail::Remainder>, {a.get(), b.get()});
 }
-REEL_OP Tensor fmod(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) fmod(const Operand& a, const Operand& b) {
     return detail::apply(detail::division_op<detail::Fmod>, {a.get(), b.get()});
 }
-REEL_OP Tensor& operator%=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator%=(Tensor& x, const Operand& y) {
     return assign_result(detail::division_op<detail::Remainder>, x, y);
 }
 REEL_END_OPS(Division)

@@ -54,7 +54,7 @@ inline Factor with_distinct_labels(const Equation& equation, Factor factor) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Einsum)
-REEL_OP Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
+REEL_OP(Tensor) einsum(std::string_view equation, const std::vector<Tensor>& operands) {
     const detail::Equation parsed(equation, operands);
     DType dtype = boolean;
     for (const Tensor& operand : operands) dtype = std::max(dtype, operand.dtype());
@@ -75,7 +75,7 @@ REEL_OP Tensor einsum(std::string_view equation, const std::vector<Tensor>& oper
     return only_sums ? result.to(std::max(dtype, i64)) : result; // also where every summed axis has size 1
 }
 
-REEL_OP Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, const Axes& b_axes) {
+REEL_OP(Tensor) tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, const Axes& b_axes) {
     constexpr const char* op = "tensordot";
     if (a_axes.rank() != b_axes.rank()) detail::fail(op, "the axes ", a_axes, " and ", b_axes, " differ in number");
     detail::require_numbers(op, a, b);
@@ -100,7 +100,7 @@ REEL_OP Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, c
     return contraction.result().to(a.dtype());
 }
 
-REEL_OP Tensor tensordot(const Tensor& a, const Tensor& b, int64_t count) {
+REEL_OP(Tensor) tensordot(const Tensor& a, const Tensor& b, int64_t count) {
     if (count < 0 || count > std::min(a.rank(), b.rank()))
         detail::fail("tensordot", "cannot sum over ", count, " axes of ", a.shape(), " and ", b.shape());
     Axes a_axes, b_axes;

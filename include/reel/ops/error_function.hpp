@@ -48,9 +48,9 @@ struct Erfinv : Function<Erfinv, reads_output> {
 } // namespace detail
 
 REEL_BEGIN_OPS(ErrorFunction)
-REEL_OP Tensor erf(const Tensor& x) { return detail::elementwise<detail::Erf>(&x); }
-REEL_OP Tensor erfc(const Tensor& x) { return detail::elementwise<detail::Erfc>(&x); }
-REEL_OP Tensor erfinv(const Tensor& x) { return detail::elementwise<detail::Erfinv>(&x); }
+REEL_OP(Tensor) erf(const Tensor& x) { return detail::elementwise<detail::Erf>(&x); }
+REEL_OP(Tensor) erfc(const Tensor& x) { return detail::elementwise<detail::Erfc>(&x); }
+REEL_OP(Tensor) erfinv(const Tensor& x) { return detail::elementwise<detail::Erfinv>(&x); }
 REEL_END_OPS(ErrorFunction)
 
 } // namespace reel

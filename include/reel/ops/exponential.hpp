@@ -96,17 +96,17 @@ struct Logaddexp : Formula<Logaddexp, 2, Typing::floating_only> {
 } // namespace detail
 
 REEL_BEGIN_OPS(Exponential)
-REEL_OP Tensor exp(const Tensor& x) { return detail::elementwise<detail::Exp>(&x); }
-REEL_OP Tensor exp2(const Tensor& x) { return detail::elementwise<detail::Exp2>(&x); }
-REEL_OP Tensor expm1(const Tensor& x) { return detail::elementwise<detail::Expm1>(&x); }
-REEL_OP Tensor log(const Tensor& x) { return detail::elementwise<detail::Log>(&x); }
-REEL_OP Tensor log2(const Tensor& x) { return detail::elementwise<detail::Log2>(&x); }
-REEL_OP Tensor log10(const Tensor& x) { return detail::elementwise<detail::Log10>(&x); }
-REEL_OP Tensor log1p(const Tensor& x) { return detail::elementwise<detail::Log1p>(&x); }
-REEL_OP Tensor xlogy(const Operand& x, const Operand& y) {
+REEL_OP(Tensor) exp(const Tensor& x) { return detail::elementwise<detail::Exp>(&x); }
+REEL_OP(Tensor) exp2(const Tensor& x) { return detail::elementwise<detail::Exp2>(&x); }
+REEL_OP(Tensor) expm1(const Tensor& x) { return detail::elementwise<detail::Expm1>(&x); }
+REEL_OP(Tensor) log(const Tensor& x) { return detail::elementwise<detail::Log>(&x); }
+REEL_OP(Tensor) log2(const Tensor& x) { return detail::elementwise<detail::Log2>(&x); }
+REEL_OP(Tensor) log10(const Tensor& x) { return detail::elementwise<detail::Log10>(&x); }
+REEL_OP(Tensor) log1p(const Tensor& x) { return detail::elementwise<detail::Log1p>(&x); }
+REEL_OP(Tensor) xlogy(const Operand& x, const Operand& y) {
     return detail::elementwise<detail::Xlogy>(x.get(), y.get());
 }
-REEL_OP Tensor logaddexp(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) logaddexp(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::Logaddexp>(a.get(), b.get());
 }
 REEL_END_OPS(Exponential)

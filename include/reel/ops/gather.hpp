@@ -94,7 +94,7 @@ inline Tensor scatter_with(const Op& op, const Tensor& x, int64_t axis, const Te
 } // namespace detail
 
 REEL_BEGIN_OPS(Gather)
-REEL_OP Tensor gather(const Tensor& x, int64_t axis, const Tensor& index) {
+REEL_OP(Tensor) gather(const Tensor& x, int64_t axis, const Tensor& index) {
     using namespace detail;
     const Tensor from = with_axis(x), at = with_axis(index);
     if (index.numel() == 0 && !lies_within(at.shape(), from.shape(), wrap_axis("gather", axis, x.rank())))
@@ -102,7 +102,7 @@ REEL_OP Tensor gather(const Tensor& x, int64_t axis, const Tensor& index) {
     return shaped_as(apply(gather_op, {&from, &at}, picking_each("gather", from, axis, at)), index);
 }
 
-REEL_OP Tensor take_along_dim(const Tensor& x, const Tensor& index, std::optional<int64_t> axis) {
+REEL_OP(Tensor) take_along_dim(const Tensor& x, const Tensor& index, std::optional<int64_t> axis) {
     using namespace detail;
     const char* const op = take_along_op.name;
     if (!axis) return take_along_dim(flatten(x), flatten(index), 0);
@@ -124,15 +124,15 @@ REEL_OP Tensor take_along_dim(const Tensor& x, const Tensor& index, std::optiona
                  Picking{.axes = int64_t{1} << along, .axis = along, .each = true, .wraps = true});
 }
 
-REEL_OP Tensor scatter(const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
+REEL_OP(Tensor) scatter(const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
     return detail::scatter_with(detail::scatter_op, x, axis, index, source);
 }
 
-REEL_OP Tensor scatter_add(const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
+REEL_OP(Tensor) scatter_add(const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
     return detail::scatter_with(detail::scatter_add_op, x, axis, index, source);
 }
 
-REEL_OP Tensor index_select(const Tensor& x, int64_t axis, const Tensor& index) {
+REEL_OP(Tensor) index_select(const Tensor& x, int64_t axis, const Tensor& index) {
     using namespace detail;
     const Picking picking = picking_listed("index_select", x, axis, index);
     if (x.rank() == 0 && index.numel() != 1) fail("index_select", "a scalar takes one index, not ", index.numel());
@@ -140,8 +140,8 @@ REEL_OP Tensor index_select(const Tensor& x, int64_t axis, const Tensor& index) 
     return shaped_as(apply(index_select_op, {&from, &index}, picking), x);
 }
 
-REEL_OP Tensor index_add(const Tensor& x, int64_t axis, const Tensor& index, const Tensor& source,
-                         const IndexAddOptions& options) {
+REEL_OP(Tensor) index_add(const Tensor& x, int64_t axis, const Tensor& index, const Tensor& source,
+                          const IndexAddOptions& options) {
     using namespace detail;
     const Picking picking = picking_listed("index_add", x, axis, index);
     require_source_dtype("index_add", x, source);

@@ -55,28 +55,28 @@ inline constexpr Op one_hot_op{
 } // namespace detail
 
 REEL_BEGIN_OPS(Grids)
-REEL_OP Tensor eye(int64_t rows, int64_t cols, DType dtype) {
+REEL_OP(Tensor) eye(int64_t rows, int64_t cols, DType dtype) {
     if (rows < 0 || cols < 0) detail::fail("eye", "the shape ", Shape{rows, cols}, " has a negative size");
     Tensor result(detail::new_array({rows, cols}, dtype));
     cpu::fill_identity(result.layout());
     return result;
 }
 
-REEL_OP Tensor linspace(double start, double end, int64_t steps, DType dtype) {
+REEL_OP(Tensor) linspace(double start, double end, int64_t steps, DType dtype) {
     const cpu::Spacing spacing = detail::spacing_of("linspace", start, end, steps, dtype);
     Tensor result(detail::new_array(steps, dtype));
     cpu::fill_by_position<double>(result.layout(), 1, spacing);
     return result;
 }
 
-REEL_OP Tensor logspace(double start, double end, int64_t steps, double base, DType dtype) {
+REEL_OP(Tensor) logspace(double start, double end, int64_t steps, double base, DType dtype) {
     const cpu::Spacing spacing = detail::spacing_of("logspace", start, end, steps, dtype);
     Tensor result(detail::new_array(steps, dtype));
     cpu::fill_powers(result.layout(), base, spacing);
     return result;
 }
 
-REEL_OP std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, Indexing indexing) {
+REEL_OP(std::vector<Tensor>) meshgrid(const std::vector<Tensor>& vectors, Indexing indexing) {
     if (vectors.empty() || vectors.size() > max_rank)
         detail::fail("meshgrid", "needs from 1 to ", max_rank, " vectors, not ", vectors.size());
     const auto rank = static_cast<int>(vectors.size());
@@ -100,7 +100,7 @@ REEL_OP std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, Indexin
     return grids;
 }
 
-REEL_OP Tensor one_hot(const Tensor& labels, int64_t num_classes) {
+REEL_OP(Tensor) one_hot(const Tensor& labels, int64_t num_classes) {
     if (labels.dtype() == boolean || is_floating(labels.dtype()))
         detail::fail("one_hot", "labels must be integers, not ", labels.dtype(), "; convert with .to(i64)");
     if (num_classes == -1) {

@@ -96,7 +96,7 @@ inline std::vector<Tensor> even_pieces(const Tensor& x, int axis, int64_t size, 
 } // namespace detail
 
 REEL_BEGIN_OPS(Join)
-REEL_OP Tensor cat(const std::vector<Tensor>& tensors, int64_t axis) {
+REEL_OP(Tensor) cat(const std::vector<Tensor>& tensors, int64_t axis) {
     if (tensors.empty()) detail::fail("cat", "needs at least one tensor");
     const int64_t count = std::ssize(tensors);
     int64_t model = 0;
@@ -123,7 +123,7 @@ REEL_OP Tensor cat(const std::vector<Tensor>& tensors, int64_t axis) {
                          detail::Overwrite::nothing);
 }
 
-REEL_OP Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
+REEL_OP(Tensor) stack(const std::vector<Tensor>& tensors, int64_t axis) {
     if (tensors.empty()) detail::fail("stack", "needs at least one tensor");
     detail::require_rank_fits("stack", tensors[0].rank() + 1);
     const detail::Scratch<const Tensor*> inputs(std::ssize(tensors));
@@ -132,14 +132,14 @@ REEL_OP Tensor stack(const std::vector<Tensor>& tensors, int64_t axis) {
     return detail::apply(detail::stack_op, {inputs.data(), tensors.size()}, attributes, detail::Overwrite::nothing);
 }
 
-REEL_OP std::vector<Tensor> split(const Tensor& x, int64_t size, int64_t axis) {
+REEL_OP(std::vector<Tensor>) split(const Tensor& x, int64_t size, int64_t axis) {
     const int along = detail::wrap_real_axis("split", axis, x.rank());
     const int64_t length = x.shape()[along];
     if (size < 0 || (size == 0 && length > 0)) detail::fail("split", "the size must be positive, not ", size);
     return detail::even_pieces(x, along, size, length > 0 ? (length - 1) / size + 1 : 1);
 }
 
-REEL_OP std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& sizes, int64_t axis) {
+REEL_OP(std::vector<Tensor>) split(const Tensor& x, const std::vector<int64_t>& sizes, int64_t axis) {
     const int along = detail::wrap_real_axis("split", axis, x.rank());
     int64_t total = 0;
     for (const int64_t size : sizes)
@@ -155,14 +155,14 @@ REEL_OP std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& s
     return pieces;
 }
 
-REEL_OP std::vector<Tensor> chunk(const Tensor& x, int64_t count, int64_t axis) {
+REEL_OP(std::vector<Tensor>) chunk(const Tensor& x, int64_t count, int64_t axis) {
     const int along = detail::wrap_real_axis("chunk", axis, x.rank());
     if (count < 1 || count > detail::max_elements) detail::fail("chunk", "the count must be in [1, 2^56], not ", count);
     const int64_t length = x.shape()[along], size = detail::ceil_div(length, count);
     return detail::even_pieces(x, along, size, length > 0 ? detail::ceil_div(length, size) : count);
 }
 
-REEL_OP std::vector<Tensor> unbind(const Tensor& x, int64_t axis) {
+REEL_OP(std::vector<Tensor>) unbind(const Tensor& x, int64_t axis) {
     const int along = detail::wrap_real_axis("unbind", axis, x.rank());
     std::vector<Tensor> pieces;
     pieces.reserve(x.shape()[along]);

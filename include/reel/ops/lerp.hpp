@@ -34,7 +34,7 @@ struct Lerp : Formula<Lerp, 3, Typing::floating_only> {
 } // namespace detail
 
 REEL_BEGIN_OPS(Lerp)
-REEL_OP Tensor lerp(const Operand& start, const Operand& end, const Operand& weight) {
+REEL_OP(Tensor) lerp(const Operand& start, const Operand& end, const Operand& weight) {
     return detail::elementwise<detail::Lerp>(start.get(), end.get(), weight.get());
 }
 REEL_END_OPS(Lerp)

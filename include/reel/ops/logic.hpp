@@ -92,43 +92,43 @@ struct RightShift : Elementwise<2, Typing::integral_but_not_boolean> {
 } // namespace detail
 
 REEL_BEGIN_OPS(Logic)
-REEL_OP Tensor logical_and(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) logical_and(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LogicalAnd>(a.get(), b.get());
 }
-REEL_OP Tensor logical_or(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) logical_or(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LogicalOr>(a.get(), b.get());
 }
-REEL_OP Tensor logical_xor(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) logical_xor(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LogicalXor>(a.get(), b.get());
 }
-REEL_OP Tensor logical_not(const Tensor& x) { return detail::elementwise<detail::LogicalNot>(&x); }
+REEL_OP(Tensor) logical_not(const Tensor& x) { return detail::elementwise<detail::LogicalNot>(&x); }
 
-REEL_OP Tensor bitwise_and(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) bitwise_and(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::BitwiseAnd>(a.get(), b.get());
 }
-REEL_OP Tensor bitwise_or(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) bitwise_or(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::BitwiseOr>(a.get(), b.get());
 }
-REEL_OP Tensor bitwise_xor(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) bitwise_xor(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::BitwiseXor>(a.get(), b.get());
 }
-REEL_OP Tensor bitwise_not(const Tensor& x) {
+REEL_OP(Tensor) bitwise_not(const Tensor& x) {
     return x.dtype() == boolean ? logical_not(x) : detail::elementwise<detail::BitwiseNot>(&x);
 }
-REEL_OP Tensor bitwise_left_shift(const Operand& x, const Operand& count) {
+REEL_OP(Tensor) bitwise_left_shift(const Operand& x, const Operand& count) {
     return detail::elementwise<detail::LeftShift>(x.get(), count.get());
 }
-REEL_OP Tensor bitwise_right_shift(const Operand& x, const Operand& count) {
+REEL_OP(Tensor) bitwise_right_shift(const Operand& x, const Operand& count) {
     return detail::elementwise<detail::RightShift>(x.get(), count.get());
 }
 
-REEL_OP Tensor& operator&=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator&=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::BitwiseAnd>, x, y);
 }
-REEL_OP Tensor& operator|=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator|=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::BitwiseOr>, x, y);
 }
-REEL_OP Tensor& operator^=(Tensor& x, const Operand& y) {
+REEL_OP(Tensor&) operator^=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::BitwiseXor>, x, y);
 }
 REEL_END_OPS(Logic)

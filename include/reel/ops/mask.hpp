@@ -48,7 +48,7 @@ inline Tensor true_positions(const Tensor& mask) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Mask)
-REEL_OP Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
+REEL_OP(Tensor) masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
     detail::masked_shape("masked_fill", x, mask);
     if (value.get()->rank() > 0)
         detail::fail("masked_fill", "the value must be a scalar, but its shape is ", value.get()->shape(),
@@ -56,7 +56,7 @@ REEL_OP Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& v
     return where(mask, detail::as_element("masked_fill", value, x.dtype()), x);
 }
 
-REEL_OP Tensor masked_select(const Tensor& x, const Tensor& mask) {
+REEL_OP(Tensor) masked_select(const Tensor& x, const Tensor& mask) {
     using namespace detail;
     const Shape shape = masked_shape("masked_select", x, mask);
     const Tensor values = contiguous(x.shape() == shape ? x : expand(x, shape));
@@ -64,7 +64,7 @@ REEL_OP Tensor masked_select(const Tensor& x, const Tensor& mask) {
     return apply(gather_op, {&values, &positions}, Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0});
 }
 
-REEL_OP Tensor nonzero(const Tensor& x) {
+REEL_OP(Tensor) nonzero(const Tensor& x) {
     const Tensor flags = contiguous(x.to(boolean));
     return detail::apply(detail::nonzero_op, {&flags}, {.ints = 1});
 }

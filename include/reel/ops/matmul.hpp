@@ -133,7 +133,7 @@ inline bool has_idle_batch(const Tensor& x, const Tensor& other) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Matmul)
-REEL_OP Tensor matmul(const Tensor& a, const Tensor& b) {
+REEL_OP(Tensor) matmul(const Tensor& a, const Tensor& b) {
     if (a.rank() == 0 || b.rank() == 0)
         detail::fail("matmul", "needs vectors or matrices, not ", a.shape(), " x ", b.shape(),
                      "; multiply by a scalar with *");
@@ -158,7 +158,7 @@ REEL_OP Tensor matmul(const Tensor& a, const Tensor& b) {
     return product(a);
 }
 
-REEL_OP Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+REEL_OP(Tensor) linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
     if (weight.rank() != 2 || x.rank() == 0 || x.shape().back() != weight.shape()[1])
         detail::fail("linear", "the input ", x.shape(), " does not fit the weight ", weight.shape(),
                      "; they must be [..., in] and [out, in]");

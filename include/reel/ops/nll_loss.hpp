@@ -48,7 +48,7 @@ inline Tensor nll_loss_gradient(const Backward& b, int) {
 } // namespace detail
 
 REEL_BEGIN_OPS(NllLoss)
-REEL_OP Tensor nll_loss(const Tensor& log_probabilities, const Tensor& labels, const NllLossOptions& options) {
+REEL_OP(Tensor) nll_loss(const Tensor& log_probabilities, const Tensor& labels, const NllLossOptions& options) {
     const int64_t classes = detail::count_classes("nll_loss", log_probabilities);
     detail::require_labels("nll_loss", log_probabilities, labels);
     detail::require_common_reduction("nll_loss", options.reduction);

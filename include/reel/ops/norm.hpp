@@ -103,11 +103,11 @@ inline constexpr Op normalize_op = renamed(norm_op, "normalize");
 } // namespace detail
 
 REEL_BEGIN_OPS(Norm)
-REEL_OP Tensor norm(const Tensor& x, double p, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) norm(const Tensor& x, double p, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::norm_op, x, axes, keepdim, p);
 }
 
-REEL_OP Tensor normalize(const Tensor& x, double p, const Axes& axes, double eps) {
+REEL_OP(Tensor) normalize(const Tensor& x, double p, const Axes& axes, double eps) {
     return x / clamp_min(apply_reduction(detail::normalize_op, x, axes, true, p), eps);
 }
 REEL_END_OPS(Norm)

@@ -143,7 +143,7 @@ inline Tensor cropped(const Tensor& x, const Shape& amounts) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Pad)
-REEL_OP Tensor pad(const Tensor& x, const Shape& amounts, const PadOptions& options) {
+REEL_OP(Tensor) pad(const Tensor& x, const Shape& amounts, const PadOptions& options) {
     using namespace detail;
     using enum PadMode;
     const PadMode mode = options.mode;

@@ -119,17 +119,17 @@ inline constexpr Op pow_2_op = renamed(elementwise_op<Square>, "pow");
 } // namespace detail
 
 REEL_BEGIN_OPS(Power)
-REEL_OP Tensor square(const Tensor& x) {
+REEL_OP(Tensor) square(const Tensor& x) {
     return x.dtype() == boolean ? x.to(i64) : detail::elementwise<detail::Square>(&x);
 }
-REEL_OP Tensor sqrt(const Tensor& x) { return detail::elementwise<detail::Sqrt>(&x); }
-REEL_OP Tensor rsqrt(const Tensor& x) { return detail::elementwise<detail::Rsqrt>(&x); }
-REEL_OP Tensor reciprocal(const Tensor& x) { return detail::elementwise<detail::Reciprocal>(&x); }
-REEL_OP Tensor hypot(const Operand& a, const Operand& b) {
+REEL_OP(Tensor) sqrt(const Tensor& x) { return detail::elementwise<detail::Sqrt>(&x); }
+REEL_OP(Tensor) rsqrt(const Tensor& x) { return detail::elementwise<detail::Rsqrt>(&x); }
+REEL_OP(Tensor) reciprocal(const Tensor& x) { return detail::elementwise<detail::Reciprocal>(&x); }
+REEL_OP(Tensor) hypot(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::Hypot>(a.get(), b.get());
 }
 
-REEL_OP Tensor pow(const Operand& base, const Operand& exponent) {
+REEL_OP(Tensor) pow(const Operand& base, const Operand& exponent) {
     const Tensor &x = *base.get(), &y = *exponent.get();
     if (y.layout().literal) {
         const auto power = y.item<double>();

@@ -104,14 +104,14 @@ struct DivergenceOfLogarithms : Formula<DivergenceOfLogarithms, 2, Typing::float
 } // namespace detail
 
 REEL_BEGIN_OPS(ProbabilityLosses)
-REEL_OP Tensor binary_cross_entropy(const Tensor& probabilities, const Tensor& target, const LossOptions& options) {
+REEL_OP(Tensor) binary_cross_entropy(const Tensor& probabilities, const Tensor& target, const LossOptions& options) {
     using Maths = detail::BinaryCrossEntropy;
     detail::require_same_shape(Maths::name, probabilities, target);
     return reduced_loss(detail::loss_ops<Maths>, {&probabilities, &target}, options.reduction, options.weight);
 }
 
-REEL_OP Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
-                                                const BinaryCrossEntropyWithLogitsOptions& options) {
+REEL_OP(Tensor) binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
+                                                 const BinaryCrossEntropyWithLogitsOptions& options) {
     using Maths = detail::LogisticLoss;
     detail::require_same_shape(Maths::name, logits, target);
     const Tensor positive = options.pos_weight.defined() ? options.pos_weight : *Operand(1).get();
@@ -119,7 +119,7 @@ REEL_OP Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tens
     return reduced_loss(detail::loss_ops<Maths>, {&logits, &target, &positive}, options.reduction, options.weight);
 }
 
-REEL_OP Tensor kl_div(const Tensor& log_probabilities, const Tensor& target, KlDivOptions options) {
+REEL_OP(Tensor) kl_div(const Tensor& log_probabilities, const Tensor& target, KlDivOptions options) {
     detail::require_floating("kl_div", log_probabilities.layout());
     detail::require_floating("kl_div", target.layout());
     const detail::LossOps& ops =

@@ -95,32 +95,32 @@ struct RaisedNorm : Elementwise<2, Typing::floating> {
 } // namespace detail
 
 REEL_BEGIN_OPS(Products)
-REEL_OP Tensor dot(const Tensor& a, const Tensor& b) {
+REEL_OP(Tensor) dot(const Tensor& a, const Tensor& b) {
     detail::require_factors("dot", a, b, 1, 1, "[n] x [n]");
     return detail::sum_of_products(a, b, 1);
 }
 
-REEL_OP Tensor outer(const Tensor& a, const Tensor& b) {
+REEL_OP(Tensor) outer(const Tensor& a, const Tensor& b) {
     if (a.rank() != 1 || b.rank() != 1) detail::fail("outer", "needs [m] x [n], not ", a.shape(), " x ", b.shape());
     return detail::apply(detail::outer_op, {&a, &b});
 }
 
-REEL_OP Tensor mv(const Tensor& matrix, const Tensor& vector) {
+REEL_OP(Tensor) mv(const Tensor& matrix, const Tensor& vector) {
     detail::require_factors("mv", matrix, vector, 2, 1, "[m, k] x [k]");
     return matmul(matrix, vector);
 }
 
-REEL_OP Tensor mm(const Tensor& a, const Tensor& b) {
+REEL_OP(Tensor) mm(const Tensor& a, const Tensor& b) {
     detail::require_factors("mm", a, b, 2, 2, "[m, k] x [k, n]");
     return matmul(a, b);
 }
 
-REEL_OP Tensor bmm(const Tensor& a, const Tensor& b) {
+REEL_OP(Tensor) bmm(const Tensor& a, const Tensor& b) {
     detail::require_factors("bmm", a, b, 3, 3, "[batch, m, k] x [batch, k, n]");
     return matmul(a, b);
 }
 
-REEL_OP Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t axis, double eps) {
+REEL_OP(Tensor) cosine_similarity(const Tensor& a, const Tensor& b, int64_t axis, double eps) {
     constexpr const char* op = "cosine_similarity";
     const detail::View* const inputs[] = {&a.layout(), &b.layout()};
     const detail::View common =

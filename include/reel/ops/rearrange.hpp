@@ -40,11 +40,11 @@ inline constexpr Op roll_op{
 } // namespace detail
 
 REEL_BEGIN_OPS(Rearrange)
-REEL_OP Tensor flip(const Tensor& x, const Axes& axes) {
+REEL_OP(Tensor) flip(const Tensor& x, const Axes& axes) {
     return detail::apply(detail::flip_op, {&x}, {.ints = detail::axis_bits("flip", axes, x.rank())});
 }
 
-REEL_OP Tensor roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
+REEL_OP(Tensor) roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
     if (shifts.rank() != std::max(axes.rank(), 1))
         detail::fail("roll", "needs one shift for each axis, but has the shifts ", shifts, " and the axes ", axes);
     if (axes.empty()) return reshape(roll(flatten(x), shifts, 0), x.shape());

@@ -72,16 +72,16 @@ inline Tensor bounded(const Op& op, const Tensor& x, double min, double max) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Rectifiers)
-REEL_OP Tensor relu(const Tensor& x) { return detail::elementwise<detail::Relu>(&x); }
-REEL_OP Tensor leaky_relu(const Tensor& x, double negative_slope) {
+REEL_OP(Tensor) relu(const Tensor& x) { return detail::elementwise<detail::Relu>(&x); }
+REEL_OP(Tensor) leaky_relu(const Tensor& x, double negative_slope) {
     return detail::with_parameters<detail::LeakyRelu>(x, negative_slope);
 }
-REEL_OP Tensor relu6(const Tensor& x) { return detail::bounded(detail::relu6_op, x, 0, 6); }
-REEL_OP Tensor hardtanh(const Tensor& x, double min, double max) {
+REEL_OP(Tensor) relu6(const Tensor& x) { return detail::bounded(detail::relu6_op, x, 0, 6); }
+REEL_OP(Tensor) hardtanh(const Tensor& x, double min, double max) {
     return detail::bounded(detail::hardtanh_op, x, min, max);
 }
-REEL_OP Tensor hardsigmoid(const Tensor& x) { return detail::elementwise<detail::Hardsigmoid>(&x); }
-REEL_OP Tensor hardswish(const Tensor& x) { return detail::elementwise<detail::Hardswish>(&x); }
+REEL_OP(Tensor) hardsigmoid(const Tensor& x) { return detail::elementwise<detail::Hardsigmoid>(&x); }
+REEL_OP(Tensor) hardswish(const Tensor& x) { return detail::elementwise<detail::Hardswish>(&x); }
 REEL_END_OPS(Rectifiers)
 
 } // namespace reel

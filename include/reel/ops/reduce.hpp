@@ -162,38 +162,38 @@ inline constexpr Op count_nonzero_op{.name = "count_nonzero",
 } // namespace detail
 
 REEL_BEGIN_OPS(Reduce)
-REEL_OP Tensor sum(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) sum(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::sum_op, x, axes, keepdim);
 }
-REEL_OP Tensor max(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) max(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::max_op, x, axes, keepdim);
 }
-REEL_OP Tensor min(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) min(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::min_op, x, axes, keepdim);
 }
-REEL_OP Tensor amax(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) amax(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::amax_op, x, axes, keepdim);
 }
-REEL_OP Tensor amin(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) amin(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::amin_op, x, axes, keepdim);
 }
-REEL_OP Tensor argmax(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) argmax(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::argmax_op, x, axes, keepdim);
 }
-REEL_OP Tensor argmin(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) argmin(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::argmin_op, x, axes, keepdim);
 }
-REEL_OP Tensor any(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) any(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::any_op, x, axes, keepdim);
 }
-REEL_OP Tensor all(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) all(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::all_op, x, axes, keepdim);
 }
-REEL_OP Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) count_nonzero(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::count_nonzero_op, x, axes, keepdim);
 }
 
-REEL_OP Tensor mean(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) mean(const Tensor& x, const Axes& axes, bool keepdim) {
     detail::require_floating("mean", x.layout());
     const uint32_t marked = detail::marked_axes("mean", axes, x.rank());
     const Tensor total = detail::sum_marked(x, marked, keepdim ? 0 : marked);

@@ -91,21 +91,21 @@ inline Tensor bent_loss(const LossOps& ops, const Tensor& input, const Tensor& t
 } // namespace detail
 
 REEL_BEGIN_OPS(RegressionLosses)
-REEL_OP Tensor l1_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
+REEL_OP(Tensor) l1_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
     return distance_loss(detail::loss_ops<detail::AbsoluteError>, input, target, options);
 }
 
-REEL_OP Tensor mse_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
+REEL_OP(Tensor) mse_loss(const Tensor& input, const Tensor& target, const LossOptions& options) {
     return distance_loss(detail::loss_ops<detail::SquaredError>, input, target, options);
 }
 
-REEL_OP Tensor huber_loss(const Tensor& input, const Tensor& target, const HuberLossOptions& options) {
+REEL_OP(Tensor) huber_loss(const Tensor& input, const Tensor& target, const HuberLossOptions& options) {
     if (!(options.delta > 0)) detail::fail("huber_loss", "delta must be positive, not ", options.delta);
     return bent_loss(detail::loss_ops<detail::Huber<false>>, input, target, options.delta, options.reduction,
                      options.weight);
 }
 
-REEL_OP Tensor smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1LossOptions options) {
+REEL_OP(Tensor) smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1LossOptions options) {
     if (!(options.beta >= 0))
         detail::fail("smooth_l1_loss", "beta must not be negative or NaN, but it is ", options.beta);
     if (options.beta == 0) return distance_loss(detail::sharp_l1_loss_ops, input, target, {options.reduction});

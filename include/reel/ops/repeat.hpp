@@ -93,17 +93,17 @@ inline Tensor repeated_positions(const Tensor& counts) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Repeat)
-REEL_OP Tensor repeat(const Tensor& x, const Shape& counts) {
+REEL_OP(Tensor) repeat(const Tensor& x, const Shape& counts) {
     if (counts.rank() < x.rank())
         detail::fail("repeat", "needs a count for each axis of ", x.shape(), ", but has ", counts, "; use tile?");
     return detail::repeated("repeat", x, counts, true);
 }
 
-REEL_OP Tensor tile(const Tensor& x, const Shape& counts) {
+REEL_OP(Tensor) tile(const Tensor& x, const Shape& counts) {
     return detail::repeated("tile", x, detail::after_ones(counts, x.rank()), true);
 }
 
-REEL_OP Tensor repeat_interleave(const Tensor& x, int64_t count, std::optional<int64_t> axis) {
+REEL_OP(Tensor) repeat_interleave(const Tensor& x, int64_t count, std::optional<int64_t> axis) {
     if (!axis) return repeat_interleave(flatten(x), count, 0);
     const int along = detail::wrap_real_axis("repeat_interleave", *axis, x.rank());
     Shape counts = detail::after_ones({}, x.rank());
@@ -111,7 +111,7 @@ REEL_OP Tensor repeat_interleave(const Tensor& x, int64_t count, std::optional<i
     return detail::repeated("repeat_interleave", x, counts, false);
 }
 
-REEL_OP Tensor repeat_interleave(const Tensor& x, const Tensor& counts, std::optional<int64_t> axis) {
+REEL_OP(Tensor) repeat_interleave(const Tensor& x, const Tensor& counts, std::optional<int64_t> axis) {
     if (!axis) return repeat_interleave(flatten(x), counts, 0);
     const int64_t length = x.shape()[detail::wrap_real_axis("repeat_interleave", *axis, x.rank())];
     if (!detail::broadcasts_to(counts.shape(), length))
@@ -119,7 +119,7 @@ REEL_OP Tensor repeat_interleave(const Tensor& x, const Tensor& counts, std::opt
     return index_select(x, *axis, detail::repeated_positions(expand(counts, length)));
 }
 
-REEL_OP Tensor repeat_interleave(const Tensor& counts) {
+REEL_OP(Tensor) repeat_interleave(const Tensor& counts) {
     if (counts.rank() != 1)
         detail::fail("repeat_interleave", "the counts must be a vector, but their shape is ", counts.shape());
     return detail::repeated_positions(counts).to(counts.dtype());

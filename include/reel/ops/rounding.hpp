@@ -51,10 +51,10 @@ Tensor rounded(const Tensor& x) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Rounding)
-REEL_OP Tensor floor(const Tensor& x) { return detail::rounded<detail::Floor>(x); }
-REEL_OP Tensor ceil(const Tensor& x) { return detail::rounded<detail::Ceil>(x); }
-REEL_OP Tensor round(const Tensor& x) { return detail::rounded<detail::Round>(x); }
-REEL_OP Tensor trunc(const Tensor& x) { return detail::rounded<detail::Trunc>(x); }
+REEL_OP(Tensor) floor(const Tensor& x) { return detail::rounded<detail::Floor>(x); }
+REEL_OP(Tensor) ceil(const Tensor& x) { return detail::rounded<detail::Ceil>(x); }
+REEL_OP(Tensor) round(const Tensor& x) { return detail::rounded<detail::Round>(x); }
+REEL_OP(Tensor) trunc(const Tensor& x) { return detail::rounded<detail::Trunc>(x); }
 REEL_END_OPS(Rounding)
 
 } // namespace reel

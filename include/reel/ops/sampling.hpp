@@ -25,7 +25,7 @@ namespace reel {
 namespace reel {
 
 REEL_BEGIN_OPS(Sampling)
-REEL_OP Tensor randperm(int64_t n, DType dtype, const Generator& generator) {
+REEL_OP(Tensor) randperm(int64_t n, DType dtype, const Generator& generator) {
     if (n < 0) detail::fail("randperm", "the count must not be negative, but it is ", n);
     detail::require_exact("randperm", 0, n - 1, dtype);
     // The shuffle waits for the cache, and narrow numbers fit it better.
@@ -37,7 +37,7 @@ REEL_OP Tensor randperm(int64_t n, DType dtype, const Generator& generator) {
     return order.to(dtype);
 }
 
-REEL_OP Tensor multinomial(const Tensor& weights, int64_t num_samples, bool replacement, const Generator& generator) {
+REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, bool replacement, const Generator& generator) {
     detail::require_floating("multinomial", weights.layout());
     if (weights.rank() < 1 || weights.rank() > 2 || weights.shape().back() == 0)
         detail::fail("multinomial", "weights must be [classes] or [rows, classes], with at least one class, not ",

@@ -172,9 +172,9 @@ inline constexpr Op prod_op{.name = "prod",
 } // namespace detail
 
 REEL_BEGIN_OPS(Scan)
-REEL_OP Tensor cumsum(const Tensor& x, int64_t axis) { return apply_scan(detail::cumsum_op, x, axis); }
-REEL_OP Tensor cumprod(const Tensor& x, int64_t axis) { return apply_scan(detail::cumprod_op, x, axis); }
-REEL_OP Tensor prod(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) cumsum(const Tensor& x, int64_t axis) { return apply_scan(detail::cumsum_op, x, axis); }
+REEL_OP(Tensor) cumprod(const Tensor& x, int64_t axis) { return apply_scan(detail::cumprod_op, x, axis); }
+REEL_OP(Tensor) prod(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::prod_op, x, axes, keepdim);
 }
 REEL_END_OPS(Scan)

@@ -100,7 +100,7 @@ inline constexpr Op broadcast_op{.name = "broadcast_to", .rule = expand_op.rule,
 } // namespace detail
 
 REEL_BEGIN_OPS(Shape)
-REEL_OP Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
+REEL_OP(Tensor) flatten(const Tensor& x, int64_t first, int64_t last) {
     const int begin = detail::wrap_axis("flatten", first, x.rank()),
               end = detail::wrap_axis("flatten", last, x.rank()) + 1;
     if (begin >= end) detail::fail("flatten", "the first axis, ", first, ", comes after the last, ", last);
@@ -113,7 +113,7 @@ REEL_OP Tensor flatten(const Tensor& x, int64_t first, int64_t last) {
     return reshape(x, shape);
 }
 
-REEL_OP Tensor unflatten(const Tensor& x, int64_t axis, const Shape& sizes) {
+REEL_OP(Tensor) unflatten(const Tensor& x, int64_t axis, const Shape& sizes) {
     const int along = detail::wrap_real_axis("unflatten", axis, x.rank());
     detail::require_rank_fits("unflatten", x.rank() - 1 + sizes.rank());
     const int64_t length = x.shape()[along], open = std::count(sizes.begin(), sizes.end(), -1);
@@ -128,19 +128,19 @@ REEL_OP Tensor unflatten(const Tensor& x, int64_t axis, const Shape& sizes) {
     return reshape(x, shape);
 }
 
-REEL_OP Tensor squeeze(const Tensor& x) { return detail::squeeze_marked(x, ~0U); }
+REEL_OP(Tensor) squeeze(const Tensor& x) { return detail::squeeze_marked(x, ~0U); }
 
-REEL_OP Tensor squeeze(const Tensor& x, const Axes& axes) {
+REEL_OP(Tensor) squeeze(const Tensor& x, const Axes& axes) {
     return detail::squeeze_marked(x, detail::axis_bits("squeeze", axes, x.rank()));
 }
 
-REEL_OP Tensor unsqueeze(const Tensor& x, int64_t axis) {
+REEL_OP(Tensor) unsqueeze(const Tensor& x, int64_t axis) {
     detail::require_rank_fits("unsqueeze", x.rank() + 1);
     const int position = detail::wrap_axis("unsqueeze", axis, x.rank() + 1);
     return detail::apply(detail::reshape_op, {&x}, {.ints = x.shape().inserted(position, 1)});
 }
 
-REEL_OP Tensor permute(const Tensor& x, const Axes& order) {
+REEL_OP(Tensor) permute(const Tensor& x, const Axes& order) {
     detail::Attributes attributes;
     uint32_t seen = 0;
     for (const int64_t axis : order) {
@@ -152,7 +152,7 @@ REEL_OP Tensor permute(const Tensor& x, const Axes& order) {
     return detail::apply(detail::permute_op, {&x}, attributes);
 }
 
-REEL_OP Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
+REEL_OP(Tensor) transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
     const int first = detail::wrap_axis("transpose", axis, x.rank()),
               second = detail::wrap_axis("transpose", other_axis, x.rank());
     detail::Attributes order;
@@ -160,7 +160,7 @@ REEL_OP Tensor transpose(const Tensor& x, int64_t axis, int64_t other_axis) {
     return detail::apply(detail::permute_op, {&x}, order);
 }
 
-REEL_OP Tensor movedim(const Tensor& x, const Axes& from, const Axes& to) {
+REEL_OP(Tensor) movedim(const Tensor& x, const Axes& from, const Axes& to) {
     if (from.rank() != to.rank()) detail::fail("movedim", from, " and ", to, " must name equally many axes");
     const uint32_t moved = detail::axis_bits("movedim", from, x.rank()),
                    taken = detail::axis_bits("movedim", to, x.rank());
@@ -174,18 +174,18 @@ REEL_OP Tensor movedim(const Tensor& x, const Axes& from, const Axes& to) {
     return detail::apply(detail::permute_op, {&x}, order);
 }
 
-REEL_OP Tensor slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
+REEL_OP(Tensor) slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
     const int along = detail::wrap_real_axis("slice", axis, x.rank());
     if (step < 1) detail::fail("slice", "the step must be positive, not ", step);
     return detail::cut(x, detail::slice_cut(along, x.shape()[along], start, stop, step));
 }
 
-REEL_OP Tensor select(const Tensor& x, int64_t axis, int64_t index) {
+REEL_OP(Tensor) select(const Tensor& x, int64_t axis, int64_t index) {
     const int along = detail::wrap_real_axis("select", axis, x.rank());
     return detail::cut(x, detail::select_cut("select", x.shape(), along, index));
 }
 
-REEL_OP Tensor narrow(const Tensor& x, int64_t axis, int64_t start, int64_t length) {
+REEL_OP(Tensor) narrow(const Tensor& x, int64_t axis, int64_t start, int64_t length) {
     const int along = detail::wrap_real_axis("narrow", axis, x.rank());
     const int64_t size = x.shape()[along], first = start < 0 ? start + size : start;
     if (first < 0 || length < 0 || length > size - first)
@@ -193,7 +193,7 @@ REEL_OP Tensor narrow(const Tensor& x, int64_t axis, int64_t start, int64_t leng
     return detail::cut(x, {along, first, length});
 }
 
-REEL_OP Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+REEL_OP(Tensor) broadcast_to(const Tensor& x, const Shape& shape) {
     return detail::apply(detail::broadcast_op, {&x}, {.ints = shape});
 }
 REEL_END_OPS(Shape)

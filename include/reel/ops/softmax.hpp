@@ -77,10 +77,10 @@ Tensor softmax_of_rows(const Tensor& x) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Softmax)
-REEL_OP Tensor softmax(const Tensor& x, int64_t axis) {
+REEL_OP(Tensor) softmax(const Tensor& x, int64_t axis) {
     return apply(detail::softmax_op<false>, {&x}, {.ints = detail::wrap_axis("softmax", axis, x.rank())});
 }
-REEL_OP Tensor log_softmax(const Tensor& x, int64_t axis) {
+REEL_OP(Tensor) log_softmax(const Tensor& x, int64_t axis) {
     return apply(detail::softmax_op<true>, {&x}, {.ints = detail::wrap_axis("log_softmax", axis, x.rank())});
 }
 REEL_END_OPS(Softmax)

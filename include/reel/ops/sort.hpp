@@ -88,18 +88,18 @@ inline Tensor median_of_marked(const Tensor& x, uint32_t marked) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Sort)
-REEL_OP Sorted sort(const Tensor& x, int64_t axis, bool descending) {
+REEL_OP(Sorted) sort(const Tensor& x, int64_t axis, bool descending) {
     const int along = detail::wrap_axis("sort", axis, x.rank());
     return detail::first_of_sort(x, along, descending, detail::length_along(x, along));
 }
 
-REEL_OP Tensor argsort(const Tensor& x, int64_t axis, bool descending) {
+REEL_OP(Tensor) argsort(const Tensor& x, int64_t axis, bool descending) {
     using namespace detail;
     const int along = wrap_axis("argsort", axis, x.rank());
     return with_last(order_of_rows(with_last(x, along), direction(descending), 0, length_along(x, along)), along);
 }
 
-REEL_OP Sorted topk(const Tensor& x, int64_t k, int64_t axis, bool largest, bool) {
+REEL_OP(Sorted) topk(const Tensor& x, int64_t k, int64_t axis, bool largest, bool) {
     const int along = detail::wrap_axis("topk", axis, x.rank());
     const int64_t length = detail::length_along(x, along);
     if (k < 0 || k > length)
@@ -107,7 +107,7 @@ REEL_OP Sorted topk(const Tensor& x, int64_t k, int64_t axis, bool largest, bool
     return detail::first_of_sort(x, along, largest, k);
 }
 
-REEL_OP Tensor median(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) median(const Tensor& x, const Axes& axes, bool keepdim) {
     using namespace detail;
     const uint32_t marked = marked_axes("median", axes, x.rank());
     if (marked_size(x.shape(), marked) == 0) {

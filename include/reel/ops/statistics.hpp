@@ -127,13 +127,13 @@ inline constexpr Op logsumexp_op{
 } // namespace detail
 
 REEL_BEGIN_OPS(Statistics)
-REEL_OP Tensor var(const Tensor& x, const Axes& axes, VarianceOptions options) {
+REEL_OP(Tensor) var(const Tensor& x, const Axes& axes, VarianceOptions options) {
     return apply_reduction(detail::variance_op<false>, x, axes, options.keepdim, options.correction);
 }
-REEL_OP Tensor stddev(const Tensor& x, const Axes& axes, VarianceOptions options) {
+REEL_OP(Tensor) stddev(const Tensor& x, const Axes& axes, VarianceOptions options) {
     return apply_reduction(detail::variance_op<true>, x, axes, options.keepdim, options.correction);
 }
-REEL_OP Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdim) {
+REEL_OP(Tensor) logsumexp(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::logsumexp_op, x, axes, keepdim);
 }
 REEL_END_OPS(Statistics)

@@ -127,22 +127,22 @@ struct Atanh : Function<Atanh, reads_first> {
 } // namespace detail
 
 REEL_BEGIN_OPS(Trigonometry)
-REEL_OP Tensor sin(const Tensor& x) { return detail::elementwise<detail::Sin>(&x); }
-REEL_OP Tensor cos(const Tensor& x) { return detail::elementwise<detail::Cos>(&x); }
-REEL_OP Tensor tan(const Tensor& x) { return detail::elementwise<detail::Tan>(&x); }
-REEL_OP Tensor asin(const Tensor& x) { return detail::elementwise<detail::Asin>(&x); }
-REEL_OP Tensor acos(const Tensor& x) { return detail::elementwise<detail::Acos>(&x); }
-REEL_OP Tensor atan(const Tensor& x) { return detail::elementwise<detail::Atan>(&x); }
-REEL_OP Tensor atan2(const Operand& y, const Operand& x) {
+REEL_OP(Tensor) sin(const Tensor& x) { return detail::elementwise<detail::Sin>(&x); }
+REEL_OP(Tensor) cos(const Tensor& x) { return detail::elementwise<detail::Cos>(&x); }
+REEL_OP(Tensor) tan(const Tensor& x) { return detail::elementwise<detail::Tan>(&x); }
+REEL_OP(Tensor) asin(const Tensor& x) { return detail::elementwise<detail::Asin>(&x); }
+REEL_OP(Tensor) acos(const Tensor& x) { return detail::elementwise<detail::Acos>(&x); }
+REEL_OP(Tensor) atan(const Tensor& x) { return detail::elementwise<detail::Atan>(&x); }
+REEL_OP(Tensor) atan2(const Operand& y, const Operand& x) {
     return detail::elementwise<detail::Atan2>(y.get(), x.get());
 }
 
-REEL_OP Tensor sinh(const Tensor& x) { return detail::elementwise<detail::Sinh>(&x); }
-REEL_OP Tensor cosh(const Tensor& x) { return detail::elementwise<detail::Cosh>(&x); }
-REEL_OP Tensor tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
-REEL_OP Tensor asinh(const Tensor& x) { return detail::elementwise<detail::Asinh>(&x); }
-REEL_OP Tensor acosh(const Tensor& x) { return detail::elementwise<detail::Acosh>(&x); }
-REEL_OP Tensor atanh(const Tensor& x) { return detail::elementwise<detail::Atanh>(&x); }
+REEL_OP(Tensor) sinh(const Tensor& x) { return detail::elementwise<detail::Sinh>(&x); }
+REEL_OP(Tensor) cosh(const Tensor& x) { return detail::elementwise<detail::Cosh>(&x); }
+REEL_OP(Tensor) tanh(const Tensor& x) { return detail::elementwise<detail::Tanh>(&x); }
+REEL_OP(Tensor) asinh(const Tensor& x) { return detail::elementwise<detail::Asinh>(&x); }
+REEL_OP(Tensor) acosh(const Tensor& x) { return detail::elementwise<detail::Acosh>(&x); }
+REEL_OP(Tensor) atanh(const Tensor& x) { return detail::elementwise<detail::Atanh>(&x); }
 REEL_END_OPS(Trigonometry)
 
 } // namespace reel
