@@ -12,6 +12,8 @@ dependencies:
   - xsimd=13.2.0 # the newest that xtensor 0.27.1 accepts
   - tbb-devel=2023.1.0
   - zlib=1.3
+  - libpng=1.6
+  - libjpeg-turbo=3
   - nlohmann_json=3.12.0
   - catch2=3.16.0
   - cli11=2.7.2

@@ -13,7 +13,9 @@
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/cpu/build_info.hpp>
+#include <reel/data/cifar10.hpp>
 #include <reel/data/dataset.hpp>
+#include <reel/data/generator.hpp>
 #include <reel/data/mnist.hpp>
 #include <reel/data/range.hpp>
 #include <reel/data/tensors.hpp>

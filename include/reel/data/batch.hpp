@@ -14,98 +14,94 @@ struct BatchOptions {
 namespace reel::detail::pipeline {
 
 Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options);
+Ref<Source> unbatched(const Ref<Source>& input);
 
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS
-#include <reel/ops/join.hpp>
-
-#include <cstring>
+#include <reel/data/stacking.hpp>
 
 namespace reel::detail::pipeline {
 
-/// Whether a component of these elements can be copied as bytes: gapless rows of one table, with no gradient to keep.
-inline bool are_plain_rows(std::span<const Element> elements, size_t index) {
-    const Record* const table = elements[0].record.get();
-    for (const Element& element : elements)
-        if (element.record.get() != table || element.row == Element::whole) return false;
-    const Tensor& column = table->components[index];
-    return !(column.requires_grad() && recording) && column.layout().selected(0, 0).contiguous;
-}
+/// `join(elements, index)` gives a component of the batch.
+template <class Join>
+struct Batch final : Stream {
+    StreamPtr input;
+    int64_t size;
+    bool drop_remainder;
+    const Join& join;
+    /// After an error of the input, those read before it wait here for the rest of their batch.
+    std::vector<Element> elements;
 
-inline Tensor gather_rows(std::span<const Element> elements, size_t index) {
-    const View& column = elements[0].record->components[index].layout();
-    const int64_t count = std::ssize(elements);
-    Shape shape = column.shape;
-    shape[0] = count;
-    Tensor batch(new_array(shape, column.dtype));
-    const int64_t bytes = batch.layout().bytes() / count, stride = column.strides[0] * size_of(column.dtype);
-    if (bytes == 0) return batch;
-    // Shuffled rows miss the cache, so ask for them early. The processor follows a long row by itself.
-    constexpr int64_t rows_ahead = 8, cache_line = 64, longest_prefetch = 1024;
-    const int64_t prefetched = std::min(bytes, longest_prefetch);
-    for (int64_t i = -rows_ahead; i < count; ++i) {
-        if (i + rows_ahead < count) {
-            const std::byte* const row = column.data + elements[i + rows_ahead].row * stride;
-            for (int64_t at = 0; at < prefetched; at += cache_line) __builtin_prefetch(row + at);
-            __builtin_prefetch(row + prefetched - 1);
-        }
-        if (i >= 0) std::memcpy(batch.layout().data + i * bytes, column.data + elements[i].row * stride, bytes);
+    Batch(StreamPtr stream, int64_t count, bool drop, const Join& joining)
+        : input(std::move(stream)), size(count), drop_remainder(drop), join(joining) {}
+    bool advance(Element& element) override {
+        while (std::ssize(elements) < size && input->next(element)) elements.push_back(std::move(element));
+        if (std::ssize(elements) < (drop_remainder ? size : 1)) return false;
+        const std::vector<Element> taken = std::move(elements);
+        elements.clear();
+        elements.reserve(taken.size());
+        element = batch_of(taken, !drop_remainder, [&](size_t index) { return join(taken, index); });
+        return true;
     }
-    return batch;
-}
-
-inline Tensor stack_components(std::span<const Element> elements, size_t index) {
-    std::vector<Tensor> parts(elements.size());
-    for (size_t i = 0; i < parts.size(); ++i) {
-        parts[i] = component_of(elements[i], index);
-        const View &first = parts[0].layout(), &part = parts[i].layout();
-        if (part.shape != first.shape || part.dtype != first.dtype)
-            fail("batch", "elements must agree in dtype and shape, but component ", index, " is ", first.dtype, " ",
-                 first.shape, " in the batch's element 0 and ", part.dtype, " ", part.shape, " in its element ", i,
-                 "; make them alike in a map");
+    void exchange(Archive& archive) override {
+        archive.elements(elements);
+        input->exchange(archive);
     }
-    return stack(parts);
-}
-
-class Batch final : public Source {
-public:
-    Batch(Ref<Source> input, int64_t size, bool drop_remainder)
-        : input_(std::move(input)), size_(size), smallest_(drop_remainder ? size : 1) {}
-    std::unique_ptr<Stream> open() const override { return open_pass<Pass>(*this); }
-    int64_t cardinality() const override {
-        const int64_t count = input_->cardinality();
-        return count < 0 ? count : count / size_ + (count % size_ >= smallest_);
-    }
-
-private:
-    struct Pass final : Stream {
-        const Batch& stage;
-        std::unique_ptr<Stream> input = stage.input_->open();
-        std::vector<Element> elements;
-
-        explicit Pass(const Batch& batch) : stage(batch) {}
-        bool next(Element& element) override {
-            elements.clear();
-            while (std::ssize(elements) < stage.size_ && input->next(element)) elements.push_back(std::move(element));
-            if (std::ssize(elements) < stage.smallest_) return false;
-            std::vector<Tensor> components(elements[0].record->components.size());
-            for (size_t i = 0; i < components.size(); ++i)
-                components[i] = are_plain_rows(elements, i) ? gather_rows(elements, i) : stack_components(elements, i);
-            elements.clear();
-            element = {Ref<Record>(new Record{{}, std::move(components)})};
-            return true;
-        }
-    };
-
-    Ref<Source> input_;
-    int64_t size_, smallest_;
 };
 
-REEL_DEFINE Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options) {
-    if (size < 1) fail("batch", "the size must be positive, not ", size);
-    return Ref<Source>(new Batch(input, size, options.drop_remainder));
+template <class Join>
+Ref<Source> batching_stage(const char* name, const Ref<Source>& input, int64_t size, bool drop_remainder, Join join) {
+    require_positive(name, "the size", size);
+    const int64_t count = input->cardinality;
+    const int64_t batches = count < 0 ? count : count / size + (!drop_remainder && count % size > 0);
+    return new_stage_after(input, name, size, batches, [=](StreamPtr stream, const Context&) {
+        return new Batch<Join>(std::move(stream), size, drop_remainder, join);
+    });
 }
+
+[[gnu::cold]] REEL_DEFINE Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options) {
+    return batching_stage(
+        "batch", input, size, options.drop_remainder,
+        [](std::span<const Element> elements, size_t index) { return stack_component("batch", elements, index); });
+}
+
+struct Unbatch final : Stream {
+    StreamPtr input;
+    Element table;
+    int64_t row = 0, rows = 0;
+
+    explicit Unbatch(StreamPtr stream) : input(std::move(stream)) {}
+    bool advance(Element& element) override {
+        while (row == rows) {
+            row = rows = 0;
+            table = {};
+            if (!input->next(element)) return false;
+            element = as_whole(element);
+            rows = count_rows("unbatch", element);
+            table = std::move(element);
+        }
+        element = {table.record, row++};
+        return true;
+    }
+    void exchange(Archive& archive) override {
+        archive.element(table);
+        table = as_whole(table);
+        rows = table.record ? count_rows("unbatch", table) : 0;
+        archive.number(row, 0, rows);
+        input->exchange(archive);
+    }
+};
+
+REEL_BEGIN_OPS(Unbatch)
+REEL_OP(Ref<Source>) unbatched(const Ref<Source>& input) {
+    const bool same = input->cardinality == 0 || input->cardinality == data::infinite;
+    return new_stage("unbatch", {}, {&input, 1}, same ? input->cardinality : data::unknown,
+                     [](const Source& stage, const Context& context) {
+                         return new Unbatch(stage.inputs[0]->open(context.for_deciding_input()));
+                     });
+}
+REEL_END_OPS(Unbatch)
 
 } // namespace reel::detail::pipeline
 #endif

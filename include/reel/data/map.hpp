@@ -1,86 +1,91 @@
 #pragma once
 
-#include <reel/data/source.hpp>
+#include <reel/data/prefetch.hpp>
+#include <reel/data/typed.hpp>
 
-#include <array>
-#include <concepts>
-#include <tuple>
+namespace reel::data {
+
+struct MapOptions {
+    /// How many threads may call the function at once, or `autotune` for all. The order stays.
+    int parallel = 1;
+    /// For the function's random numbers. Without one, they follow from `manual_seed`.
+    std::optional<uint64_t> seed = {};
+};
+
+} // namespace reel::data
 
 namespace reel::detail::pipeline {
 
-/// A user's function of one element, with its types erased.
-class Mapping {
-public:
-    virtual ~Mapping() = default;
-    /// Calls it on the next element of `input`, or gives false at the end.
-    virtual bool next(Stream& input, Element& result) = 0;
-};
+using Mapping = Ref<Function<Element>>;
 
-Ref<Source> mapped(const Ref<Source>& input, std::unique_ptr<Mapping> mapping);
+Ref<Source> mapped(const Ref<Source>& input, const Mapping& mapping, std::optional<uint64_t> seed = {});
+/// Apart, so that a program without it compiles no background work.
+Ref<Source> mapped_in_parallel(const Ref<Source>& input, const Mapping& mapping, const data::MapOptions& options);
 
-/// What a function returned, as an array of components.
-template <class Result>
-auto components_from(Result&& result) {
-    if constexpr (std::convertible_to<Result, Tensor>) {
-        return std::array<Tensor, 1>{std::forward<Result>(result)};
-    } else {
-        static_assert(
-            requires { std::tuple_size<std::remove_cvref_t<Result>>::value; },
-            "map: the function must return a Tensor, or a tuple or pair of them");
-        return std::apply([](auto&... parts) { return std::array<Tensor, sizeof...(parts)>{parts...}; }, result);
-    }
+template <size_t N, class F>
+Mapping mapping_of(F function) {
+    return erased<Element, N>(std::move(function), [](auto result) { return element_from("map", std::move(result)); });
 }
-
-template <class F, class Indices>
-class MappingOf;
-
-template <class F, size_t... I>
-class MappingOf<F, std::index_sequence<I...>> final : public Mapping {
-    template <size_t>
-    using Component = Tensor&;
-    static_assert(std::invocable<F&, Component<I>...>, "map: the function must take one Tensor for each component");
-    using Results = decltype(components_from(std::declval<std::invoke_result_t<F&, Component<I>...>>()));
-
-public:
-    static constexpr size_t result_count = std::tuple_size_v<Results>;
-
-    explicit MappingOf(F function) : function_(std::move(function)) {}
-
-    bool next(Stream& input, Element& result) override {
-        Tensor arguments[sizeof...(I)];
-        if (!next_components(input, arguments)) return false;
-        Results results = components_from(function_(arguments[I]...));
-        result = element_of("map", results);
-        return true;
-    }
-
-private:
-    F function_;
-};
-
-#if REEL_DEFINITIONS
-class Map final : public Source {
-public:
-    Map(Ref<Source> input, std::unique_ptr<Mapping> mapping) : input_(std::move(input)), mapping_(std::move(mapping)) {}
-    std::unique_ptr<Stream> open() const override { return open_pass<Pass>(*this); }
-    int64_t cardinality() const override { return input_->cardinality(); }
-
-private:
-    struct Pass final : Stream {
-        const Map& stage;
-        std::unique_ptr<Stream> input = stage.input_->open();
-
-        explicit Pass(const Map& map) : stage(map) {}
-        bool next(Element& element) override { return stage.mapping_->next(*input, element); }
-    };
-
-    Ref<Source> input_;
-    std::unique_ptr<Mapping> mapping_;
-};
-
-REEL_DEFINE Ref<Source> mapped(const Ref<Source>& input, std::unique_ptr<Mapping> mapping) {
-    return Ref<Source>(new Map(input, std::move(mapping)));
-}
-#endif
 
 } // namespace reel::detail::pipeline
+
+#if REEL_DEFINITIONS
+#include <reel/data/draw_scope.hpp>
+#include <reel/runtime/threads.hpp>
+
+namespace reel::detail::pipeline {
+
+struct MapOne {
+    Function<Element>& function;
+    uint64_t key;
+    bool among_threads;
+
+    void operator()(Element& element, int64_t index) const {
+        const Batching batching = element.batching();
+        const DrawScope draws(key, index, among_threads);
+        element = function(element);
+        if (element.row == Element::whole && element.record->unique()) element.record->batching = batching;
+    }
+};
+
+struct Map final : Stream {
+    StreamPtr input;
+    MapOne map_one;
+    int64_t index = 0;
+
+    Map(StreamPtr stream, MapOne map) : input(std::move(stream)), map_one(map) {}
+    bool advance(Element& element) override {
+        if (!input->next(element)) return false;
+        map_one(element, index++);
+        return true;
+    }
+    void exchange(Archive& archive) override {
+        archive.number(index);
+        input->exchange(archive);
+    }
+};
+
+REEL_DEFINE Ref<Source> mapped(const Ref<Source>& input, const Mapping& mapping, std::optional<uint64_t> seed) {
+    const auto start = [mapping](StreamPtr stream, const Context& context) {
+        return new Map(std::move(stream), {*mapping, context.key, false});
+    };
+    return drawing(new_stage_after(input, "map", {}, input->cardinality, start), Draws::values, seed);
+}
+
+REEL_BEGIN_OPS(Map)
+REEL_OP(Ref<Source>) mapped_in_parallel(const Ref<Source>& input, const Mapping& mapping,
+                                        const data::MapOptions& options) {
+    const int asked = options.parallel == data::autotune ? max_threads : options.parallel;
+    require_positive("map", "parallel", asked);
+    if (asked == 1) return mapped(input, mapping, options.seed);
+    const auto start = [mapping, asked](const Source& stage, const Context& context) {
+        const int workers = std::min(asked, get_num_threads());
+        return new ReadAhead<MapOne>(*stage.inputs[0], context, {workers, int64_t{2} * workers, longest_run},
+                                     {*mapping, context.key, true});
+    };
+    return drawing(new_stage("parallel map", {}, {&input, 1}, input->cardinality, start), Draws::values, options.seed);
+}
+REEL_END_OPS(Map)
+
+} // namespace reel::detail::pipeline
+#endif

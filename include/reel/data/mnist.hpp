@@ -59,6 +59,12 @@ struct MnistPart {
             fail("mnist", images_path, " has ", images.shape()[0], " images but ", labels_path, " has ",
                  labels.shape()[0], " labels; are they from different sets?");
     }
+
+    [[gnu::cold]] data::Dataset<2> dataset() {
+        Tensor components[] = {images, labels};
+        const Ref<pipeline::Names> names = pipeline::names_of("mnist", {"image", "label"});
+        return data::Dataset<2>(rows_of(pipeline::element_of("mnist", components, names)));
+    }
 };
 
 } // namespace detail
@@ -66,7 +72,7 @@ struct MnistPart {
 [[gnu::cold]] REEL_DEFINE data::Mnist data::mnist(const io::Path& folder) {
     detail::MnistPart train(folder.c_str(), "train"), test(folder.c_str(), "t10k");
     detail::run_parts(2, [&](int part) { (part == 0 ? train : test).read(); });
-    return {from_tensor_slices(train.images, train.labels), from_tensor_slices(test.images, test.labels)};
+    return {train.dataset(), test.dataset()};
 }
 
 } // namespace reel

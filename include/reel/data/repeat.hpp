@@ -1,3 +1,4 @@
+// Passes that follow one another: over one input, or over several.
 #pragma once
 
 #include <reel/data/source.hpp>
@@ -5,48 +6,72 @@
 namespace reel::detail::pipeline {
 
 Ref<Source> repeated(const Ref<Source>& input, int64_t count);
+Ref<Source> concatenated(std::span<const Ref<Source>> inputs);
+/// The cardinality of all their elements together.
+int64_t total_cardinality(std::span<const Ref<Source>> inputs);
 
 #if REEL_DEFINITIONS
-class Repeat final : public Source {
-public:
-    Repeat(Ref<Source> input, int64_t count) : input_(std::move(input)), count_(count) {}
-    std::unique_ptr<Stream> open() const override { return open_pass<Pass>(*this); }
-    int64_t cardinality() const override {
-        const int64_t each = input_->cardinality();
-        if (each == 0 || count_ == 0) return 0;
-        if (count_ < 0) return data::infinite;
-        if (each < 0) return each;
-        int64_t total = 0;
-        return __builtin_mul_overflow(each, count_, &total) ? data::unknown : total;
-    }
+struct Rounds final : Stream {
+    const Source& stage;
+    Context context;
+    /// Negative for ever.
+    int64_t rounds;
+    int64_t begun = 0;
+    StreamPtr input;
 
-private:
-    struct Pass final : Stream {
-        const Repeat& stage;
-        std::unique_ptr<Stream> input;
-        /// Negative for ever.
-        int64_t rounds_left = stage.count_;
+    Rounds(const Source& source, const Context& opened, int64_t count)
+        : stage(source), context(opened), rounds(count) {}
+    void open(int64_t round) { input = stage.inputs[round % stage.inputs.size()]->open(context.nested(round)); }
 
-        explicit Pass(const Repeat& repeat) : stage(repeat) {}
-        bool next(Element& element) override {
-            if (input && input->next(element)) return true;
+    bool advance(Element& element) override {
+        for (bool fresh = false; !input || !input->next(element); fresh = true) {
             input.reset();
-            if (rounds_left == 0) return false;
-            if (rounds_left > 0) --rounds_left;
-            input = stage.input_->open();
-            if (input->next(element)) return true;
             // An empty round is the last, or repeating it for ever would never return.
-            rounds_left = 0;
-            return false;
+            if (fresh && stage.inputs.size() == 1) rounds = begun;
+            if (begun == rounds) return false;
+            open(begun++);
         }
-    };
-
-    Ref<Source> input_;
-    int64_t count_;
+        return true;
+    }
+    void exchange(Archive& archive) override {
+        archive.number(rounds, -1);
+        archive.number(begun);
+        if (!archive.flag(input != nullptr)) return;
+        if (archive.restoring()) open(begun - 1);
+        input->exchange(archive);
+    }
 };
 
+inline Ref<Source> in_rounds(const char* name, std::span<const Ref<Source>> inputs, int64_t rounds, int64_t total) {
+    return new_stage(name, rounds, inputs, total,
+                     [=](const Source& stage, const Context& context) { return new Rounds(stage, context, rounds); });
+}
+
 REEL_DEFINE Ref<Source> repeated(const Ref<Source>& input, int64_t count) {
-    return Ref<Source>(new Repeat(input, count));
+    const int64_t each = input->cardinality;
+    int64_t total = each;
+    if (each == 0 || count == 0)
+        total = 0;
+    else if (count < 0)
+        total = data::infinite;
+    else if (each > 0 && __builtin_mul_overflow(each, count, &total))
+        total = data::unknown;
+    return in_rounds("repeat", {&input, 1}, std::max<int64_t>(count, -1), total);
+}
+
+REEL_DEFINE int64_t total_cardinality(std::span<const Ref<Source>> inputs) {
+    int64_t total = 0;
+    for (const Ref<Source>& input : inputs) {
+        if (input->cardinality == data::infinite) return data::infinite;
+        if (total < 0 || input->cardinality < 0 || __builtin_add_overflow(total, input->cardinality, &total))
+            total = data::unknown;
+    }
+    return total;
+}
+
+REEL_DEFINE Ref<Source> concatenated(std::span<const Ref<Source>> inputs) {
+    if (inputs.empty()) fail("concatenate", "needs at least one dataset");
+    return in_rounds("concatenate", inputs, std::ssize(inputs), total_cardinality(inputs));
 }
 #endif
 

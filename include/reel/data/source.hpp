@@ -1,95 +1,240 @@
-// What every stage of a dataset is made of. No template here, so a pipeline costs its user little compile time.
+// What every stage of a dataset is made of: a Source, which is shared and holds no position, and a Stream for each
+// pass.
 #pragma once
 
-#include <reel/core/tensor.hpp>
+#include <reel/data/element.hpp>
+#include <reel/runtime/chore.hpp>
 
 #include <memory>
-#include <span>
+#include <optional>
 
 namespace reel::data {
 
 /// What `cardinality()` gives when it is not a count.
 inline constexpr int64_t infinite = -1, unknown = -2;
 
+/// Of stages that follow one another. It keeps the stack small.
+inline constexpr int max_stages = 1000;
+
 } // namespace reel::data
 
 namespace reel::detail::pipeline {
 
-/// One tensor for each component.
-struct Record : Counted {
-    std::vector<Tensor> components;
+class Source;
+class Stream;
+using StreamPtr = std::unique_ptr<Stream>;
+
+/// Writes a stream's state or reads it back. One function lists the state for both, so the two cannot disagree.
+class Archive {
+public:
+    virtual bool restoring() const = 0;
+    /// A number that is read back must lie in [least, most].
+    virtual void number(int64_t& value, int64_t least = 0, int64_t most = INT64_MAX) = 0;
+    /// Gives the saved number of things, each of which takes at least a byte.
+    virtual size_t count(size_t things) = 0;
+    virtual void text(std::string& value) = 0;
+    /// It may be empty.
+    virtual void element(Element& value) = 0;
+    /// That the stages which are read back are those that were saved.
+    virtual void stages(const Source& source) = 0;
+    virtual void elements(std::vector<Element>& values) = 0;
+
+    bool flag(bool value) { return count(value) != 0; }
+
+protected:
+    ~Archive() = default;
 };
-
-void destroy(Record* record) noexcept;
-
-/// A record, or one row of it. A row stays a reference until its tensors are needed, so shuffling moves two words and
-/// batching copies straight from the table.
-struct Element {
-    static constexpr int64_t whole = -1;
-    Ref<Record> record;
-    int64_t row = whole;
-};
-
-/// An element of these tensors, which are moved from. `stage` names the culprit if one is undefined.
-Element element_of(const char* stage, std::span<Tensor> components);
-Tensor component_of(const Element& element, size_t index);
 
 /// One pass over a source, which must live while the pass is read.
 class Stream {
 public:
     virtual ~Stream() = default;
     /// False at the end, and from then on. After an exception, the next call goes on with the following element.
-    virtual bool next(Element& element) = 0;
+    bool next(Element& element) {
+        if (chore_) chore_->stop_if_cancelled();
+        return advance(element);
+    }
+    /// Lists the state, that of the inputs last. It restores only into a stream that has not been read.
+    virtual void exchange(Archive& archive) = 0;
+
+private:
+    friend class Source;
+    virtual bool advance(Element& element) = 0;
+
+    /// The background work that reads this stream, if any.
+    const Chore* chore_ = nullptr;
 };
 
-/// A stage and the stages before it. Copies of a dataset and its iterators share it, so all position is in streams.
+/// What a stage's random numbers decide.
+enum class Draws : std::uint8_t { nothing, values, order };
+
+/// Where a stage's random numbers stand.
+struct Chance {
+    /// Of the key that never changes, and of the key that follows `manual_seed`.
+    uint64_t origin = 0, seed = 0;
+    uint64_t passes = 0;
+};
+
+/// The random state that one iteration started with, for each stage that has any. Taking it all at the start keeps
+/// later iterations independent of how far background work had come.
+struct Plan {
+    struct Entry {
+        const Source* stage;
+        Chance chance;
+    };
+    std::vector<Entry> entries;
+};
+
+/// What a stage is told when it is opened.
+struct Context {
+    const Plan* plan;
+    /// The background work that will read the stream.
+    Chore* chore = nullptr;
+    /// For the stage's own random numbers.
+    uint64_t key = 0;
+    /// Tell apart the times that one iteration opens a stage: all of them, and those since the draws were fixed.
+    uint64_t round = 0, fixed_round = 0;
+    bool fixes_order = false, fixes_values = false;
+
+    /// For the input that is opened as number `index`.
+    Context nested(uint64_t index) const;
+    /// For an input that must give the same elements in the same order in every pass. `draws` is the least to fix.
+    Context fixing(Draws draws) const;
+    /// For an input whose values decide which elements come out.
+    Context for_deciding_input() const {
+        Context result = *this;
+        result.fixes_values |= fixes_order;
+        return result;
+    }
+};
+
+/// A stage and the stages before it. Copies of a dataset and its iterators share it.
 class Source : public Counted {
 public:
+    /// With the settings, it tells whether a saved position belongs to this stage.
+    const char* name = nullptr;
+    Shape settings;
+    std::vector<Ref<Source>> inputs;
+    int64_t cardinality = data::unknown;
+    int depth = 1;
+    /// The tensors whose rows the stage gives. A saved position refers to them, and holds no copy.
+    Ref<Record> table;
+
+    Draws draws = Draws::nothing;
+    /// Whether the draws differ from pass to pass, and whether this or an earlier stage then gives another order.
+    bool redraws = true, reshuffles = false;
+    /// How often `manual_seed` had been called when the seed was taken; none if later calls do not matter.
+    mutable std::optional<uint64_t> seeding;
+    /// Kept here, so that every dataset built on this stage gets new draws too.
+    mutable Chance chance;
+
     virtual ~Source() = default;
-    virtual std::unique_ptr<Stream> open() const = 0;
-    virtual int64_t cardinality() const = 0;
+    StreamPtr open(Context context) const;
+
+private:
+    virtual Stream* start(const Context& context) const = 0;
 };
 
 void destroy(Source* source) noexcept;
+Ref<Source> connected(Source* stage, const char* name, const Shape& settings, std::span<const Ref<Source>> inputs,
+                      int64_t cardinality);
 
-/// Not make_unique, which would have the compiler build a unique_ptr for each kind of stream.
-template <class Pass, class Stage>
-std::unique_ptr<Stream> open_pass(const Stage& stage) {
-    return std::unique_ptr<Stream>(new Pass(stage));
+/// `start(stage, context)` gives a new stream, which may refer to what `start` has captured.
+template <class Start>
+Ref<Source> new_stage(const char* name, const Shape& settings, std::span<const Ref<Source>> inputs, int64_t cardinality,
+                      Start start) {
+    struct Stage final : Source {
+        Start make;
+        explicit Stage(Start&& start) : make(std::move(start)) {}
+        Stream* start(const Context& context) const override { return make(*this, context); }
+    };
+    return connected(new Stage(std::move(start)), name, settings, inputs, cardinality);
 }
 
-/// Pulls the next element's tensors into `components`, or gives false at the end.
-bool next_components(Stream& stream, std::span<Tensor> components);
+/// For a stage that opens its one input once, as it was opened itself: `start(input, context)` gives a new stream.
+template <class Start>
+Ref<Source> new_stage_after(const Ref<Source>& input, const char* name, const Shape& settings, int64_t cardinality,
+                            Start start) {
+    return new_stage(name, settings, {&input, 1}, cardinality,
+                     [start = std::move(start)](const Source& stage, const Context& context) {
+                         return start(stage.inputs[0]->open(context), context);
+                     });
+}
+
+/// Says that the stage draws random numbers. Without a seed they follow from `manual_seed`.
+Ref<Source> drawing(Ref<Source> stage, Draws draws, std::optional<uint64_t> seed = {});
+
+inline void require_positive(const char* stage, const char* what, int64_t value) {
+    if (value < 1) fail(stage, what, " must be positive, not ", value);
+}
 
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS
-#include <reel/ops/shape.hpp>
+#include <reel/base/threefry.hpp>
+#include <reel/ops/generator.hpp>
 
 namespace reel::detail::pipeline {
 
-REEL_DEFINE void destroy(Record* record) noexcept { delete record; }
 REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
 
-REEL_DEFINE Element element_of(const char* stage, std::span<Tensor> components) {
-    Element element{Ref<Record>(new Record{{}, std::vector<Tensor>(components.size())})};
-    for (size_t i = 0; i < components.size(); ++i) {
-        if (!components[i].defined()) fail(stage, "component ", i, " is an undefined tensor; give it a value");
-        element.record->components[i] = std::move(components[i]);
+[[gnu::cold]] REEL_DEFINE Ref<Source> connected(Source* stage, const char* name, const Shape& settings,
+                                                std::span<const Ref<Source>> inputs, int64_t cardinality) {
+    Ref<Source> result(stage);
+    stage->name = name;
+    stage->settings = settings;
+    stage->inputs = std::vector(inputs.begin(), inputs.end());
+    stage->cardinality = cardinality;
+    for (const Ref<Source>& input : inputs) {
+        stage->depth = std::max(stage->depth, input->depth + 1);
+        stage->reshuffles |= input->reshuffles;
     }
-    return element;
+    if (stage->depth > data::max_stages)
+        fail(name, "more than ", data::max_stages, " stages follow one another; join a list of datasets in one call");
+    return result;
 }
 
-REEL_DEFINE Tensor component_of(const Element& element, size_t index) {
-    const Tensor& component = element.record->components[index];
-    return element.row == Element::whole ? component : select(component, 0, element.row);
+[[gnu::noinline]] inline uint64_t mixed(uint64_t key, uint64_t counter) { return random_bits(key, counter); }
+
+/// The last counter, so that a seed shares no key with the draws after a manual_seed of the same number.
+inline uint64_t key_of_seed(uint64_t seed) { return mixed(seed, ~uint64_t{0}); }
+
+[[gnu::cold]] REEL_DEFINE Ref<Source> drawing(Ref<Source> stage, Draws draws, std::optional<uint64_t> seed) {
+    stage->draws = draws;
+    stage->chance.origin = stage->chance.seed = seed ? key_of_seed(*seed) : next_stage_key();
+    if (!seed) stage->seeding = global_random_stream.seedings;
+    return stage;
 }
 
-REEL_DEFINE bool next_components(Stream& stream, std::span<Tensor> components) {
-    Element element;
-    if (!stream.next(element)) return false;
-    for (size_t i = 0; i < components.size(); ++i) components[i] = component_of(element, i);
-    return true;
+REEL_DEFINE Context Context::nested(uint64_t index) const {
+    Context result = *this;
+    result.round = mixed(round, index);
+    result.fixed_round = mixed(fixed_round, index);
+    return result;
+}
+
+REEL_DEFINE Context Context::fixing(Draws draws) const {
+    Context result = *this;
+    result.fixed_round = 0;
+    result.fixes_order = true;
+    result.fixes_values |= draws == Draws::values;
+    return result;
+}
+
+[[gnu::cold]] REEL_DEFINE StreamPtr Source::open(Context context) const {
+    if (draws != Draws::nothing) {
+        const Plan::Entry *entry = context.plan->entries.data(), *const end = entry + context.plan->entries.size();
+        while (entry < end && entry->stage != this) ++entry;
+        // A dataset that flat_map's function gave is in no plan. Its round alone tells its passes apart.
+        const Chance at = entry < end ? entry->chance : Chance{chance.origin, chance.origin, 0};
+        const bool fixed = !redraws || (draws == Draws::order ? context.fixes_order : context.fixes_values);
+        const uint64_t round = !redraws ? 0 : fixed ? context.fixed_round : context.round;
+        context.key = fixed ? mixed(at.origin, 0) : mixed(at.seed, at.passes);
+        if (round) context.key = mixed(context.key, round);
+    }
+    StreamPtr stream(start(context));
+    stream->chore_ = context.chore;
+    return stream;
 }
 
 } // namespace reel::detail::pipeline

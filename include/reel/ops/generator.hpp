@@ -10,6 +10,10 @@ namespace detail {
 
 struct RandomStream : Counted {
     std::atomic<uint64_t> seed = 0, draws = 0;
+    /// Keys given to the stages of datasets since the seed was set, and the times that it was set.
+    std::atomic<uint64_t> stage_keys = 0, seedings = 0;
+    /// Whether it belongs to one call of a dataset's function, and whether other such calls run at the same time.
+    bool within_call = false, among_threads = false;
 };
 void destroy(RandomStream* stream) noexcept;
 
@@ -28,12 +32,12 @@ public:
         friend bool operator==(const State&, const State&) = default;
     };
 
-    explicit Generator(uint64_t seed) : own_(new detail::RandomStream) { own_->seed = seed; }
+    explicit Generator(uint64_t seed);
     // No moves, so that a generator that was moved from keeps its stream.
     Generator(const Generator&) = default;
     Generator& operator=(const Generator&) & = default;
 
-    void manual_seed(uint64_t seed) { set_state({seed, 0}); }
+    void manual_seed(uint64_t seed);
     State state() const;
     /// The draws that followed `state()` follow again.
     void set_state(State state);
@@ -54,7 +58,7 @@ private:
 /// A handle to the global stream, from which a function draws unless it is given a generator.
 [[nodiscard]] inline Generator default_generator() { return Generator(Generator::Global{}); }
 
-/// Restarts the global stream: tensors, layers' initial weights and shuffles. A program starts with seed 0.
+/// Restarts the global stream: tensors, layers' initial weights and datasets. A program starts with seed 0.
 void manual_seed(uint64_t seed);
 
 } // namespace reel
@@ -66,6 +70,15 @@ namespace reel {
 namespace detail {
 
 inline constinit RandomStream global_random_stream;
+/// Takes the place of the global stream while this thread runs a dataset's function on one element.
+inline constinit thread_local RandomStream* element_stream = nullptr;
+
+inline RandomStream& default_stream() { return element_stream ? *element_stream : global_random_stream; }
+
+/// For a stage that may never draw. It is counted apart, so that adding one changes no other draw of the program.
+[[gnu::cold]] inline uint64_t next_stage_key() {
+    return random_bits(default_stream().seed, ~uint64_t{1} - default_stream().stage_keys++);
+}
 
 /// If set, it gives this thread its keys in place of the generators, so that draws can be recorded and repeated.
 using KeySource = FunctionRef<const Generator&, uint64_t&>;
@@ -76,7 +89,18 @@ REEL_DEFINE uint64_t next_random_key() { return default_generator().next_key(); 
 
 } // namespace detail
 
-inline detail::RandomStream& Generator::stream() const { return own_ ? *own_ : detail::global_random_stream; }
+inline detail::RandomStream& Generator::stream() const { return own_ ? *own_ : detail::default_stream(); }
+
+REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream) {
+    own_->seed = seed;
+    own_->within_call = detail::element_stream != nullptr;
+}
+
+REEL_DEFINE void Generator::manual_seed(uint64_t seed) {
+    set_state({seed, 0});
+    stream().stage_keys = 0;
+    ++stream().seedings;
+}
 
 REEL_DEFINE Generator::State Generator::state() const { return {stream().seed, stream().draws}; }
 
@@ -86,6 +110,9 @@ REEL_DEFINE void Generator::set_state(State state) {
 }
 
 REEL_DEFINE uint64_t Generator::next_key() const {
+    if (detail::default_stream().among_threads && !stream().within_call)
+        detail::fail("map", "workers would draw from one Generator in an order that changes from run to run; draw "
+                            "without a generator, and give the stage a seed");
     if (!detail::key_source) return detail::random_bits(stream().seed, stream().draws++);
     uint64_t key = 0;
     (*detail::key_source)(*this, key);

@@ -13,6 +13,7 @@
 #include <ctime>
 #include <exception>
 #include <memory>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -30,15 +31,16 @@ public:
 
     void resize(int size) {
         while (busy_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-        if (size_.exchange(size) != size) arena_.reset();
+        if (const std::lock_guard lock(arena_mutex_); size_.exchange(size) != size) arena_.reset();
         busy_.store(false, std::memory_order_release);
     }
 
-    /// Runs all parts, unless the team is at work for another thread or for an enclosing job.
+    /// Runs all parts, unless the team is at work for another thread or for an enclosing job. Side work never gets the
+    /// team, which would leave a training step with one thread.
     bool try_run(int parts, FunctionRef<int> function) {
-        if (busy_.exchange(true, std::memory_order_acquire)) return false;
+        if (is_worker_ || busy_.exchange(true, std::memory_order_acquire)) return false;
         const int members = std::min({parts, size(), cores_});
-        for (int member = 1; member < members; ++member) post(mailboxes_[member], {function, member, parts, members});
+        for (int member = 1; member < members; ++member) post(member, {function, member, parts, members});
         std::exception_ptr error = Order{function, 0, parts, members}.carry_out();
         for (int member = 1; member < members; ++member) {
             Mailbox& box = mailboxes_[member];
@@ -49,6 +51,31 @@ public:
         busy_.store(false, std::memory_order_release);
         if (error) std::rethrow_exception(error);
         return true;
+    }
+
+    /// Has up to `count` workers call `side_work` between their orders, for as long as it finds something to do.
+    void summon(int count, bool (*side_work)()) {
+        if (!side_work_.load(std::memory_order_relaxed)) side_work_ = side_work;
+        // The last members first: they get the fewest orders.
+        for (int member = std::min(size(), cores_) - 1; member > 0 && count > 0; --member, --count) call_in(member);
+    }
+
+    static constexpr int spins_before_yielding = 4096;
+
+    /// Not <chrono>, which brings all of <format> into every program.
+    static int64_t microseconds() {
+        timespec now{};
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+    }
+
+    static void relax(int spins) {
+        if (spins >= spins_before_yielding) return std::this_thread::yield();
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        asm volatile("yield");
+#endif
     }
 
 private:
@@ -76,24 +103,7 @@ private:
         std::exception_ptr error;
     };
 
-    static constexpr int spins_before_yielding = 4096;
     static constexpr int64_t patience_microseconds = 500;
-
-    /// Not <chrono>, which brings all of <format> into every program.
-    static int64_t microseconds() {
-        timespec now{};
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
-    }
-
-    static void relax(int spins) {
-        if (spins >= spins_before_yielding) return std::this_thread::yield();
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#elif defined(__aarch64__)
-        asm volatile("yield");
-#endif
-    }
 
     /// Carries out the posted order, unless someone else has claimed it.
     static bool serve(Mailbox& box) {
@@ -106,34 +116,54 @@ private:
         return true;
     }
 
-    static void attend(Mailbox& box) {
-        int64_t leave = 0;
-        for (int spins = 0; spins <= spins_before_yielding || microseconds() < leave; ++spins) {
-            if (serve(box))
-                spins = 0;
-            else
-                relax(spins);
-            if (spins == spins_before_yielding) leave = microseconds() + patience_microseconds;
-        }
-        box.attended.store(false, std::memory_order_release);
+    bool do_side_work(int member) const {
+        const auto side_work = side_work_.load(std::memory_order_relaxed);
+        return side_work && member < size() && side_work();
     }
 
-    void post(Mailbox& box, const Order& order) noexcept {
-        box.order = order;
-        box.state.store(State::posted, std::memory_order_release);
-        if (box.attended.load(std::memory_order_acquire)) return;
-        box.attended.store(true, std::memory_order_relaxed);
+    void attend(int member) {
+        Mailbox& box = mailboxes_[member];
+        is_worker_ = true;
+        // The last look is for work that came while this worker still seemed to be there.
+        do {
+            int64_t leave = 0;
+            for (int spins = 0; spins <= spins_before_yielding || microseconds() < leave; ++spins) {
+                if (serve(box) || do_side_work(member))
+                    spins = 0;
+                else
+                    relax(spins);
+                if (spins == spins_before_yielding) leave = microseconds() + patience_microseconds;
+            }
+            box.attended = false;
+        } while (do_side_work(member) && !box.attended.exchange(true));
+        is_worker_ = false;
+    }
+
+    void call_in(int member) noexcept {
+        Mailbox& box = mailboxes_[member];
+        if (box.attended.load() || box.attended.exchange(true)) return;
         try {
+            const std::lock_guard lock(arena_mutex_);
             if (!arena_) arena_ = std::make_unique<tbb::task_arena>(std::min(size(), cores_));
-            arena_->enqueue([&box] { attend(box); });
+            arena_->enqueue([this, member] { attend(member); });
         } catch (const std::exception&) {
             box.attended = false;
-        } // without a worker the caller runs the part
+        } // without a worker the caller does the work
     }
+
+    void post(int member, const Order& order) noexcept {
+        mailboxes_[member].order = order;
+        mailboxes_[member].state.store(State::posted, std::memory_order_release);
+        call_in(member);
+    }
+
+    static inline constinit thread_local bool is_worker_ = false;
 
     const int cores_ = tbb::info::default_concurrency();
     std::atomic<int> size_ = cores_;
     const std::unique_ptr<Mailbox[]> mailboxes_ = std::make_unique<Mailbox[]>(cores_);
+    std::atomic<bool (*)()> side_work_ = nullptr;
+    std::mutex arena_mutex_;
     std::unique_ptr<tbb::task_arena> arena_;
     alignas(128) std::atomic<bool> busy_ = false;
 };

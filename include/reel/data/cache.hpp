@@ -1,0 +1,93 @@
+#pragma once
+
+#include <reel/data/source.hpp>
+
+namespace reel::detail::pipeline {
+
+Ref<Source> cached(const Ref<Source>& input);
+
+} // namespace reel::detail::pipeline
+
+#if REEL_DEFINITIONS
+#include <mutex>
+
+namespace reel::detail::pipeline {
+
+/// The input's draws are fixed, so every pass that reads it meets the same elements. The first to end fills the store.
+template <class Elements>
+struct Cache final : Stream {
+    struct Store {
+        std::mutex mutex;
+        std::shared_ptr<const Elements> elements;
+    };
+
+    Store& store;
+    const Source& source;
+    Context context;
+    /// Either the stored elements and a place in them, or the input and all that it has given.
+    std::shared_ptr<const Elements> stored;
+    int64_t index = 0;
+    StreamPtr input;
+    std::optional<Elements> gathered;
+
+    Cache(Store& shared, const Source& stage, const Context& opened)
+        : store(shared), source(*stage.inputs[0]), context(opened.fixing(Draws::values)) {
+        {
+            const std::lock_guard lock(store.mutex);
+            stored = store.elements;
+        }
+        if (!stored) open_input();
+    }
+
+    void open_input() {
+        stored.reset();
+        input = source.open(context);
+        gathered.emplace();
+    }
+
+    bool advance(Element& element) override {
+        if (stored) return index < std::ssize(*stored) && (element = (*stored)[index++], true);
+        // An error leaves a gap, and a pass with a gap is not kept.
+        std::optional<Elements> sound = std::exchange(gathered, {});
+        if (input->next(element)) {
+            if (sound) sound->push_back(element);
+            gathered = std::move(sound);
+            return true;
+        }
+        if (!sound) return false;
+        const std::lock_guard lock(store.mutex);
+        if (!store.elements) store.elements = std::make_shared<const Elements>(*std::move(sound));
+        stored = store.elements;
+        index = std::ssize(*stored);
+        return false;
+    }
+
+    void exchange(Archive& archive) override {
+        if (archive.flag(stored != nullptr)) {
+            for (Element dropped; !stored;) advance(dropped);
+            return archive.number(index, 0, std::ssize(*stored));
+        }
+        if (archive.restoring()) {
+            open_input();
+            gathered.reset();
+        }
+        input->exchange(archive);
+    }
+};
+
+REEL_BEGIN_OPS(Cache)
+REEL_OP(Ref<Source>) cached(const Ref<Source>& input) {
+    if (input->cardinality == data::infinite)
+        fail("cache", "the dataset is endless, so it would fill the memory; cache before repeat");
+    using Pass = Cache<std::vector<Element>>;
+    const auto start = [store = std::make_shared<Pass::Store>()](const Source& stage, const Context& context) {
+        return new Pass(*store, stage, context);
+    };
+    Ref<Source> stage = new_stage("cache", {}, {&input, 1}, input->cardinality, start);
+    stage->reshuffles = false;
+    return stage;
+}
+REEL_END_OPS(Cache)
+
+} // namespace reel::detail::pipeline
+#endif

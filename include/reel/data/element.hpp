@@ -1,0 +1,134 @@
+// What flows through a pipeline. No template here, so a pipeline costs its user little compile time.
+#pragma once
+
+#include <reel/core/tensor.hpp>
+
+#include <span>
+#include <string>
+
+namespace reel::detail::pipeline {
+
+/// What the components are called. The elements of a source share one.
+struct Names : Counted {
+    std::vector<std::string> list;
+};
+
+void destroy(Names* names) noexcept;
+/// `stage` names the culprit if a name comes twice.
+Ref<Names> names_of(const char* stage, std::vector<std::string> list);
+
+/// What a batching stage says of its elements, and `map` passes on.
+struct Batching {
+    /// 0 if the element is not a batch.
+    int64_t samples = 0;
+    bool may_be_short = false;
+};
+
+/// One tensor for each component.
+struct Record : Counted {
+    std::vector<Tensor, CachingAllocator<Tensor>> components;
+    /// Null if the components have only positions.
+    Ref<Names> names;
+    Batching batching;
+
+    static void* operator new(size_t bytes) { return allocate(bytes); }
+    static void operator delete(void* block) { deallocate(block, sizeof(Record)); }
+};
+
+void destroy(Record* record) noexcept;
+
+/// A record, or one row of it. A row stays a reference until its tensors are needed, so shuffling moves two words and
+/// batching copies straight from the table.
+struct Element {
+    static constexpr int64_t whole = -1;
+    Ref<Record> record;
+    int64_t row = whole;
+
+    size_t size() const { return record->components.size(); }
+    Batching batching() const { return row == whole ? record->batching : Batching(); }
+};
+
+/// An element of `count` undefined tensors, for the caller to fill.
+Element new_element(size_t count, const Ref<Names>& names = {});
+/// An element of these tensors, which are moved from. `stage` names the culprit if one is undefined.
+Element element_of(const char* stage, std::span<Tensor> components, const Ref<Names>& names = {});
+Tensor component_of(const Element& element, size_t index);
+/// The same tensors in a record of their own, if `element` is a row.
+Element as_whole(const Element& element);
+/// Drops the element, so that a tensor that nothing else holds can be written in place.
+void take_components(Element& element, std::span<Tensor> components);
+/// For messages: the name in quotes, or else the position.
+std::string label_of(const Element& element, size_t index);
+/// That every component has a first axis, of one size, which is returned.
+int64_t count_rows(const char* stage, const Element& table);
+
+} // namespace reel::detail::pipeline
+
+#if REEL_DEFINITIONS
+#include <reel/ops/shape.hpp>
+
+namespace reel::detail::pipeline {
+
+REEL_DEFINE void destroy(Names* names) noexcept { delete names; }
+REEL_DEFINE void destroy(Record* record) noexcept { delete record; }
+
+REEL_DEFINE Ref<Names> names_of(const char* stage, std::vector<std::string> list) {
+    for (size_t i = 0; i < list.size(); ++i)
+        for (size_t earlier = 0; earlier < i; ++earlier)
+            if (list[earlier] == list[i]) fail(stage, "two components are called \"", list[i], "\"; rename one");
+    return Ref<Names>(new Names{{}, std::move(list)});
+}
+
+REEL_DEFINE Element new_element(size_t count, const Ref<Names>& names) {
+    return {Ref<Record>(new Record{{}, decltype(Record::components)(count), names, {}})};
+}
+
+REEL_DEFINE Element element_of(const char* stage, std::span<Tensor> components, const Ref<Names>& names) {
+    Element element = new_element(components.size(), names);
+    for (size_t i = 0; i < components.size(); ++i) {
+        if (!components[i].defined())
+            fail(stage, "component ", label_of(element, i), " is an undefined tensor; give it a value");
+        element.record->components[i] = std::move(components[i]);
+    }
+    return element;
+}
+
+REEL_DEFINE Tensor component_of(const Element& element, size_t index) {
+    const Tensor& component = element.record->components[index];
+    return element.row == Element::whole ? component : select(component, 0, element.row);
+}
+
+REEL_DEFINE Element as_whole(const Element& element) {
+    if (element.row == Element::whole) return element;
+    Element whole = new_element(element.size(), element.record->names);
+    for (size_t i = 0; i < element.size(); ++i) whole.record->components[i] = component_of(element, i);
+    return whole;
+}
+
+REEL_DEFINE void take_components(Element& element, std::span<Tensor> components) {
+    if (element.size() != components.size())
+        fail("dataset", "an element has ", element.size(), " components where ", components.size(), " are expected");
+    const bool own = element.row == Element::whole && element.record->unique();
+    for (size_t i = 0; i < components.size(); ++i)
+        components[i] = own ? std::move(element.record->components[i]) : component_of(element, i);
+    element = {};
+}
+
+[[gnu::cold]] REEL_DEFINE std::string label_of(const Element& element, size_t index) {
+    const Names* const names = element.record->names.get();
+    return names ? joined("\"", names->list[index], "\"") : joined(index);
+}
+
+[[gnu::cold]] REEL_DEFINE int64_t count_rows(const char* stage, const Element& table) {
+    const auto& columns = table.record->components;
+    for (size_t i = 0; i < columns.size(); ++i) {
+        if (columns[i].rank() == 0) fail(stage, "component ", label_of(table, i), " is a scalar, which has no rows");
+        if (columns[i].shape()[0] != columns[0].shape()[0])
+            fail(stage, "the first sizes must be equal, but component ", label_of(table, 0), " has shape ",
+                 columns[0].shape(), " and component ", label_of(table, i), " has ", columns[i].shape());
+    }
+    return columns[0].shape()[0];
+}
+
+} // namespace reel::detail::pipeline
+#endif

@@ -1,0 +1,195 @@
+// Batches of elements that differ in length.
+#pragma once
+
+#include <reel/base/scalar.hpp>
+#include <reel/data/batch.hpp>
+#include <reel/data/typed.hpp>
+
+namespace reel::data {
+
+struct PaddingOptions {
+    /// A shape for each component, where -1 stands for the largest size in the batch. Without any, all are -1.
+    std::vector<Shape> shapes = {};
+    /// One for each component, or one for all. Without any, 0.
+    std::vector<Scalar> values = {};
+    /// Leaves out batches that are short.
+    bool drop_remainder = false;
+};
+
+struct BucketOptions {
+    /// As for `padded_batch`.
+    std::vector<Shape> shapes = {};
+    std::vector<Scalar> values = {};
+    bool drop_remainder = false;
+    /// Pads to one less than the bucket's upper boundary: the axes that `shapes` leaves open, or else the first.
+    bool pad_to_bucket_boundary = false;
+    /// Batches as `batch` does.
+    bool no_padding = false;
+};
+
+} // namespace reel::data
+
+namespace reel::detail::pipeline {
+
+Ref<Source> padded(const Ref<Source>& input, int64_t size, const data::PaddingOptions& options);
+/// Without a function, an element's length is the first size of its first component.
+Ref<Source> bucketed(const Ref<Source>& input, const Ref<Function<int64_t>>& length,
+                     const std::vector<int64_t>& boundaries, const std::vector<int64_t>& sizes,
+                     const data::BucketOptions& options);
+
+} // namespace reel::detail::pipeline
+
+#if REEL_DEFINITIONS
+#include <reel/core/creation.hpp>
+#include <reel/ops/pad.hpp>
+
+namespace reel::detail::pipeline {
+
+/// A template only so that other programs do not compile `pad`.
+template <class Options>
+struct Padding {
+    const char* stage;
+    const Options& options;
+    /// The size of open axes, or -1 for the largest in the batch.
+    int64_t open_size = -1;
+
+    Tensor operator()(std::span<const Element> elements, size_t index) const {
+        const size_t count = elements[0].size(), shapes = options.shapes.size(), values = options.values.size();
+        if ((shapes > 0 && shapes != count) || (values > 1 && values != count))
+            fail(stage, "the elements have ", count, " components, but there are ", shapes, " shapes and ", values,
+                 " padding values; give one for each");
+        std::vector<Tensor> parts = column_of(stage, elements, index);
+        const Shape shape = padded_shape(parts, index, elements[0]);
+        const Scalar value = values ? options.values[values > 1 ? index : 0] : Scalar(0);
+        require_representable(stage, value, parts[0].dtype());
+        if (recording && std::any_of(parts.begin(), parts.end(), [](const Tensor& x) { return x.requires_grad(); }))
+            return with_gradients(parts, shape, value);
+
+        const Tensor batch = full(shape.inserted(0, std::ssize(parts)), value, parts[0].dtype());
+        const View first = batch.layout().selected(0, 0);
+        for (int64_t i = 0; i < std::ssize(parts); ++i)
+            cpu::copy(first.restrided(parts[i].shape(), first.strides, i * first.numel), parts[i].layout());
+        return batch;
+    }
+
+    Shape padded_shape(const std::vector<Tensor>& parts, size_t index, const Element& element) const {
+        const View& first = parts[0].layout();
+        Shape asked = first.shape, largest = first.shape;
+        for (int axis = 0; axis < first.rank(); ++axis) asked[axis] = axis == 0 ? open_size : -1;
+        if (!options.shapes.empty()) asked = options.shapes[index];
+        if (asked.rank() != first.rank())
+            fail(stage, "component ", label_of(element, index), " has the shape ", first.shape,
+                 ", which cannot be padded to ", asked, "; give a size or -1 for each axis");
+        for (int axis = 0; axis < first.rank() && !options.shapes.empty(); ++axis)
+            if (asked[axis] < 0) asked[axis] = open_size;
+
+        for (size_t i = 0; i < parts.size(); ++i) {
+            const View& part = parts[i].layout();
+            if (part.rank() != first.rank() || part.dtype != first.dtype)
+                refuse_unlike(stage, label_of(element, index), first, part, i, "padding mends only the sizes");
+            for (int axis = 0; axis < first.rank(); ++axis) {
+                if (asked[axis] >= 0 && part.shape[axis] > asked[axis])
+                    fail(stage, "component ", label_of(element, index), " has the shape ", part.shape,
+                         ", which does not fit in ", asked, "; cut it in a map, or pad to more");
+                largest[axis] = std::max({largest[axis], part.shape[axis], asked[axis]});
+            }
+        }
+        return largest;
+    }
+
+    static Tensor with_gradients(std::vector<Tensor>& parts, const Shape& shape, Scalar value) {
+        for (Tensor& part : parts) {
+            Shape amounts;
+            for (int axis = shape.rank(); axis-- > 0;) {
+                amounts.push_back(0);
+                amounts.push_back(shape[axis] - part.size(axis));
+            }
+            if (part.shape() != shape) part = pad(part, amounts, {.value = value});
+        }
+        return stack(parts);
+    }
+};
+
+template <class Options>
+struct Buckets final : Stream {
+    struct Settings {
+        Ref<Function<int64_t>> length;
+        std::vector<int64_t> boundaries, sizes;
+        Options options;
+    };
+    static constexpr const char* name = "bucket_by_sequence_length";
+
+    StreamPtr input;
+    const Settings& settings;
+    std::vector<std::vector<Element>> buckets;
+
+    Buckets(StreamPtr stream, const Settings& given)
+        : input(std::move(stream)), settings(given), buckets(given.sizes.size()) {}
+
+    size_t bucket_of(Element element) const {
+        if (!settings.length && component_of(element, 0).rank() == 0)
+            fail(name, "the first component is a scalar, which has no length; give a function for the length");
+        const int64_t length = settings.length ? (*settings.length)(element) : component_of(element, 0).size(0);
+        const std::vector<int64_t>& bounds = settings.boundaries;
+        const size_t bucket = std::upper_bound(bounds.begin(), bounds.end(), length) - bounds.begin();
+        if (settings.options.pad_to_bucket_boundary && bucket == bounds.size())
+            fail(name, "the length ", length, " is not below the last boundary, so there is no boundary to pad it to");
+        return bucket;
+    }
+
+    Element emptied(size_t bucket) {
+        const std::vector<Element> elements = std::exchange(buckets[bucket], {});
+        const Options& options = settings.options;
+        const bool to_boundary = options.pad_to_bucket_boundary && bucket < settings.boundaries.size();
+        const Padding<Options> padding{name, options, to_boundary ? settings.boundaries[bucket] - 1 : -1};
+        return batch_of(elements, true, [&](size_t index) {
+            return options.no_padding ? stack_component(name, elements, index) : padding(elements, index);
+        });
+    }
+
+    bool advance(Element& element) override {
+        while (input->next(element)) {
+            const size_t bucket = bucket_of(element);
+            buckets[bucket].push_back(std::move(element));
+            if (std::ssize(buckets[bucket]) >= settings.sizes[bucket]) return element = emptied(bucket), true;
+        }
+        for (size_t bucket = 0; bucket < buckets.size() && !settings.options.drop_remainder; ++bucket)
+            if (!buckets[bucket].empty()) return element = emptied(bucket), true;
+        return false;
+    }
+    void exchange(Archive& archive) override {
+        for (std::vector<Element>& bucket : buckets) archive.elements(bucket);
+        input->exchange(archive);
+    }
+};
+
+REEL_BEGIN_OPS(PaddedBatch)
+REEL_OP(Ref<Source>) padded(const Ref<Source>& input, int64_t size, const data::PaddingOptions& options) {
+    return batching_stage("padded_batch", input, size, options.drop_remainder,
+                          [options](std::span<const Element> elements, size_t index) {
+                              return Padding<data::PaddingOptions>{"padded_batch", options}(elements, index);
+                          });
+}
+
+REEL_OP(Ref<Source>) bucketed(const Ref<Source>& input, const Ref<Function<int64_t>>& length,
+                              const std::vector<int64_t>& boundaries, const std::vector<int64_t>& sizes,
+                              const data::BucketOptions& options) {
+    using Pass = Buckets<data::BucketOptions>;
+    if (sizes.size() != boundaries.size() + 1)
+        fail(Pass::name, boundaries.size(), " boundaries make ", boundaries.size() + 1, " buckets, but there are ",
+             sizes.size(), " batch sizes");
+    for (const int64_t size : sizes) require_positive(Pass::name, "a batch size", size);
+    for (size_t i = 1; i < boundaries.size(); ++i)
+        if (boundaries[i] <= boundaries[i - 1])
+            fail(Pass::name, "the boundaries must rise, but ", boundaries[i], " follows ", boundaries[i - 1]);
+    const int64_t cardinality = input->cardinality == data::infinite ? data::infinite : data::unknown;
+    const Pass::Settings settings{length, boundaries, sizes, options};
+    return new_stage(Pass::name, sizes.size(), {&input, 1}, cardinality,
+                     [settings](const Source& stage, const Context& context) {
+                         return new Pass(stage.inputs[0]->open(context.for_deciding_input()), settings);
+                     });
+}
+REEL_END_OPS(PaddedBatch)
+
+} // namespace reel::detail::pipeline
+#endif

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <reel/data/source.hpp>
+
+namespace reel::data {
+
+/// For `prefetch` and `parallel`: lets reel choose.
+inline constexpr int autotune = -1;
+
+} // namespace reel::data
+
+namespace reel::detail::pipeline {
+
+Ref<Source> prefetched(const Ref<Source>& input, int64_t count);
+
+} // namespace reel::detail::pipeline
+
+#if REEL_DEFINITIONS
+#include <reel/data/read_ahead.hpp>
+
+namespace reel::detail::pipeline {
+
+REEL_BEGIN_OPS(Prefetch)
+REEL_OP(Ref<Source>) prefetched(const Ref<Source>& input, int64_t count) {
+    if (count == 0) return input;
+    if (count == data::autotune) count = 2;
+    require_positive("prefetch", "the count", count);
+    return new_stage("prefetch", {}, {&input, 1}, input->cardinality, [=](const Source& stage, const Context& context) {
+        return new_read_ahead(*stage.inputs[0], context, count, 1);
+    });
+}
+REEL_END_OPS(Prefetch)
+
+} // namespace reel::detail::pipeline
+#endif

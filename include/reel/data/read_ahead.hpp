@@ -1,0 +1,198 @@
+// The one stream that works in the background: it serves prefetch, parallel map and parallel interleave.
+#pragma once
+
+#include <reel/core/apply.hpp>
+#include <reel/data/source.hpp>
+
+#include <list>
+#include <mutex>
+
+namespace reel::detail::pipeline {
+
+/// The most elements that a worker takes at once.
+inline constexpr int64_t longest_run = 32;
+
+/// Reads runs of its input ahead of its reader, calls `work(element, index)` on their elements on several threads, and
+/// gives them in order, with errors in their places.
+template <class Work>
+class ReadAhead final : public Stream, Chore {
+public:
+    struct Limits {
+        int workers;
+        /// Of runs that wait or are being made.
+        int64_t runs;
+        int64_t run_length;
+    };
+
+    ReadAhead(const Source& input, Context context, Limits limits, Work work)
+        : Chore(context.chore, limits.workers), limits_(limits), work_(std::move(work)) {
+        context.chore = this;
+        input_ = input.open(context);
+    }
+    ~ReadAhead() override {
+        cancel();
+        withdraw();
+    }
+
+    void exchange(Archive& archive) override {
+        withdraw();
+        current_.outcomes.erase(current_.outcomes.begin(), current_.outcomes.begin() + std::exchange(taken_, 0));
+        for (; !runs_.empty(); runs_.pop_front())
+            for (Outcome& outcome : runs_.front().outcomes) current_.outcomes.push_back(std::move(outcome));
+        current_.outcomes.resize(archive.count(current_.outcomes.size()));
+        for (Outcome& outcome : current_.outcomes) outcome.exchange(archive);
+        archive.number(index_);
+        input_->exchange(archive);
+    }
+
+private:
+    struct Outcome {
+        Element element;
+        std::exception_ptr error;
+
+        void exchange(Archive& archive) {
+            if (archive.flag(!error)) return archive.element(element);
+            std::string message = "dataset: an element could not be made";
+            try {
+                if (error) std::rethrow_exception(error);
+            } catch (const std::exception& thrown) {
+                message = thrown.what();
+            } catch (...) { // NOLINT(bugprone-empty-catch): it has no message of its own
+            }
+            archive.text(message);
+            if (archive.restoring()) error = std::make_exception_ptr(Error(message));
+        }
+    };
+
+    struct Run {
+        std::vector<Outcome> outcomes;
+        bool done = false;
+    };
+
+    bool advance(Element& element) override {
+        for (int turns = 0; taken_ == current_.outcomes.size();) {
+            std::unique_lock lock(mutex_);
+            if (runs_.empty() && ended_) return false;
+            if (!runs_.empty() && runs_.front().done) {
+                current_ = std::move(runs_.front());
+                taken_ = 0;
+                runs_.pop_front();
+                lock.unlock();
+                offer();
+            } else if (!make_run(lock)) {
+                // Watching a counter leaves the lock to those who work.
+                const uint64_t seen = changes_;
+                lock.unlock();
+                while (changes_ == seen) help_or_wait(turns);
+            }
+        }
+        Outcome outcome = std::move(current_.outcomes[taken_++]);
+        if (outcome.error) std::rethrow_exception(outcome.error);
+        element = std::move(outcome.element);
+        return true;
+    }
+
+    bool step() noexcept override {
+        try {
+            stop_if_cancelled();
+            std::unique_lock lock(mutex_);
+            return make_run(lock);
+        } catch (...) {
+            return false; // cancelled, or out of memory before anything was read, which the reader will meet too
+        }
+    }
+
+    /// Takes the lock held, and gives it back held.
+    bool make_run(std::unique_lock<std::mutex>& lock) {
+        if (reading_ || ended_ || working_ == limits_.workers || std::ssize(runs_) >= limits_.runs) return false;
+        std::vector<Outcome> outcomes(run_length_);
+        Run& run = runs_.emplace_back();
+        reading_ = true;
+        ++working_;
+        lock.unlock();
+
+        const Setting as_opened(recording, recording_);
+        const int64_t start = limits_.run_length > 1 ? Team::microseconds() : 0, first = index_;
+        const bool ended = !read(outcomes);
+        if (limits_.workers > 1) {
+            lock.lock();
+            finish_reading(ended);
+            lock.unlock();
+            offer();
+        }
+        work_on(outcomes, first);
+        const int64_t elapsed = limits_.run_length > 1 ? Team::microseconds() - start : 0;
+
+        lock.lock();
+        if (limits_.workers == 1) finish_reading(ended);
+        // Passing work between cores takes about a microsecond, so quick elements travel together.
+        constexpr int64_t run_microseconds = 100;
+        const int64_t fitting = run_microseconds * std::ssize(outcomes) / (elapsed + 1);
+        run_length_ = std::clamp<int64_t>(fitting, 1, std::min(2 * run_length_, limits_.run_length));
+        run = {std::move(outcomes), true};
+        --working_;
+        ++changes_;
+        return true;
+    }
+
+    void finish_reading(bool ended) {
+        reading_ = false;
+        ended_ = ended;
+        ++changes_;
+    }
+
+    /// False if the input ended, and `outcomes` is then shortened.
+    bool read(std::vector<Outcome>& outcomes) {
+        for (size_t i = 0; i < outcomes.size(); ++i) {
+            try {
+                if (!input_->next(outcomes[i].element)) return outcomes.resize(i), false;
+                ++index_;
+            } catch (...) {
+                outcomes[i].error = std::current_exception();
+            }
+        }
+        return true;
+    }
+
+    void work_on(std::vector<Outcome>& outcomes, int64_t index) {
+        for (Outcome& outcome : outcomes) {
+            try {
+                stop_if_cancelled();
+                if (!outcome.error) work_(outcome.element, index++);
+            } catch (...) {
+                outcome.error = std::current_exception();
+            }
+        }
+    }
+
+    const Limits limits_;
+    const Work work_;
+    const bool recording_ = recording;
+
+    // Of the thread that is reading the input.
+    StreamPtr input_;
+    int64_t index_ = 0;
+
+    alignas(64) std::mutex mutex_;
+    std::list<Run> runs_;
+    bool reading_ = false, ended_ = false;
+    int working_ = 0;
+    int64_t run_length_ = 1;
+    std::atomic<uint64_t> changes_ = 0;
+
+    // Of this stream's reader.
+    alignas(64) Run current_;
+    size_t taken_ = 0;
+};
+
+struct NoWork {
+    void operator()(Element&, int64_t) const {}
+};
+
+/// Keeps up to `runs` runs of `input` ready. A template only so that other programs do not compile it.
+template <class OnDemand = void>
+Stream* new_read_ahead(const Source& input, const Context& context, int64_t runs, int64_t run_length) {
+    return new ReadAhead<std::conditional_t<true, NoWork, OnDemand>>(input, context, {1, runs, run_length}, {});
+}
+
+} // namespace reel::detail::pipeline

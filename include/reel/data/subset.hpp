@@ -1,0 +1,105 @@
+// Stages that keep elements by their position: take, skip, shard and split.
+#pragma once
+
+#include <reel/data/traversal.hpp>
+
+#include <array>
+
+namespace reel::detail::pipeline {
+
+Ref<Source> taken(const Ref<Source>& input, int64_t count);
+Ref<Source> skipped(const Ref<Source>& input, int64_t count);
+Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t index);
+std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_t count);
+std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction);
+
+} // namespace reel::detail::pipeline
+
+#if REEL_DEFINITIONS
+#include <cmath>
+
+namespace reel::detail::pipeline {
+
+/// The positions first, first + step, ... before `stop`.
+struct Positions {
+    static constexpr int64_t no_stop = INT64_MAX;
+    int64_t first = 0, stop = no_stop, step = 1;
+
+    int64_t count_among(int64_t available) const {
+        if (stop <= first) return 0;
+        if (available == data::unknown || (available == data::infinite && stop == no_stop)) return available;
+        const int64_t end = available == data::infinite ? stop : std::min(stop, available);
+        return end <= first ? 0 : (end - first - 1) / step + 1;
+    }
+};
+
+struct Subset final : Stream {
+    StreamPtr input;
+    Positions kept;
+    int64_t position = 0;
+
+    Subset(StreamPtr stream, Positions positions) : input(std::move(stream)), kept(positions) {}
+    bool advance(Element& element) override {
+        while (position < kept.stop && input->next(element))
+            if (const int64_t past = position++ - kept.first; past >= 0 && past % kept.step == 0) return true;
+        return false;
+    }
+    void exchange(Archive& archive) override {
+        archive.number(position);
+        input->exchange(archive);
+    }
+};
+
+/// A part of a whole needs its input in the same order in every pass, or the parts would overlap.
+inline Ref<Source> subset(const char* name, const Ref<Source>& input, Positions kept, bool is_part) {
+    const auto start = [=](const Source& stage, const Context& context) {
+        return new Subset(stage.inputs[0]->open(is_part ? context.fixing(Draws::order) : context), kept);
+    };
+    const Shape settings = kept.step > 1 ? Shape(kept.step, kept.first) : Shape(kept.first ? kept.first : kept.stop);
+    Ref<Source> stage = new_stage(name, settings, {&input, 1}, kept.count_among(input->cardinality), start);
+    stage->reshuffles &= !is_part;
+    return stage;
+}
+
+REEL_DEFINE Ref<Source> taken(const Ref<Source>& input, int64_t count) {
+    return count < 0 ? input : subset("take", input, {.stop = count}, false);
+}
+
+REEL_DEFINE Ref<Source> skipped(const Ref<Source>& input, int64_t count) {
+    if (count == 0) return input;
+    if (count < 0) return taken(input, 0);
+    if (input->reshuffles && input->cardinality != data::infinite)
+        fail("skip", "an earlier stage shuffles anew in each pass, so the skipped elements would come up in other "
+                     "passes; use split, whose parts never overlap, or shuffle after skip");
+    return subset("skip", input, {.first = count}, false);
+}
+
+REEL_DEFINE Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t index) {
+    require_positive("shard", "the number of shards", count);
+    if (index < 0 || index >= count) fail("shard", "the index must be in [0, ", count - 1, "], not ", index);
+    return count == 1 ? input : subset("shard", input, {.first = index, .step = count}, true);
+}
+
+REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_t count) {
+    if (input->cardinality == data::infinite)
+        fail("split", "the dataset is endless, so its elements would come up in both parts; split before repeat");
+    if (count < 0) fail("split", "the count must not be negative, as ", count, " is");
+    if (input->cardinality >= 0 && count > input->cardinality)
+        fail("split", "the count ", count, " is more than the ", input->cardinality, " elements");
+    return {subset("first of split", input, {.stop = count}, true),
+            subset("rest of split", input, {.first = count}, true)};
+}
+
+REEL_DEFINE std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction) {
+    if (!(fraction >= 0 && fraction <= 1)) fail("split", "the fraction must be in [0, 1], not ", fraction);
+    int64_t count = input->cardinality;
+    if (count == data::unknown) {
+        const Traversal all(subset("split", input, {}, true), Purpose::look);
+        count = 0;
+        for (Element element; all.next(element);) ++count;
+    }
+    return split_at(input, std::llround(fraction * static_cast<double>(count)));
+}
+
+} // namespace reel::detail::pipeline
+#endif

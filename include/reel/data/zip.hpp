@@ -1,0 +1,69 @@
+#pragma once
+
+#include <reel/data/source.hpp>
+
+namespace reel::detail::pipeline {
+
+/// With `by_name` the inputs' names are kept, and must differ.
+Ref<Source> zipped(std::span<const Ref<Source>> inputs, bool by_name);
+
+#if REEL_DEFINITIONS
+struct Zip final : Stream {
+    std::vector<StreamPtr> inputs;
+    std::vector<Element> parts;
+    bool by_name, ended = false;
+
+    /// One context for all, so that two inputs built on one shuffle stay in step.
+    Zip(const Source& stage, const Context& context, bool named) : parts(stage.inputs.size()), by_name(named) {
+        for (const Ref<Source>& input : stage.inputs) inputs.push_back(input->open(context));
+    }
+
+    /// After an error it still reads the other inputs, or they would be out of step from then on.
+    bool read_parts() {
+        std::exception_ptr error;
+        for (size_t i = 0; i < inputs.size() && !ended; ++i) {
+            try {
+                ended = !inputs[i]->next(parts[i]);
+            } catch (...) {
+                if (!error) error = std::current_exception();
+            }
+        }
+        if (error) std::rethrow_exception(error);
+        return !ended;
+    }
+
+    bool advance(Element& element) override {
+        if (!read_parts()) return false;
+        element = new_element(0);
+        Record& record = *element.record;
+        std::vector<std::string> names;
+        for (Element& part : parts) {
+            for (size_t i = 0; i < part.size(); ++i) {
+                record.components.push_back(component_of(part, i));
+                if (by_name) names.push_back(part.record->names->list[i]);
+            }
+            if (!record.batching.samples) record.batching = part.batching();
+            part = {};
+        }
+        if (by_name) record.names = names_of("zip", std::move(names));
+        return true;
+    }
+    void exchange(Archive& archive) override {
+        ended = archive.flag(ended);
+        for (const StreamPtr& input : inputs) input->exchange(archive);
+    }
+};
+
+REEL_BEGIN_OPS(Zip)
+REEL_OP(Ref<Source>) zipped(std::span<const Ref<Source>> inputs, bool by_name) {
+    int64_t least = data::infinite;
+    for (const Ref<Source>& input : inputs)
+        if (input->cardinality != data::infinite)
+            least = least == data::infinite ? input->cardinality : std::min(least, input->cardinality);
+    return new_stage("zip", {}, inputs, least,
+                     [=](const Source& stage, const Context& context) { return new Zip(stage, context, by_name); });
+}
+REEL_END_OPS(Zip)
+#endif
+
+} // namespace reel::detail::pipeline
