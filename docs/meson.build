@@ -1,5 +1,16 @@
 examples = custom_target(
-  input: files('../README.md', 'autograd.md', 'data.md', 'models.md', 'ops.md', 'tensors.md'),
+  input: files(
+    '../README.md',
+    'arrays.md',
+    'autograd.md',
+    'csv.md',
+    'data.md',
+    'images.md',
+    'models.md',
+    'ops.md',
+    'tensors.md',
+    'tfrecord.md',
+  ),
   output: 'examples.cpp',
   command: [find_program('python3'), files('../tools/doc_examples.py'), '@OUTPUT@', '@INPUT@'],
 )

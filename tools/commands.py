@@ -14,7 +14,7 @@ from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
 from tools.conformance import launch, quick_build
 from tools.conformance.options import add_options
-from tools.environments import ENVIRONMENTS, conda_environment, find_conda
+from tools.environments import ENVIRONMENTS, conda_environment, find_conda, peers_required
 from tools.process import ROOT, DevError, say
 
 USAGE = """\
@@ -59,8 +59,9 @@ def test_command(arguments: list[str]) -> int:
         targets = run_tests.targets_of(BUILD, tests) if names else ["all", "meson-test-prereq"]
         if targets:
             build(env, *targets)
-        if launch.torch_required():
+        if peers_required():
             peer_environment("torch")
+            peer_environment("tf")
     except DevError as error:
         say(str(error))
         outcome = run_tests.Outcome(failures=["the tests could not be set up"])

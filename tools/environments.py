@@ -15,6 +15,10 @@ ENVIRONMENTS = (ROOT / ".env").resolve()  # so that checkouts can share one thro
 STAMP = ".made-from"
 
 
+def peers_required() -> bool:
+    return os.environ.get("REEL_REQUIRE_PEERS") == "1"
+
+
 def find_conda() -> str | None:
     return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
 

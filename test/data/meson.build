@@ -5,3 +5,10 @@ data_tests = executable(
   override_options: ['optimization=0'],
 )
 test('data', data_tests)
+
+python = find_program('python3')
+with_tensorflow = ['-m', 'tools.with_tensorflow']
+subdir('arrays')
+subdir('csv')
+subdir('images')
+subdir('tfrecord')

@@ -7,14 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.environments import ENVIRONMENTS
+from tools.environments import ENVIRONMENTS, peers_required
 from tools.process import ROOT
 
 PYTHON = ENVIRONMENTS / "torch" / "bin" / "python"
-
-
-def torch_required() -> bool:
-    return os.environ.get("REEL_REQUIRE_TORCH") == "1"
 
 
 def launch(arguments: Sequence[str], python: Path = PYTHON) -> int:
@@ -22,8 +18,8 @@ def launch(arguments: Sequence[str], python: Path = PYTHON) -> int:
         os.chdir(ROOT)
         os.execv(python, [str(python), "-m", "tools.conformance", *arguments])
     reason = "PyTorch is not in .env/torch; ./dev conform installs it"
-    print(f"1..1\nnot ok - {reason}" if torch_required() else f"1..0 # SKIP {reason}")
-    return int(torch_required())
+    print(f"1..1\nnot ok - {reason}" if peers_required() else f"1..0 # SKIP {reason}")
+    return int(peers_required())
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ class CoverageTest(unittest.TestCase):
 
 class LaunchTest(unittest.TestCase):
     def without_pytorch(self, required):
-        with mock.patch.dict(os.environ, REEL_REQUIRE_TORCH=required), contextlib.redirect_stdout(io.StringIO()) as out:
+        with mock.patch.dict(os.environ, REEL_REQUIRE_PEERS=required), contextlib.redirect_stdout(io.StringIO()) as out:
             return launch.launch([], Path("missing")), out.getvalue()
 
     def test_skips_and_says_why(self):

@@ -1,0 +1,10 @@
+# What ./dev installs into .env/tf: tf.data to time against, and the readers that reel's are compared with.
+name: reel-tf
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - tensorflow-cpu=2.19
+  - numpy
+  - pandas
+  - pillow
