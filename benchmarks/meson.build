@@ -9,4 +9,5 @@ executable(
 )
 executable('matmul', 'matmul.cpp', dependencies: [reel_dep, cli11_dep])
 executable('op_cost', 'op_cost.cpp', dependencies: reel_dep)
+executable('input_pipeline', 'input_pipeline.cpp', dependencies: [reel_dep, cli11_dep])
 subdir('ops')

@@ -14,11 +14,11 @@ from pathlib import Path
 SKIPPED = 77
 
 
-def mnist_folder() -> Path:
+def data_folder(name: str) -> Path:
     data = os.environ.get("REEL_TEST_DATA")
-    if data and Path(data, "mnist").is_dir():
-        return Path(data, "mnist").resolve()
-    print("needs MNIST in the folder mnist/ of REEL_TEST_DATA")
+    if data and Path(data, name).is_dir():
+        return Path(data, name).resolve()
+    print(f"needs the folder {name}/ in REEL_TEST_DATA")
     sys.exit(1 if os.environ.get("REEL_REQUIRE_DATA") == "1" else SKIPPED)
 
 
@@ -48,7 +48,7 @@ def check_pinn(program: Path, scratch: Path) -> None:
 
 
 def check_mnist(program: Path, scratch: Path) -> None:
-    first, *progress, last = output_of(program, "--data", mnist_folder()).splitlines()
+    first, *progress, last = output_of(program, "--data", data_folder("mnist")).splitlines()
     assert first.startswith("reel, header-only")
     assert progress[-1].startswith("epoch 5/5  100%")
     assert all(re.fullmatch(r"epoch \d/5 +\d+%  loss \S+  \d+ samples/s  \S+ s left", line) for line in progress)
@@ -65,9 +65,35 @@ def check_mnist_errors(program: Path, scratch: Path) -> None:
     assert "--epochs" in result.stderr
 
 
+def check_datasets(program: Path, scratch: Path) -> None:
+    lines = dict(line.strip().split(": ", 1) for line in output_of(program).splitlines())
+    assert lines["one pass"] == "0 1 2 3 4"
+    assert lines["restart with new data"] == "1 2 3 10 20"
+    assert lines["bound in turn"] == " ".join(2 * ["[0 1] [2 3] [100 101 102]"])
+    assert "(i64 [-1])" in lines["restart"]
+    assert lines["switching"] == "0 1 100 2 3 101 0 1 102"
+    batches = [batch.split() for batch in re.findall(r"\[(.*?)\]", lines["shuffle(4).batch(4).repeat(2)"])]
+    assert list(map(len, batches)) == [4, 4, 3, 4, 4, 3]
+    passes = [[int(row) for batch in part for row in batch] for part in (batches[:3], batches[3:])]
+    assert sorted(passes[0]) == sorted(passes[1]) == list(range(11))
+    assert passes[0] != passes[1]
+    assert lines["restored"] == lines["after saving"]
+    assert sorted(f"{lines['before saving']} {lines['restored']}".split()) == list("01234567")
+
+
+def check_cifar_records(program: Path, scratch: Path) -> None:
+    assert output_of(program, "--data", data_folder("cifar10")).splitlines()[:5] == [
+        "labels: [100, 1] u8",
+        "images: [100, 32, 32, 3] f32",
+        "first labels: 6 9 9 4 1 1 2 7 8 3",
+        "first pixel: 59 62 63",
+        "sum of the images: 35317368",
+    ]
+
+
 def check_first_program(program: Path, scratch: Path) -> None:
     (scratch / "data").mkdir()
-    (scratch / "data" / "mnist").symlink_to(mnist_folder())
+    (scratch / "data" / "mnist").symlink_to(data_folder("mnist"))
     output_of(program, folder=scratch)
     saved = (scratch / "model.safetensors").read_bytes()
     header = json.loads(saved[8 : 8 + int.from_bytes(saved[:8], "little")])

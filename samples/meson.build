@@ -2,10 +2,19 @@
 mnist = executable('mnist', 'mnist.cpp', dependencies: [reel_header_only_dep, cli11_dep])
 mlp = executable('mlp', 'mlp.cpp', dependencies: reel_dep)
 pinn = executable('pinn', 'pinn.cpp', dependencies: [reel_dep, cli11_dep])
+datasets = executable('datasets', 'datasets.cpp', dependencies: reel_dep)
+cifar_records = executable('cifar_records', 'cifar_records.cpp', dependencies: [reel_dep, cli11_dep])
 first_program = executable('first_program', 'first_program.cpp', dependencies: reel_dep)
 
 if with_tests
-  foreach name, program : {'mnist': mnist, 'mlp': mlp, 'pinn': pinn, 'first_program': first_program}
+  foreach name, program : {
+    'cifar_records': cifar_records,
+    'datasets': datasets,
+    'first_program': first_program,
+    'mlp': mlp,
+    'mnist': mnist,
+    'pinn': pinn,
+  }
     test('sample-' + name, find_program('python3'), args: [files('check_samples.py'), name, program])
   endforeach
   test('sample-mnist-errors', find_program('python3'), args: [files('check_samples.py'), 'mnist_errors', mnist])

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import compare, libtorch
+from benchmarks import compare, libtorch, pipelines
 from benchmarks.ops import driver, programs
 from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
@@ -26,6 +26,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   build [TARGET...]          build everything, or targets such as samples/mlp, in build-dev/
   bench [NAME...]            time a training step against JAX and PyTorch
   bench-ops [FAMILY...]      time single ops against libtorch
+  bench-data --data DIR      time input pipelines and readers against tf.data and DataLoader
   bench-libtorch             compare compile time and the cost of a small op with libtorch
   lint [CHECK...]            check layering, formatting, C++, Python and shell
   format                     format the C++ and Python sources
@@ -134,6 +135,14 @@ def bench_ops_command(arguments: list[str]) -> int:
     return 0 if options.build_only or driver.compare(options) else 1
 
 
+def bench_data_command(arguments: list[str]) -> int:
+    options = pipelines.parse_options(arguments)
+    build(configure(), *map(pipelines.program_of, options.groups))
+    tf, torch = (peer_environment(peer) / "bin" / "python" for peer in ("tf", "torch"))
+    pipelines.compare(options, BUILD, tf, torch)
+    return 0
+
+
 def bench_libtorch_command(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="./dev bench-libtorch")
     parser.add_argument("--compiler", metavar="CXX", help="the compiler to time (default: that of environment.yml)")
@@ -164,6 +173,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "build": build_command,
     "bench": bench_command,
     "bench-ops": bench_ops_command,
+    "bench-data": bench_data_command,
     "bench-libtorch": bench_libtorch_command,
     "lint": lint_command,
     "format": format_command,

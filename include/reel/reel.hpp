@@ -17,6 +17,7 @@
 #include <reel/data/cifar10.hpp>
 #include <reel/data/csv.hpp>
 #include <reel/data/dataset.hpp>
+#include <reel/data/describe.hpp>
 #include <reel/data/generator.hpp>
 #include <reel/data/image_ops.hpp>
 #include <reel/data/mnist.hpp>

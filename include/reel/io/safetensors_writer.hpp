@@ -4,8 +4,7 @@
 #include <reel/core/primitives.hpp>
 #include <reel/io/atomic_file.hpp>
 #include <reel/io/safetensors_format.hpp>
-
-#include <locale>
+#include <reel/io/utf8.hpp>
 
 namespace reel::detail::safetensors {
 
@@ -13,14 +12,6 @@ struct NamedTensor {
     const std::string* name;
     Tensor values;
 };
-
-/// JSON must be UTF-8, so any other name would make a file that nothing reads.
-[[gnu::cold]] inline bool is_utf8(const std::string& text) {
-    const auto* const first = reinterpret_cast<const char8_t*>(text.data());
-    std::mbstate_t state{};
-    const auto& utf8 = std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
-    return utf8.length(state, first, first + text.size(), text.size()) == std::ssize(text);
-}
 
 struct JsonString {
     const std::string& text;
