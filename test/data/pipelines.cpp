@@ -1,42 +1,13 @@
-#include <reel/reel.hpp>
+#include "elements.hpp"
 
-#include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include <algorithm>
-#include <limits>
 #include <random>
 #include <ranges>
 
 using namespace reel;
+using namespace reel::testing;
 using Catch::Matchers::ContainsSubstring;
-
-namespace {
-
-using Values = std::vector<int64_t>;
-using Elements = std::vector<Values>;
-constexpr int64_t huge = std::numeric_limits<int64_t>::max();
-
-Elements elements_of(const data::Dataset<1>& dataset) {
-    Elements elements;
-    for (const Tensor& x : dataset) elements.push_back(x.to_vector<int64_t>());
-    return elements;
-}
-
-Values values_of(const data::Dataset<1>& dataset) {
-    Values values;
-    for (const Values& element : elements_of(dataset)) values.insert(values.end(), element.begin(), element.end());
-    return values;
-}
-
-Values sorted(Values values) {
-    std::ranges::sort(values);
-    return values;
-}
-
-Values up_to(int64_t stop) { return arange(stop).to_vector<int64_t>(); }
-
-} // namespace
 
 static_assert(std::ranges::input_range<data::Dataset<1>>);
 static_assert(std::same_as<std::ranges::range_value_t<data::Dataset<1>>, Tensor>);
