@@ -44,7 +44,8 @@ data::Dataset<1> with_stage(const data::Dataset<1>& input, int kind, int n) {
 data::Dataset<1> source_of(int kind) {
     if (kind == 0) return data::range(20);
     if (kind == 1) return data::from_tensor_slices(arange(20));
-    return data::from_generator([n = 0]() mutable { return n < 20 ? std::optional(n++ + randint(2, {})) : std::nullopt; });
+    return data::from_generator(
+        [n = 0]() mutable { return n < 20 ? std::optional(n++ + randint(2, {})) : std::nullopt; });
 }
 
 /// It has every kind of stage, and draws nothing that follows from manual_seed.
@@ -97,7 +98,9 @@ TEST_CASE("a cursor is bound only to datasets of its structure") {
     CHECK_FALSE(cursor.next());
     CHECK_ERROR(cursor.restart(batches({10, 4}, 7)), "(f32 [-1, 3])");
 
-    const auto ragged = [](int from) { return data::range(from, 9).map([](Tensor n) { return zeros(n.item<int>()); }); };
+    const auto ragged = [](int from) {
+        return data::range(from, 9).map([](Tensor n) { return zeros(n.item<int>()); });
+    };
     auto sequences = ragged(1).cursor();
     sequences.restart(ragged(8));
     CHECK(sequences.next()->numel() == 8);
@@ -113,7 +116,8 @@ TEST_CASE("a restored cursor of any pipeline goes on as the saved one, in later 
             manual_seed(seed);
             std::mt19937 random(trial);
             auto dataset = source_of(static_cast<int>(random() % 3));
-            for (const unsigned kind : {random() % stage_kinds, uint_fast32_t{trial % stage_kinds}, random() % stage_kinds})
+            for (const unsigned kind :
+                 {random() % stage_kinds, uint_fast32_t{trial % stage_kinds}, random() % stage_kinds})
                 dataset = with_stage(dataset, static_cast<int>(kind), 1 + static_cast<int>(random() % 4));
             return dataset.cursor();
         };

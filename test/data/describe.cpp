@@ -42,8 +42,9 @@ TEST_CASE("describe copes with empty, endless and ragged datasets") {
 }
 
 TEST_CASE("describe shows text as text, and sends no control character to the terminal") {
-    const std::string text = description_of(data::from_tensors(
-        {{"line", data::bytes_of("a\tcafé\xC2\x9B")}, {"\x1b[2J", data::bytes_of("\x1b[2J")}, {"long", full(99, 'x', u8)}}));
+    const std::string text = description_of(data::from_tensors({{"line", data::bytes_of("a\tcafé\xC2\x9B")},
+                                                                {"\x1b[2J", data::bytes_of("\x1b[2J")},
+                                                                {"long", full(99, 'x', u8)}}));
     CHECK(contains(text, R"(line: "a\tcafé\x9b")"));
     CHECK(contains(text, R"(\x1b[2J: [27, 91, 50, 74])"));
     CHECK(contains(text, "long: \"" + std::string(70, 'x') + "\"...\n"));

@@ -44,6 +44,7 @@ TEST_CASE("a map's draws follow manual_seed or its own seed, and leave the progr
     const auto after_seed = [&](uint64_t seed) { return manual_seed(seed), values_of(dataset); };
     CHECK(after_seed(1) == after_seed(1));
     CHECK(after_seed(1) != after_seed(2));
+    after_seed(2);
     CHECK(default_generator().state() == Generator::State{2, 0});
 
     const Values own = values_of(data::range(5).map(noise, {.seed = 9}));
@@ -54,7 +55,8 @@ TEST_CASE("a map's draws follow manual_seed or its own seed, and leave the progr
 TEST_CASE("a map may seed its own draws, but workers may not share a generator") {
     const auto seeded = [](Tensor i) { return manual_seed(i.item<int>()), noise(i); };
     const auto local = [](Tensor i) { return randint(1'000'000'000, {}, Generator(i.item<int>())); };
-    CHECK(values_of(data::range(9).map(seeded, {.parallel = 2})) == values_of(data::range(9).map(local, {.parallel = 2})));
+    CHECK(values_of(data::range(9).map(seeded, {.parallel = 2})) ==
+          values_of(data::range(9).map(local, {.parallel = 2})));
     const Generator shared(1);
     const auto outer = [&](Tensor) { return randint(1'000'000'000, {}, shared); };
     CHECK(all_differ(values_of(data::range(9).map(outer))));

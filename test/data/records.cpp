@@ -26,7 +26,8 @@ struct SmallCifar : TemporaryFolder {
     const std::string records = std::string(3073, 1) + std::string(3073, 2);
 
     explicit SmallCifar(const std::string& inner = "") {
-        for (const char* name : {"data_batch_1", "data_batch_2", "data_batch_3", "data_batch_4", "data_batch_5", "test_batch"})
+        for (const char* name :
+             {"data_batch_1", "data_batch_2", "data_batch_3", "data_batch_4", "data_batch_5", "test_batch"})
             write_file(*this / (inner + name + ".bin"), records);
         write_file(*this / "readme.html", "<html>");
         write_file(*this / "batches.meta.txt", "airplane\n");
@@ -72,8 +73,9 @@ TEST_CASE("a plain file with a part of a record fails first, and a compressed on
     write_file(folder / "plain", "\1\1\2\2\3");
     write_gzipped(folder / "packed", "\1\1\2\2\3");
     write_file(folder / "sound", "\5\5");
-    CHECK(outcomes_of(data::fixed_length_records({folder / "plain", folder / "packed", folder / "missing", folder / "sound"},
-                                                 2)) == Values{-1, 2, 4, -1, -1, 10});
+    CHECK(outcomes_of(data::fixed_length_records(
+              {folder / "plain", folder / "packed", folder / "missing", folder / "sound"}, 2)) ==
+          Values{-1, 2, 4, -1, -1, 10});
     const int64_t reserved = memory_stats().reserved_bytes;
     for (const char* name : {"plain", "packed"}) {
         CHECK_ERROR(texts_of(data::fixed_length_records(folder / name, 2)), name, "offset 4 has 1 of its 2 bytes");
@@ -88,7 +90,8 @@ TEST_CASE("records that only begin like gzip are read as they are") {
     write_file(folder / "near", "\x1F\x8B\x07\x01");
     write_file(folder / "same", "\x1F\x8B\x08\x01");
     CHECK(values_of(data::fixed_length_records(folder / "near", 2)) == Values{31, 139, 7, 1});
-    CHECK(values_of(data::fixed_length_records(folder / "same", 2, {.compression = io::Compression::none})).size() == 4);
+    CHECK(values_of(data::fixed_length_records(folder / "same", 2, {.compression = io::Compression::none})).size() ==
+          4);
 }
 
 TEST_CASE("a position in shuffled files restores, unless the file has changed") {
@@ -97,7 +100,9 @@ TEST_CASE("a position in shuffled files restores, unless the file has changed") 
     for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(i * i % 251);
     write_file(folder / "a", bytes);
     write_gzipped(folder / "b", bytes.substr(1000));
-    const auto open = [&] { return data::fixed_length_records(data::list_files(folder.path()), 1000).shuffle(9).cursor(); };
+    const auto open = [&] {
+        return data::fixed_length_records(data::list_files(folder.path()), 1000).shuffle(9).cursor();
+    };
     for (const int stop : {0, 1, 250, 295, 450, 599}) {
         auto saved = open(), restored = open();
         outcomes_of(saved, stop);
@@ -114,7 +119,8 @@ TEST_CASE("a position in shuffled files restores, unless the file has changed") 
 TEST_CASE("decode_raw reads either byte order, at any alignment, along the last axis") {
     const Tensor bytes = tensor({9, 0, 0, 128, 63, 0, 0, 0, 192}, u8)[Slice(1)];
     CHECK_THAT(data::decode_raw(bytes, f32), equals(tensor({1.F, -2.F})));
-    CHECK_THAT(data::decode_raw(reshape(bytes, {2, 4}), i32, {.big_endian = true}), equals(tensor({32831, 192}, {2, 1}).to(i32)));
+    CHECK_THAT(data::decode_raw(reshape(bytes, {2, 4}), i32, {.big_endian = true}),
+               equals(tensor({32831, 192}, {2, 1}).to(i32)));
     CHECK_THAT(data::decode_raw(bytes, boolean), equals(bytes != 0));
     CHECK_ERROR(data::decode_raw(bytes[Slice(1)], f64), "7 bytes");
     CHECK_ERROR(data::decode_raw(ones(4), f32), "needs u8");
@@ -123,7 +129,9 @@ TEST_CASE("decode_raw reads either byte order, at any alignment, along the last 
 TEST_CASE("cifar10 reads the records alone, and names a file that is missing or wrong") {
     CHECK(data::cifar10(SmallCifar("cifar-10-batches-bin/").path()).train.cardinality() == 10);
     const SmallCifar folder;
-    const auto labels = [&] { return values_of(data::cifar10(folder.path()).train.map([](Tensor, Tensor y) { return y; })); };
+    const auto labels = [&] {
+        return values_of(data::cifar10(folder.path()).train.map([](Tensor, Tensor y) { return y; }));
+    };
     CHECK(labels() == Values{1, 2, 1, 2, 1, 2, 1, 2, 1, 2});
     write_file(folder / "data_batch_3.bin", folder.records.substr(1));
     CHECK_ERROR(data::cifar10(folder.path()), "data_batch_3.bin", "offset 3073 has 3072");

@@ -29,7 +29,8 @@ data::Dataset<1> with_stage(const data::Dataset<1>& input, const std::string& st
     if (stage == "enumerate") return input.enumerate(a).map([](Tensor i, Tensor x) { return i + x; });
     if (stage == "zip") return zip(input, data::range(5 * a)).map([](Tensor x, Tensor i) { return x * i; });
     if (stage == "cache") return input.cache().repeat(2);
-    if (stage == "bucket") return input.bucket_by_sequence_length({a, a + b}, {c, 2, 3}, {.drop_remainder = flag}).map(flat);
+    if (stage == "bucket")
+        return input.bucket_by_sequence_length({a, a + b}, {c, 2, 3}, {.drop_remainder = flag}).map(flat);
     throw Error("no stage is called " + stage);
 }
 

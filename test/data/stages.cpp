@@ -88,12 +88,14 @@ TEST_CASE("gradients flow through padding, windows and unbatch") {
 
 TEST_CASE("buckets include their lower boundary, and can pad to their upper one") {
     const auto input = sequences({1, 3, 2, 4, 1});
-    CHECK(elements_of(input.bucket_by_sequence_length({3}, {2, 2})) == Elements{{1, 0, 1, 2}, {1, 2, 3, 0, 1, 2, 3, 4}, {1}});
+    CHECK(elements_of(input.bucket_by_sequence_length({3}, {2, 2})) ==
+          Elements{{1, 0, 1, 2}, {1, 2, 3, 0, 1, 2, 3, 4}, {1}});
     CHECK(elements_of(input.bucket_by_sequence_length({3, 6}, {3, 9, 9}, {.pad_to_bucket_boundary = true})) ==
           Elements{{1, 0, 1, 2, 1, 0}, {1, 2, 3, 0, 0, 1, 2, 3, 4, 0}});
     const auto by_value = data::range(4).bucket_by_sequence_length([](Tensor i) { return i; }, {1}, {1, 3});
     CHECK(elements_of(by_value) == Elements{{0}, {1, 2, 3}});
-    CHECK_ERROR(elements_of(input.bucket_by_sequence_length({4}, {9, 9}, {.pad_to_bucket_boundary = true})), "length 4");
+    CHECK_ERROR(elements_of(input.bucket_by_sequence_length({4}, {9, 9}, {.pad_to_bucket_boundary = true})),
+                "length 4");
     CHECK_ERROR(elements_of(input.bucket_by_sequence_length({3}, {2, 2}, {.no_padding = true})), "must agree");
     CHECK_ERROR(input.bucket_by_sequence_length({3, 3}, {1, 1, 1}), "must rise");
     CHECK_ERROR(input.bucket_by_sequence_length({3}, {1}), "2 buckets");
@@ -102,7 +104,8 @@ TEST_CASE("buckets include their lower boundary, and can pad to their upper one"
 TEST_CASE("interleave takes blocks in turn") {
     const auto six = [](Tensor i) { return data::from_tensors(i).repeat(6); };
     for (const int parallel : {1, 4})
-        CHECK(values_of(data::range(1, 6).interleave(six, {.cycle_length = 2, .block_length = 4, .parallel = parallel})) ==
+        CHECK(values_of(
+                  data::range(1, 6).interleave(six, {.cycle_length = 2, .block_length = 4, .parallel = parallel})) ==
               Values{1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 3, 3, 4, 4, 5, 5, 5, 5, 5, 5});
     CHECK(values_of(data::range(2).interleave(six, {.cycle_length = huge, .block_length = huge})).size() == 12);
 }

@@ -52,7 +52,11 @@ def main():
     for trial in range(12 * len(names)):
         count = draw.randrange(25)
         line, dataset = [count], Dataset.range(count).batch(1)
-        for name in [draw.choice(["grow", *names]), draw.choice(["grow", draw.choice(names)]), names[trial % len(names)]]:
+        for name in [
+            draw.choice(["grow", *names]),
+            draw.choice(["grow", draw.choice(names)]),
+            names[trial % len(names)],
+        ]:
             a, b, c, flag = *(draw.randint(1, 4) for _ in range(3)), draw.randrange(2)
             line += [name, a, b, c, flag]
             dataset = stages(dataset, a, b, c, bool(flag))[name]()

@@ -93,7 +93,9 @@ struct Description {
         return result;
     }
 
-    std::string name_of(size_t i) const { return survey.spec[i].name.empty() ? joined(i) : printable(survey.spec[i].name); }
+    std::string name_of(size_t i) const {
+        return survey.spec[i].name.empty() ? joined(i) : printable(survey.spec[i].name);
+    }
 
     bool is_batched(const Tensor& x) const { return batch_size() > 0 && x.rank() > 0 && x.size(0) == batch_size(); }
 
@@ -109,7 +111,8 @@ struct Description {
             for (size_t at = 0; (at = sizes.find("-1")) != std::string::npos;) sizes.replace(at, 2, "?");
             rows.push_back({name_of(i), joined(dtype), sizes, range.count ? number(range.least, dtype) : "-",
                             range.count ? number(range.total / range.count, f64) : "-",
-                            range.count ? number(range.most, dtype) : "-", range.nans ? joined(range.nans, " NaN") : ""});
+                            range.count ? number(range.most, dtype) : "-",
+                            range.nans ? joined(range.nans, " NaN") : ""});
         }
         size_t widths[std::tuple_size_v<Row>] = {};
         for (const Row& row : rows)

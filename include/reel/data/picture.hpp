@@ -32,7 +32,8 @@ public:
             for (int64_t column = 0; column < columns_; ++column) {
                 const Colour upper = cell(row, column);
                 if (colour) {
-                    out << escape(38, upper) << (row + 1 < rows_ ? escape(48, cell(row + 1, column)) : "") << "\xE2\x96\x80";
+                    out << escape(38, upper) << (row + 1 < rows_ ? escape(48, cell(row + 1, column)) : "")
+                        << "\xE2\x96\x80";
                 } else {
                     constexpr std::string_view ramp = " .:-=+*#%@";
                     const int light = (299 * upper[0] + 587 * upper[1] + 114 * upper[2]) / 1000;
