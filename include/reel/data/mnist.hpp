@@ -17,62 +17,77 @@ struct Mnist {
 
 #if REEL_DEFINITIONS
 #include <reel/data/tensors.hpp>
-#include <reel/io/idx.hpp>
+#include <reel/io/idx_header.hpp>
 #include <reel/runtime/threads.hpp>
 
 namespace reel {
 namespace detail {
 
+/// The training images and labels, then those of the test set.
+struct MnistFile {
+    char stem[13], rank;
+};
+inline constexpr MnistFile mnist_files[] = {
+    {"train-images", 3}, {"train-labels", 1}, {"t10k-images", 3}, {"t10k-labels", 1}};
+
 /// Mirrors spell the names in two ways, and Kaggle's archive unpacks each file into a folder of the same name.
-[[gnu::cold]] inline std::string find_mnist_file(const char* folder, const char* part, const char* content, int rank) {
-    const auto spelling = [&](const char* parent, int variant) {
-        return joined(parent, "/", part, "-", content, variant & 2 ? ".idx" : "-idx", rank, "-ubyte",
-                      variant & 1 ? ".gz" : "");
-    };
+[[gnu::cold]] inline void find_mnist_file(const char* folder, const MnistFile& file, std::string& path) {
     std::string tried;
-    for (int outer = 0; outer < 4; ++outer) {
-        const std::string path = spelling(folder, outer);
-        const bool nested = is_folder(path.c_str());
-        for (int inner = 0; inner < (nested ? 4 : 1); ++inner) {
-            std::string candidate = spelling(nested ? path.c_str() : folder, nested ? inner : outer);
-            if (is_file(candidate.c_str())) return candidate;
-            tried.append("\n  ").append(candidate);
-        }
+    // Each of four spellings, followed by the four inside it.
+    for (int attempt = 0; attempt < 4 * 5; ++attempt) {
+        const int outer = attempt / 5, inner = attempt % 5 - 1;
+        path.assign(folder);
+        for (const int variant : {outer, inner})
+            if (variant >= 0)
+                for (const char* piece : {"/", +file.stem, variant & 2 ? ".idx" : "-idx", file.rank == 3 ? "3" : "1",
+                                          variant & 1 ? "-ubyte.gz" : "-ubyte"})
+                    path.append(piece);
+        if (is_file(path.c_str())) return;
+        if (inner < 0) tried.append("\n  ").append(path.c_str());
     }
-    fail("mnist", "found no ", part, " ", content, " in \"", folder,
-         "\"; name the folder of MNIST's four files. Tried:", tried);
+    fail("mnist", "found no ", +file.stem, "; name the folder of MNIST's four files. Tried:", tried);
 }
 
-/// The training or the test set.
-struct MnistPart {
-    std::string images_path, labels_path;
-    Tensor images, labels;
-
-    [[gnu::cold]] MnistPart(const char* folder, const char* part)
-        : images_path(find_mnist_file(folder, part, "images", 3)),
-          labels_path(find_mnist_file(folder, part, "labels", 1)) {}
-
-    [[gnu::cold]] void read() {
-        labels = read_idx_bytes("mnist", labels_path.c_str(), 1).to(i64);
-        images = read_idx_bytes("mnist", images_path.c_str(), 3);
-        if (images.shape()[0] != labels.shape()[0])
-            fail("mnist", images_path, " has ", images.shape()[0], " images but ", labels_path, " has ",
-                 labels.shape()[0], " labels; are they from different sets?");
-    }
-
-    [[gnu::cold]] data::Dataset<2> dataset() {
-        Tensor components[] = {images, labels};
-        const Ref<pipeline::Names> names = pipeline::names_of("mnist", {"image", "label"});
-        return data::Dataset<2>(rows_of(pipeline::element_of("mnist", components, names)));
-    }
-};
+/// Bytes need no decoding, so a program that reads MNIST compiles none.
+[[gnu::cold]] inline Ref<Array> read_mnist_file(const char* path, int rank) {
+    ByteReader file("mnist", path);
+    const ArrayHeader header = peek_idx_header(file);
+    if (header.type.kind != 'u' || header.shape.rank() != rank)
+        file.name().fail("must hold u8 (IDX type 8) of rank ", rank, ", not type ", idx_type(file.peek(0)), " of rank ",
+                         header.shape.rank(), "; is it another file under this name?");
+    file.consume(header.bytes);
+    require_elements(file, header);
+    Ref<Array> array = new_array(header.shape, u8);
+    read_elements(file, header, array->view.data, array->view.numel);
+    require_end(file, header);
+    return array;
+}
 
 } // namespace detail
 
 [[gnu::cold]] REEL_DEFINE data::Mnist data::mnist(const io::Path& folder) {
-    detail::MnistPart train(folder.c_str(), "train"), test(folder.c_str(), "t10k");
-    detail::run_parts(2, [&](int part) { (part == 0 ? train : test).read(); });
-    return {train.dataset(), test.dataset()};
+    using namespace detail;
+    std::string paths[4];
+    Ref<Array> arrays[4];
+    for (int i = 0; i < 4; ++i) find_mnist_file(folder.c_str(), mnist_files[i], paths[i]);
+    // The two files of images go to different threads.
+    run_parts(2, [&](int part) {
+        for (int i = 2 * part; i < 2 * part + 2; ++i)
+            arrays[i] = read_mnist_file(paths[i].c_str(), mnist_files[i].rank);
+    });
+
+    const Ref<pipeline::Names> names(new pipeline::Names{{}, std::vector<std::string>(2)});
+    names->list[0].append("image");
+    names->list[1].append("label");
+    const auto dataset = [&](int first) {
+        const int64_t images = arrays[first]->view.shape[0], labels = arrays[first + 1]->view.numel;
+        if (images != labels)
+            fail("mnist", paths[first], " has ", images, " images but ", paths[first + 1], " has ", labels,
+                 " labels; are they from different sets?");
+        Tensor components[] = {Tensor(arrays[first]), Tensor(arrays[first + 1]).to(i64)};
+        return Dataset<2>(rows_of(pipeline::element_of("mnist", components, names)));
+    };
+    return {dataset(0), dataset(2)};
 }
 
 } // namespace reel

@@ -8,12 +8,16 @@ namespace reel::detail {
 
 template <class Word, class Swap>
 void swap_words(std::byte* data, int64_t count, Swap swap) {
-    for (int64_t i = 0; i < count; ++i, data += sizeof(Word)) {
+    const auto swap_at = [&](int64_t i) {
         Word word;
-        std::memcpy(&word, data, sizeof word);
+        std::memcpy(&word, data + i * sizeof word, sizeof word);
         word = swap(word);
-        std::memcpy(data, &word, sizeof word);
-    }
+        std::memcpy(data + i * sizeof word, &word, sizeof word);
+    };
+    constexpr int64_t group = 32; // compilers vectorise a loop of fixed length even at -O2
+    for (; count >= group; count -= group, data += group * sizeof(Word))
+        for (int64_t i = 0; i < group; ++i) swap_at(i);
+    for (int64_t i = 0; i < count; ++i) swap_at(i);
 }
 
 /// Turns `count` elements of `size` bytes from big-endian to little-endian, or back.

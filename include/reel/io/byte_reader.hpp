@@ -6,6 +6,7 @@
 #include <reel/runtime/memory.hpp>
 
 #include <optional>
+#include <utility>
 
 #include <zlib.h>
 
@@ -28,18 +29,21 @@ public:
 
     /// The bytes [begin, end) of a file, as they are or as a bare deflate stream: a member of a zip archive.
     [[gnu::cold]] ByteReader(const char* op, std::string path, int64_t begin, int64_t end, bool deflated)
-        : path_(std::move(path)), name_{op, path_.c_str()}, file_(name_), next_(begin), end_(end) {
+        : path_(std::move(path)), name_{op, path_.c_str()}, file_(name_), begin_(begin), next_(begin), end_(end) {
         if (deflated) start_inflating(-MAX_WBITS);
     }
 
     ByteReader(const ByteReader&) = delete;
     ByteReader& operator=(const ByteReader&) = delete;
-    ~ByteReader() {
+    [[gnu::cold, gnu::noinline]] ~ByteReader() {
         if (input_) ::inflateEnd(&stream_);
+        release(buffer_, capacity_);
     }
 
     /// For errors: `name().fail(...)` starts with the op and the path.
     const FileName& name() const { return name_; }
+    /// Has errors start with this instead, whose strings must outlive the reader.
+    void set_name(FileName name) { name_ = name; }
     const InputFile& file() const { return file_; }
     /// Of the next byte, in the content.
     int64_t offset() const { return produced_ - std::ssize(unread_); }
@@ -60,7 +64,7 @@ public:
     /// The number of bytes read, which is less than `bytes` only at the end of the content.
     int64_t read(void* into, int64_t bytes) {
         char* const to = static_cast<char*>(into);
-        int64_t done = std::min(bytes, std::ssize(bytes < block_bytes ? peek(bytes) : unread_));
+        int64_t done = std::min(bytes, std::ssize(peek(bytes < block_bytes ? bytes : 0)));
         std::copy_n(unread_.data(), done, to);
         consume(done);
         for (int64_t got = 1; got > 0 && done < bytes; done += got) got = produce(to + done, bytes - done);
@@ -80,8 +84,32 @@ public:
         }
     }
 
+    /// How much content is left, for a caller about to allocate `claimed` bytes on a header's word. Compressed content
+    /// is believed to be that long if a fair share of it is there and no gzip trailer says otherwise, and else counted.
+    [[gnu::cold]] int64_t count_remaining(int64_t claimed) {
+        if (!input_) return *remaining();
+        const int64_t start = offset(), fair_share = claimed / 16;
+        auto recorded = static_cast<uint32_t>(start + claimed);
+        if (format_[0] == 'g' && end_ >= 4) file_.read(end_ - 4, &recorded, 4);
+        const bool agrees = recorded == static_cast<uint32_t>(start + claimed);
+        if (agrees && fair_share <= end_ - begin_) return claimed;
+        const int64_t counted = skip(agrees ? fair_share : INT64_MAX);
+        rewind();
+        skip(start);
+        return agrees && counted == fair_share ? claimed : counted;
+    }
+
 private:
     static constexpr int64_t block_bytes = 128 << 10;
+
+    void rewind() {
+        ::inflateReset(&stream_);
+        stream_.avail_in = 0;
+        status_ = Z_OK;
+        next_ = begin_;
+        produced_ = 0;
+        unread_.remove_prefix(unread_.size());
+    }
 
     void start_inflating(int window_bits) {
         input_.emplace(block_bytes);
@@ -89,20 +117,20 @@ private:
         format_ = window_bits > MAX_WBITS ? "gzip" : window_bits > 0 ? "zlib" : "deflate";
     }
 
-    [[gnu::noinline]] void fill(int64_t bytes) {
+    [[gnu::cold, gnu::noinline]] void fill(int64_t bytes) {
         for (int64_t got = 1; got > 0 && std::ssize(unread_) < bytes;) {
-            const int64_t kept = std::ssize(unread_);
-            if (std::ssize(buffer_) < std::max(2 * kept, block_bytes)) {
-                std::string larger(std::max(2 * kept, block_bytes), '\0');
-                unread_.copy(larger.data(), kept);
-                buffer_.swap(larger);
-            } else {
-                std::memmove(buffer_.data(), unread_.data(), kept);
-            }
-            unread_ = {buffer_.data(), unread_.size()};
-            got = produce(buffer_.data() + kept, std::ssize(buffer_) - kept);
-            unread_ = {buffer_.data(), unread_.size() + got};
+            const int64_t kept = std::ssize(unread_), wanted = std::max(2 * kept, block_bytes);
+            char* const start = capacity_ < wanted ? static_cast<char*>(allocate(wanted)) : buffer_;
+            if (kept > 0) std::memmove(start, unread_.data(), kept);
+            if (start != buffer_) release(std::exchange(buffer_, start), std::exchange(capacity_, wanted));
+            unread_ = {start, unread_.size()};
+            got = produce(start + kept, capacity_ - kept);
+            unread_ = {start, unread_.size() + got};
         }
+    }
+
+    static void release(char* block, int64_t bytes) {
+        if (block) deallocate(block, bytes);
     }
 
     int64_t read_file(char* into, int64_t most) {
@@ -113,14 +141,14 @@ private:
     }
 
     /// Gives 0 only at the end.
-    int64_t produce(char* into, int64_t most) {
+    [[gnu::cold]] int64_t produce(char* into, int64_t most) {
         const int64_t got = input_ ? inflate_into(into, std::min(most, largest_transfer)) : read_file(into, most);
         produced_ += got;
         return got;
     }
 
     /// Sound content comes out before the error that follows it.
-    [[gnu::noinline]] int64_t inflate_into(char* into, int64_t most) {
+    [[gnu::cold]] int64_t inflate_into(char* into, int64_t most) {
         stream_.next_out = reinterpret_cast<Bytef*>(into);
         for (stream_.avail_out = most; stream_.avail_out == most;) {
             if (status_ != Z_OK && status_ != Z_STREAM_END)
@@ -145,11 +173,12 @@ private:
     std::string path_;
     FileName name_;
     InputFile file_;
-    /// The part of the file that has not been read.
-    int64_t next_ = 0, end_;
+    /// In the file, of which [next_, end_) has not been read.
+    int64_t begin_ = 0, next_ = 0, end_;
     /// Bytes of content so far, those in the buffer included.
     int64_t produced_ = 0;
-    std::string buffer_;
+    char* buffer_ = nullptr;
+    int64_t capacity_ = 0;
     std::string_view unread_;
 
     /// Set if the content is compressed.

@@ -1,0 +1,182 @@
+// Turns the stored elements of an npy or IDX array into tensors.
+#pragma once
+
+#include <reel/core/tensor.hpp>
+#include <reel/cpu/convert.hpp>
+#include <reel/cpu/walk.hpp>
+#include <reel/io/array_header.hpp>
+#include <reel/io/byte_order.hpp>
+#include <reel/io/zip_format.hpp>
+
+#include <bit>
+
+namespace reel::detail {
+
+/// IEEE's 16-bit float.
+struct StoredHalf {
+    std::uint16_t bits;
+
+    /// Without branches, so that a loop of them is vectorised.
+    explicit operator float() const {
+        const std::int32_t magnitude = bits & 0x7FFF, subnormal = -(magnitude < 0x400),
+                           special = -(magnitude >= 0x7C00);
+        const std::int32_t small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+        const std::int32_t large = ((magnitude << 13) + ((127 - 15) << 23)) | (special & 0x7F800000);
+        return std::bit_cast<float>((small & subnormal) | (large & ~subnormal) | (bits & 0x8000) << 16);
+    }
+};
+
+/// What a zip archive says of the member that holds an array.
+struct MemberFacts {
+    /// Of the member's bytes in the file.
+    int64_t offset = 0;
+    std::optional<uint32_t> crc = {};
+};
+
+/// A template only so that programs that read no array compile none of it.
+template <class OnDemand = void>
+class ArrayReader {
+public:
+    /// The file is borrowed, and has shown the header but not passed it.
+    ArrayReader(ByteReader& file, const ArrayHeader& header, MemberFacts member = {})
+        : file_(file), header_(header), member_(member) {
+        update_crc(crc_, file.peek(header.bytes).data(), header.bytes);
+        file.consume(header.bytes);
+        require_elements(file, header);
+        numel_ = header.numel();
+        advance(0);
+    }
+
+    const Shape& shape() const { return header_.shape; }
+
+    /// Fortran order stays as it is in memory, as a view.
+    Tensor read_all() {
+        Tensor result = read(shape());
+        if (!header_.fortran_order) return result;
+        View& view = result.array()->view;
+        Sizes strides;
+        for (int axis = 0; axis < view.rank(); ++axis) strides.push_back(shape().product(0, axis));
+        view = view.restrided(shape(), strides);
+        return result;
+    }
+
+    /// The number of positions along the first axis.
+    int64_t rows() const {
+        if (shape().empty()) file_.name().fail("holds a scalar, which has no rows");
+        return shape()[0];
+    }
+    int64_t rows_left() const { return rows() - row_; }
+
+    Tensor read_row() {
+        if (!header_.fortran_order || shape().rank() == 1) return ++row_, read(row_shape_);
+        if (!whole_.defined()) whole_ = read_all();
+        Tensor row(new_array(row_shape_, whole_.dtype()));
+        cpu::copy(row.layout(), whole_.layout().selected(0, row_++));
+        return row;
+    }
+
+    void skip_rows(int64_t count) {
+        count = std::min(count, rows_left());
+        row_ += count;
+        if (header_.fortran_order && shape().rank() > 1) return;
+        const int64_t elements = count * row_shape_.product(0, row_shape_.rank());
+        int64_t bytes = elements * header_.type.size;
+        for (std::string_view ahead; member_.crc && bytes > 0 && !(ahead = file_.peek().substr(0, bytes)).empty();) {
+            update_crc(crc_, ahead.data(), std::ssize(ahead));
+            file_.consume(std::ssize(ahead));
+            bytes -= std::ssize(ahead);
+        }
+        if (file_.skip(bytes) != bytes) refuse_size(file_, header_, file_.offset() - header_.bytes);
+        advance(elements);
+    }
+
+private:
+    /// What is read is checked and decoded while it is still in the processor's cache.
+    static constexpr int64_t block_bytes = 256 << 10;
+
+    /// The next elements, as they come.
+    Tensor read(const Shape& sizes) {
+        Tensor result(new_array(sizes, header_.type.dtype()));
+        const View& out = result.layout();
+        const int parts = file_.remaining() ? parts_for(out.numel * header_.type.size, 2 * block_bytes) : 1;
+        if (parts > 1)
+            read_in_parts(out, parts);
+        else
+            decode(out, {0, out.numel}, crc_,
+                   [&](void* into, int64_t, int64_t bytes) { read_elements(file_, header_, into, bytes); });
+        advance(out.numel);
+        return result;
+    }
+
+    void read_in_parts(const View& out, int parts) {
+        const int64_t start = member_.offset + file_.offset(), size = header_.type.size;
+        crc_ = zip::crc_in_parts(crc_, out.numel * size, parts, [&](Range range) {
+            uint32_t crc = 0;
+            decode(out, {range.begin / size, range.end / size}, crc,
+                   [&](void* into, int64_t at, int64_t bytes) { file_.file().read(start + at, into, bytes); });
+            return crc;
+        });
+        file_.skip(out.numel * size);
+    }
+
+    /// `fetch(into, at, bytes)` gives the stored bytes, in order.
+    void decode(const View& out, Range range, uint32_t& crc, FunctionRef<void*, int64_t, int64_t> fetch) const {
+        const StoredType& type = header_.type;
+        const int64_t block = std::min(block_bytes / type.size, range.size());
+        const bool converts = type.size != size_of(out.dtype) || out.dtype == boolean;
+        const Scratch<std::byte> narrow(converts ? block * type.size : 0);
+        for (int64_t first = range.begin; first < range.end; first += block) {
+            const int64_t count = std::min(block, range.end - first);
+            std::byte *const to = out.data + first * size_of(out.dtype), *const stored = converts ? narrow.data() : to;
+            fetch(stored, first * type.size, count * type.size);
+            update_crc(crc, stored, count * type.size);
+            if (type.big_endian) swap_byte_order(stored, count, type.size);
+            if (converts) convert(to, stored, count);
+            if (type.kind == 'u' && type.size == 8) require_i64(reinterpret_cast<const uint64_t*>(to), first, count);
+        }
+    }
+
+    void convert(void* to, const void* from, int64_t count) const {
+        const auto run = [&]<class To, class From>(To, From) {
+            cpu::convert_run(static_cast<To*>(to), static_cast<const From*>(from), count);
+        };
+        const StoredType& type = header_.type;
+        // NumPy takes any byte but zero as true.
+        if (type.kind == 'b') return run(bool{}, std::uint8_t{});
+        if (type.kind == 'f') return run(float{}, StoredHalf{});
+        if (type.size == 1) return run(std::int32_t{}, std::int8_t{});
+        if (type.size == 4) return run(int64_t{}, uint32_t{});
+        return type.kind == 'i' ? run(std::int32_t{}, std::int16_t{}) : run(std::int32_t{}, std::uint16_t{});
+    }
+
+    void require_i64(const uint64_t* values, int64_t first, int64_t count) const {
+        for (int64_t i = 0; i < count; ++i)
+            if (values[i] > INT64_MAX)
+                file_.name().fail("the uint64 at offset ", header_.bytes + 8 * (done_ + first + i), " is ", values[i],
+                                  ", which i64 cannot hold; save the array as float64, or view it as int64");
+    }
+
+    void update_crc(uint32_t& crc, const void* from, int64_t bytes) const {
+        if (member_.crc) crc = ::crc32_z(crc, static_cast<const Bytef*>(from), bytes);
+    }
+
+    /// Checksums are verified before the last elements go out, as nobody may ask for more.
+    void advance(int64_t elements) {
+        if ((done_ += elements) < numel_) return;
+        require_end(file_, header_);
+        if (member_.crc && crc_ != *member_.crc)
+            file_.name().fail("is corrupt: its ", file_.offset(), " bytes from offset ", member_.offset,
+                              " do not match their CRC; download it again?");
+    }
+
+    ByteReader& file_;
+    ArrayHeader header_;
+    MemberFacts member_;
+    Shape row_shape_ = header_.shape.erased(0);
+    int64_t numel_ = 0, done_ = 0, row_ = 0;
+    uint32_t crc_ = 0;
+    /// Rows in Fortran order are spread over the whole file.
+    Tensor whole_;
+};
+
+} // namespace reel::detail
