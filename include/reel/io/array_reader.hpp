@@ -67,18 +67,12 @@ public:
     }
     int64_t rows_left() const { return rows() - row_; }
 
-    Tensor read_row() {
-        if (!header_.fortran_order || shape().rank() == 1) return ++row_, read(row_shape_);
-        if (!whole_.defined()) whole_ = read_all();
-        Tensor row(new_array(row_shape_, whole_.dtype()));
-        cpu::copy(row.layout(), whole_.layout().selected(0, row_++));
-        return row;
-    }
+    Tensor read_row() { return rows_are_runs() ? (++row_, read(row_shape_)) : gather_row(); }
 
     void skip_rows(int64_t count) {
         count = std::min(count, rows_left());
         row_ += count;
-        if (header_.fortran_order && shape().rank() > 1) return;
+        if (!rows_are_runs()) return;
         const int64_t elements = count * row_shape_.product(0, row_shape_.rank());
         int64_t bytes = elements * header_.type.size;
         for (std::string_view ahead; member_.crc && bytes > 0 && !(ahead = file_.peek().substr(0, bytes)).empty();) {
@@ -93,6 +87,22 @@ public:
 private:
     /// What is read is checked and decoded while it is still in the processor's cache.
     static constexpr int64_t block_bytes = 256 << 10;
+
+    bool rows_are_runs() const { return !header_.fortran_order || shape().rank() == 1; }
+
+    /// In Fortran order, neighbouring rows share their cache lines, so a band of them is turned at once.
+    Tensor gather_row() {
+        if (!whole_.defined()) whole_ = read_all();
+        if (row_ >= band_end_) {
+            const View band = whole_.layout().narrowed(0, row_, std::min<int64_t>(rows_left(), 64));
+            band_ = Tensor(new_array(band.shape, band.dtype));
+            cpu::copy(band_.layout(), band);
+            band_end_ = row_ + band.shape[0];
+        }
+        Tensor row(new_array(row_shape_, band_.dtype()));
+        cpu::copy(row.layout(), band_.layout().selected(0, band_.size(0) - (band_end_ - row_++)));
+        return row;
+    }
 
     /// The next elements, as they come.
     Tensor read(const Shape& sizes) {
@@ -175,8 +185,9 @@ private:
     Shape row_shape_ = header_.shape.erased(0);
     int64_t numel_ = 0, done_ = 0, row_ = 0;
     uint32_t crc_ = 0;
-    /// Rows in Fortran order are spread over the whole file.
-    Tensor whole_;
+    /// For rows in Fortran order, each of which is spread over the whole file.
+    Tensor whole_, band_;
+    int64_t band_end_ = 0;
 };
 
 } // namespace reel::detail

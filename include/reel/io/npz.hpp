@@ -26,7 +26,7 @@ void write_npz(const Path& path, const std::map<std::string, Tensor>& tensors, N
 
 #if REEL_DEFINITIONS
 #include <reel/io/npz_reader.hpp>
-#include <reel/io/safetensors_writer.hpp>
+#include <reel/io/utf8.hpp>
 #include <reel/io/zip_writer.hpp>
 
 #include <atomic>
@@ -83,7 +83,7 @@ void write(FileName name, const Tensors& tensors, bool compress) {
     std::vector<Packed> members;
     for (const auto& [key, tensor] : tensors) {
         if (!tensor.defined()) name.fail("\"", key, "\" is an undefined tensor; give it a value");
-        if (std::ssize(key) > zip::full16 - 4 || key.find('\0') != std::string::npos || !safetensors::is_utf8(key) ||
+        if (std::ssize(key) > zip::full16 - 4 || key.find('\0') != std::string::npos || !is_utf8(key) ||
             is_clutter(key + ".npy"))
             name.fail("\"", key.substr(0, 100).c_str(), "\" cannot name a member: a name is UTF-8 of at most ",
                       zip::full16 - 4, " bytes, none of them zero, and is not under __MACOSX/");

@@ -21,7 +21,7 @@ SKIPPED = 77
 WIDENED = {"i1": "i4", "i2": "i4", "u2": "i4", "u4": "i8", "u8": "i8", "f2": "f4"}
 CODES = ["b1", "u1", "i4", "i8", "f4", "f8", *WIDENED]
 IDX_TYPES = {8: "u1", 9: "i1", 11: "i2", 12: "i4", 13: "f4", 14: "f8"}
-SHAPES = [(), (0,), (1,), (67,), (3, 0, 2), (5, 7), (2, 1, 3, 4), (2, *[1] * 10, 3)]
+SHAPES = [(), (0,), (1,), (67,), (3, 0, 2), (131, 7), (2, 1, 3, 4), (2, *[1] * 10, 3)]
 RANDOM = np.random.default_rng(0)
 
 # The format, the file's bytes, and either the arrays in it or words of the refusal.
