@@ -131,6 +131,24 @@ TEST_CASE("workers record on the tape only if the pass was begun so") {
     for (const Tensor& x : scaled) REQUIRE_FALSE(x.requires_grad());
 }
 
+TEST_CASE("batches that workers fill in place equal those stacked afterwards, also after errors") {
+    const auto make = [](Tensor i) {
+        const int n = i.item<int>();
+        if (n == 700) throw std::domain_error("bad");
+        return transpose(reshape(arange(n == 1500 ? 8 : 6) + n, {2, -1}), 0, 1);
+    };
+    for (const int size : {2, 7, 32, 100, 5000}) {
+        CAPTURE(size);
+        const auto batches = data::range(2000).map(make, {.parallel = 4}).batch(size);
+        CHECK(outcomes_of(batches) ==
+              outcomes_of(data::range(2000).map(make).padded_batch(size, {.shapes = {{3, 2}}})));
+        std::vector<Tensor> kept, expected;
+        for (const Tensor& batch : data::range(600).map(make, {.parallel = 4}).batch(size)) kept.push_back(batch);
+        for (int i = 0; i < 600; ++i) expected.push_back(make(tensor(i)));
+        CHECK_THAT(cat(kept), equals(stack(expected)));
+    }
+}
+
 TEST_CASE("readers, kernels and nested background stages share the threads under stress") {
     const auto rows = data::from_tensor_slices(arange(60)).cache();
     const auto trials = [&](unsigned seed) {

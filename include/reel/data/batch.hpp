@@ -19,24 +19,42 @@ Ref<Source> unbatched(const Ref<Source>& input);
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS
+#include <reel/data/placing.hpp>
 #include <reel/data/stacking.hpp>
 
 namespace reel::detail::pipeline {
 
+struct Stacking {
+    Tensor operator()(std::span<const Element> elements, size_t index) const {
+        return stack_component("batch", elements, index);
+    }
+};
+
 /// `join(elements, index)` gives a component of the batch.
 template <class Join>
 struct Batch final : Stream {
+    static constexpr bool places = std::is_same_v<Join, Stacking>;
     StreamPtr input;
     int64_t size;
     bool drop_remainder;
     const Join& join;
     /// After an error of the input, those read before it wait here for the rest of their batch.
     std::vector<Element> elements;
+    bool has_filled_one = false;
 
     Batch(StreamPtr stream, int64_t count, bool drop, const Join& joining)
-        : input(std::move(stream)), size(count), drop_remainder(drop), join(joining) {}
+        : input(std::move(stream)), size(count), drop_remainder(drop), join(joining) {
+        if (places) input->expect_batches(size);
+    }
     bool advance(Element& element) override {
-        while (std::ssize(elements) < size && input->next(element)) elements.push_back(std::move(element));
+        for (Ref<Record> table; std::ssize(elements) < size && input->next(element);) {
+            if (places && element.row == Element::whole) {
+                if (elements.empty()) table = new_table(element, size, has_filled_one);
+                place(element, table, std::ssize(elements));
+            }
+            elements.push_back(std::move(element));
+        }
+        has_filled_one = std::ssize(elements) == size;
         if (std::ssize(elements) < (drop_remainder ? size : 1)) return false;
         const std::vector<Element> taken = std::move(elements);
         elements.clear();
@@ -61,9 +79,7 @@ Ref<Source> batching_stage(const char* name, const Ref<Source>& input, int64_t s
 }
 
 [[gnu::cold]] REEL_DEFINE Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options) {
-    return batching_stage(
-        "batch", input, size, options.drop_remainder,
-        [](std::span<const Element> elements, size_t index) { return stack_component("batch", elements, index); });
+    return batching_stage("batch", input, size, options.drop_remainder, Stacking());
 }
 
 struct Unbatch final : Stream {

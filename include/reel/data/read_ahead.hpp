@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/core/apply.hpp>
+#include <reel/data/placing.hpp>
 #include <reel/data/source.hpp>
 
 #include <list>
@@ -32,6 +33,10 @@ public:
     ~ReadAhead() override {
         cancel();
         withdraw();
+    }
+
+    void expect_batches(int64_t size) override {
+        if (limits_.workers > 1) tables_.size = size;
     }
 
     void exchange(Archive& archive) override {
@@ -155,12 +160,23 @@ private:
     }
 
     void work_on(std::vector<Outcome>& outcomes, int64_t index) {
-        for (Outcome& outcome : outcomes) {
+        const int64_t size = tables_.size, end = index + std::ssize(outcomes);
+        Ref<Record> table;
+        int64_t table_end = 0;
+        for (auto& [element, error] : outcomes) {
+            if (error) continue;
+            const int64_t own = index++;
             try {
                 stop_if_cancelled();
-                if (!outcome.error) work_(outcome.element, index++);
+                work_(element, own);
+                if (size == 0 || element.row != Element::whole) continue;
+                if (own >= table_end) {
+                    table_end = own + std::min(end - own, size - own % size);
+                    table = tables_.claim(element, own, table_end - own);
+                }
+                place(element, table, own % size);
             } catch (...) {
-                outcome.error = std::current_exception();
+                error = std::current_exception();
             }
         }
     }
@@ -179,6 +195,7 @@ private:
     int working_ = 0;
     int64_t run_length_ = 1;
     std::atomic<uint64_t> changes_ = 0;
+    alignas(64) SharedTables<> tables_;
 
     // Of this stream's reader.
     alignas(64) Run current_;

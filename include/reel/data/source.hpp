@@ -56,6 +56,8 @@ public:
     }
     /// Lists the state, that of the inputs last. It restores only into a stream that has not been read.
     virtual void exchange(Archive& archive) = 0;
+    /// A hint, before the first element: the reader stacks so many at a time.
+    virtual void expect_batches(int64_t) {}
 
 private:
     friend class Source;

@@ -20,6 +20,9 @@ inline bool are_plain_rows(std::span<const Element> elements, size_t index) {
 inline Tensor gather_rows(std::span<const Element> elements, size_t index) {
     const View& column = elements[0].record->components[index].layout();
     const int64_t count = std::ssize(elements);
+    bool is_whole_table = count == column.shape[0] && column.contiguous;
+    for (int64_t i = 0; is_whole_table && i < count; ++i) is_whole_table = elements[i].row == i;
+    if (is_whole_table) return elements[0].record->components[index].detach();
     Shape shape = column.shape;
     shape[0] = count;
     Tensor batch(new_array(shape, column.dtype));
