@@ -74,6 +74,7 @@ REEL_DEFINE Request checked_request(std::string key, Form form, DType dtype, con
     }
     if (request.open_axis >= 0 && request.fixed_count == 0)
         refuse(request.key, {"the -1 in ", shape, " could be any size, as another size is 0"});
+    if (request.open_axis < 0) request.layout.emplace(shape, dtype);
     return request;
 }
 

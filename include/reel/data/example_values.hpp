@@ -31,6 +31,15 @@ inline Shape shape_for(const Request& request, int64_t count, const char* things
     return shape;
 }
 
+/// An uninitialised tensor of that shape.
+inline Tensor tensor_for(const Request& request, int64_t count, const char* things, const char* holder) {
+    if (!request.layout || count != request.fixed_count)
+        return Tensor(new_array(shape_for(request, count, things, holder), request.dtype));
+    Ref<Array> array(new Array([&] { return *request.layout; }));
+    array->allocate_elements();
+    return Tensor(std::move(array));
+}
+
 inline Tensor decode_strings(const Request& request, std::string_view list, const char* holder) {
     int64_t count = 0;
     std::string_view longest;
@@ -43,14 +52,13 @@ inline Tensor decode_strings(const Request& request, std::string_view list, cons
         if (count != 1)
             refuse(request.key,
                    {holder, " has ", count, " byte strings, but one is asked for; Feature::strings takes any number"});
-        Tensor bytes(new_array(shape_for(request, width, "bytes", holder), u8));
+        Tensor bytes = tensor_for(request, width, "bytes", holder);
         longest.copy(bytes.layout().as<char>(), width);
         return bytes;
     }
 
-    Shape shape = shape_for(request, count, name_of(Kind::bytes), holder);
     if (request.form == Form::lengths) {
-        Tensor lengths(new_array(shape, i64));
+        Tensor lengths = tensor_for(request, count, name_of(Kind::bytes), holder);
         int64_t* next = lengths.layout().as<int64_t>();
         for_each_field(list, values_field, [&](std::string_view text) { *next++ = std::ssize(text); });
         return lengths;
@@ -58,6 +66,7 @@ inline Tensor decode_strings(const Request& request, std::string_view list, cons
     if (width > 0 && count > std::max(padding_bytes, padding_factor * std::ssize(list)) / width)
         refuse(request.key, {"padding ", count, " byte strings to the longest, of ", width, " bytes, would take over ",
                              padding_bytes >> 20, " MiB and ", padding_factor, " times their size"});
+    Shape shape = shape_for(request, count, name_of(Kind::bytes), holder);
     shape.push_back(width);
     Tensor rows(new_array(shape, u8));
     char* row = rows.layout().as<char>();
@@ -82,7 +91,7 @@ inline Tensor decode(const Request& request, List list, const char* holder = "th
                              : list.kind == Kind::floats ? f32
                                                          : i64});
     if (list.kind == Kind::bytes) return decode_strings(request, list.message, holder);
-    Tensor numbers(new_array(shape_for(request, count_numbers(list), name_of(list.kind), holder), request.dtype));
+    Tensor numbers = tensor_for(request, count_numbers(list), name_of(list.kind), holder);
     read_numbers(list, numbers.layout().data);
     return numbers;
 }
