@@ -17,7 +17,9 @@ int main(int argc, char** argv) {
 
     std::vector<Feature> columns = {{"quality", i64}};
     for (int i = 0; i < 11; ++i) columns.emplace_back("measure_" + std::to_string(i), f32);
-    report_rate("tfrecord", data::examples(scratch + "/wine.tfrecord", columns).batch(256));
+    const auto parse = [&](Tensor records) { return data::parse_example(records, columns); };
+    const auto batches = data::tfrecords(scratch + "/wine.tfrecord").padded_batch(256);
+    report_rate("tfrecord", batches.map(parse, {.parallel = data::autotune}));
 
     const auto images =
         data::examples(scratch + "/cifar.tfrecord", Feature("image", u8, {3, 32, 32}), Feature("label", i64));

@@ -15,7 +15,8 @@ void serialize(std::string& record, const pipeline::Element& element, const std:
 
 namespace data {
 
-/// As tf.io.parse_single_example: a Tensor for one feature, and a tuple for several.
+/// As tf.io.parse_single_example: a Tensor for one feature, and a tuple for several. On a `padded_batch` of records it
+/// is tf.io.parse_example, and gives what `padded_batch` would make of the parsed records.
 template <std::same_as<Feature>... Each>
     requires(sizeof...(Each) > 0)
 [[nodiscard]] auto parse_example(const Tensor& record, const Each&... features) {
@@ -43,7 +44,7 @@ void set_strings(Features& features, std::string_view name, const std::vector<st
 
 #if REEL_DEFINITIONS
 #include <reel/data/bytes.hpp>
-#include <reel/data/example_parser.hpp>
+#include <reel/data/example_batch.hpp>
 
 namespace reel {
 namespace detail::example {
@@ -58,13 +59,9 @@ auto as_op(const char* op, const Work& work) {
     }
 }
 
-template <class Parse>
-Element parse_tensor(const Tensor& record, const Parse& parse) {
-    if (record.dtype() != u8 || record.rank() != 1)
-        fail("parse_example", "a record is u8 along one axis, not ", record.dtype(), " ", record.shape(),
-             "; parse before batching");
-    const Tensor bytes = contiguous(record);
-    return as_op("parse_example", [&] { return parse(std::string_view(bytes.layout().as<char>(), bytes.numel())); });
+/// Of a contiguous tensor.
+inline std::string_view text_in(const Tensor& bytes) {
+    return {bytes.layout().as<char>(), static_cast<size_t>(bytes.numel())};
 }
 
 template <class Feature>
@@ -93,9 +90,14 @@ void for_each_string(std::string_view name, const Tensor& rows, const Tensor& le
 
 REEL_BEGIN_OPS(Example)
 REEL_OP(Element) parsed(const Tensor& record, const data::Feature* const* features, int64_t count, bool named) {
-    return parse_tensor(record, [&](std::string_view bytes) {
+    if (record.dtype() != u8 || record.rank() < 1 || record.rank() > 2)
+        fail("parse_example", "a record is u8 along one axis, and a batch of them along two, not ", record.dtype(), " ",
+             record.shape());
+    const Tensor bytes = contiguous(record);
+    return as_op("parse_example", [&] {
         ChosenFeatures<> parser(features, count);
-        return parser.parse(bytes, named ? parser.names() : Ref<Names>());
+        const Ref<Names> names = named ? parser.names() : Ref<Names>();
+        return bytes.rank() == 1 ? parser.parse(text_in(bytes), names) : parse_batch(parser, bytes.layout(), names);
     });
 }
 
@@ -135,7 +137,10 @@ REEL_OP(Features) parse_example(const Tensor& record, const std::vector<Feature>
 
 REEL_OP(Features) parse_example(const Tensor& record) {
     using namespace detail::example;
-    return Features(parse_tensor(record, [](std::string_view bytes) { return AllFeatures<>().parse(bytes); }));
+    if (record.dtype() != u8 || record.rank() != 1)
+        detail::fail("parse_example", "a record is u8 along one axis, not ", record.dtype(), " ", record.shape(),
+                     "; a batch needs a list of features");
+    return Features(as_op("parse_example", [&] { return AllFeatures<>().parse(text_in(contiguous(record))); }));
 }
 
 REEL_OP(Tensor) serialize_example(const Features& features) {
@@ -152,14 +157,14 @@ REEL_OP(void) set_strings(Features& features, std::string_view name, const std::
     std::string list;
     for (const std::string& text : strings) detail::protobuf::Writer(list).bytes(values_field, text);
     for (const Feature& part : {Feature::strings(std::string(name)), Feature::lengths(std::string(name))})
-        features.set(component_name(part.request()), decode(part.request(), {Kind::bytes, list}));
+        features.set(component_name(part.request()), Values(part.request(), {Kind::bytes, list}).tensor());
 }
 
 REEL_OP(std::vector<std::string>) strings_of(const Features& features, std::string_view name) {
     const Tensor rows = features[name];
     if (rows.dtype() != u8) detail::example::refuse(name, {"strings are u8, not ", rows.dtype()});
     const std::string lengths = std::string(name) + detail::example::lengths_suffix;
-    if (!features.contains(lengths)) return {std::string(contiguous(rows).layout().as<char>(), rows.numel())};
+    if (!features.contains(lengths)) return {std::string(detail::example::text_in(contiguous(rows)))};
     std::vector<std::string> strings;
     detail::example::for_each_string(name, rows, features[lengths],
                                      [&](std::string_view text) { strings.emplace_back(text); });

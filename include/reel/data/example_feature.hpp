@@ -74,7 +74,7 @@ REEL_DEFINE Request checked_request(std::string key, Form form, DType dtype, con
     }
     if (request.open_axis >= 0 && request.fixed_count == 0)
         refuse(request.key, {"the -1 in ", shape, " could be any size, as another size is 0"});
-    if (request.open_axis < 0) request.layout.emplace(shape, dtype);
+    if (request.open_axis < 0 && form != Form::strings) request.layout.emplace(shape, dtype);
     return request;
 }
 
@@ -84,7 +84,7 @@ Request with_list(Request request, Kind kind, const Write& write) {
     std::string list;
     protobuf::Writer out(list);
     write(out);
-    decode(request, {kind, list}, "the default");
+    [[maybe_unused]] const Values checked(request, {kind, list}, "the default");
     request.fallback = std::move(list);
     return request;
 }

@@ -38,7 +38,12 @@ public:
         return names;
     }
 
-    Element parse(std::string_view record, const Ref<Names>& names) {
+    int64_t count() const { return count_; }
+    const Request& request(int64_t index) const { return features_[index]->request(); }
+
+    /// Calls `visit(index, values)` for each feature.
+    template <class Visit>
+    void for_each_in(std::string_view record, const Visit& visit) {
         for (int64_t i = 0; i < count_; ++i) slots_[i]->list = {};
         Slot** guess = &first_;
         scanner_.scan(record, [&](std::string_view key, List list) {
@@ -48,11 +53,13 @@ public:
             *guess = slot;
             guess = &slot->follower;
         });
+        for (int64_t i = 0; i < count_; ++i)
+            visit(i, Values(request(i), slots_[i]->list.kind != Kind::none ? slots_[i]->list : stand_in(i, record)));
+    }
+
+    Element parse(std::string_view record, const Ref<Names>& names) {
         Element element = pipeline::new_element(count_, names);
-        for (int64_t i = 0; i < count_; ++i) {
-            const List list = slots_[i]->list;
-            element.record->components[i] = decode(request(i), list.kind != Kind::none ? list : stand_in(i, record));
-        }
+        for_each_in(record, [&](int64_t i, const Values& values) { element.record->components[i] = values.tensor(); });
         return element;
     }
 
@@ -65,8 +72,6 @@ private:
         /// For values, and for lengths.
         bool taken[2] = {};
     };
-
-    const Request& request(int64_t index) const { return features_[index]->request(); }
 
     /// The key's slot, or the free one that it would get.
     Slot* find(std::string_view key) const {
@@ -114,11 +119,11 @@ public:
         for (const auto& [key, list, position] : entries_) {
             const auto add = [&, list = list, key = key](Form form, DType dtype) {
                 const Request request{std::string(key), form, dtype, -1, 0};
-                components.push_back(decode(request, list));
+                components.push_back(Values(request, list).tensor());
                 found_.push_back(component_name(request));
             };
             if (list.kind != Kind::bytes) {
-                add(Form::numbers, list.kind == Kind::floats ? f32 : i64);
+                add(Form::numbers, dtype_for(list.kind));
             } else if (count_strings(list) == 1) {
                 add(Form::one_string, u8);
             } else {
@@ -141,12 +146,6 @@ private:
     };
 
     static bool by_key(const Entry& a, const Entry& b) { return a.key < b.key; }
-
-    static int64_t count_strings(List list) {
-        int64_t count = 0;
-        for_each_field(list.message, values_field, [&](std::string_view) { ++count; });
-        return count;
-    }
 
     void find_entries(std::string_view record) {
         entries_.clear();

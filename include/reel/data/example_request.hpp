@@ -22,7 +22,7 @@ struct Request {
     /// The axis of size -1, or -1, and the product of the other sizes.
     int open_axis = -1;
     int64_t fixed_count = 1;
-    /// Set if there is no such axis. Copying it for each record costs far less than making it.
+    /// Set if all records give one shape. Copying it for each record costs far less than making it.
     std::optional<View> layout = {};
     /// A list as a record holds it. Empty if there is no default.
     std::string fallback = {};

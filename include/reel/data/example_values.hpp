@@ -7,94 +7,101 @@
 
 namespace reel::detail::example {
 
-/// Padding may grow a list to the larger of these, so that a small record cannot ask for gigabytes.
-inline constexpr int64_t padding_bytes = 64 << 20, padding_factor = 64;
-
 [[noreturn, gnu::cold]] inline void refuse(std::string_view key, std::initializer_list<MessagePart> parts) {
     throw_error(join_parts({"feature \"", key, "\""}), parts);
 }
+
+constexpr DType dtype_for(Kind kind) { return kind == Kind::bytes ? u8 : kind == Kind::floats ? f32 : i64; }
 
 inline Kind kind_of(std::string_view key, DType dtype) {
     if (dtype == f64) refuse(key, {"an Example cannot hold f64 exactly; round it with .to(f32)"});
     return dtype == u8 ? Kind::bytes : dtype == f32 ? Kind::floats : Kind::integers;
 }
 
-/// The shape that `count` things fill.
-inline Shape shape_for(const Request& request, int64_t count, const char* things, const char* holder) {
-    const bool open = request.open_axis >= 0;
-    if (open ? count % request.fixed_count != 0 : count != request.fixed_count)
-        refuse(request.key,
-               {holder, " has ", count, " ", things, ", but the shape ", request.shape, " needs ",
-                open ? "a multiple of " : "", request.fixed_count, open ? "" : "; a size of -1 takes any number"});
-    Shape shape = request.shape;
-    if (open) shape[request.open_axis] = count / request.fixed_count;
-    return shape;
-}
-
-/// An uninitialised tensor of that shape.
-inline Tensor tensor_for(const Request& request, int64_t count, const char* things, const char* holder) {
-    if (!request.layout || count != request.fixed_count)
-        return Tensor(new_array(shape_for(request, count, things, holder), request.dtype));
-    Ref<Array> array(new Array([&] { return *request.layout; }));
-    array->allocate_elements();
-    return Tensor(std::move(array));
-}
-
-inline Tensor decode_strings(const Request& request, std::string_view list, const char* holder) {
-    int64_t count = 0;
-    std::string_view longest;
-    for_each_field(list, values_field, [&](std::string_view text) {
-        ++count;
-        if (text.size() > longest.size()) longest = text;
-    });
-    const int64_t width = std::ssize(longest);
-    if (request.form == Form::one_string) {
-        if (count != 1)
-            refuse(request.key,
-                   {holder, " has ", count, " byte strings, but one is asked for; Feature::strings takes any number"});
-        Tensor bytes = tensor_for(request, width, "bytes", holder);
-        longest.copy(bytes.layout().as<char>(), width);
-        return bytes;
-    }
-
-    if (request.form == Form::lengths) {
-        Tensor lengths = tensor_for(request, count, name_of(Kind::bytes), holder);
-        int64_t* next = lengths.layout().as<int64_t>();
-        for_each_field(list, values_field, [&](std::string_view text) { *next++ = std::ssize(text); });
-        return lengths;
-    }
-    if (width > 0 && count > std::max(padding_bytes, padding_factor * std::ssize(list)) / width)
-        refuse(request.key, {"padding ", count, " byte strings to the longest, of ", width, " bytes, would take over ",
-                             padding_bytes >> 20, " MiB and ", padding_factor, " times their size"});
-    Shape shape = shape_for(request, count, name_of(Kind::bytes), holder);
-    shape.push_back(width);
-    Tensor rows(new_array(shape, u8));
-    char* row = rows.layout().as<char>();
-    std::memset(row, 0, count * width);
-    for_each_field(list, values_field, [&](std::string_view text) {
-        text.copy(row, width);
-        row += width;
-    });
-    return rows;
-}
-
 inline Kind kind_of(const Request& request) {
     return request.form == Form::numbers ? kind_of(request.key, request.dtype) : Kind::bytes;
 }
 
-/// `holder` is what errors say the list is in.
-inline Tensor decode(const Request& request, List list, const char* holder = "the record") {
-    if (list.kind != kind_of(request))
-        refuse(request.key, {holder, " has ", name_of(list.kind), ", but ", name_of(kind_of(request)),
-                             " are asked for; those are read as ",
-                             list.kind == Kind::bytes    ? u8
-                             : list.kind == Kind::floats ? f32
-                                                         : i64});
-    if (list.kind == Kind::bytes) return decode_strings(request, list.message, holder);
-    Tensor numbers = tensor_for(request, count_numbers(list), name_of(list.kind), holder);
-    read_numbers(list, numbers.layout().data);
-    return numbers;
+/// That `count` things padded to `width` are not far more than the `bytes` that they came in. Otherwise a small record
+/// could ask for gigabytes.
+inline void require_modest_padding(std::string_view key, int64_t count, int64_t width, int64_t bytes) {
+    constexpr int64_t allowance = 64 << 20, factor = 64;
+    if (width > 0 && count > std::max(allowance, factor * bytes) / width)
+        refuse(key, {"padding ", count, " byte strings to the longest, of ", width, " bytes, would take over ",
+                     allowance >> 20, " MiB and ", factor, " times their size"});
 }
+
+/// A list, checked against what is asked of it.
+class Values {
+public:
+    /// `holder` is what errors say the list is in.
+    Values(const Request& request, List list, const char* holder = "the record") : request_(request), list_(list) {
+        if (list.kind != kind_of(request)) refuse_kind(holder);
+        if (list.kind != Kind::bytes) {
+            count_ = count_numbers(list);
+        } else {
+            for_each_field(list.message, values_field, [&](std::string_view text) {
+                ++count_;
+                if (text.size() > longest_.size()) longest_ = text;
+            });
+            if (request.form == Form::one_string && std::exchange(count_, std::ssize(longest_)) != 1)
+                refuse(request.key, {holder, " has ", count_strings(list),
+                                     " byte strings, but one is asked for; Feature::strings takes any number"});
+            if (request.form == Form::strings)
+                require_modest_padding(request.key, count_, std::ssize(longest_), std::ssize(list.message));
+        }
+        if (request.open_axis < 0 ? count_ != request.fixed_count : count_ % request.fixed_count != 0)
+            refuse_count(holder);
+    }
+
+    Tensor tensor() const {
+        Ref<Array> array(new Array([&] { return request_.layout ? *request_.layout : View(shape(), request_.dtype); }));
+        array->allocate_elements();
+        copy_to(array->view.data);
+        return Tensor(std::move(array));
+    }
+
+    /// The elements of `tensor()`.
+    void copy_to(std::byte* into) const {
+        if (request_.form == Form::numbers) return read_numbers(list_, into);
+        for_each_field(list_.message, values_field, [&](std::string_view text) {
+            if (request_.form == Form::lengths) {
+                *reinterpret_cast<int64_t*>(into) = std::ssize(text);
+                into += sizeof(int64_t);
+            } else {
+                std::memcpy(into, text.data(), text.size());
+                std::memset(into + text.size(), 0, longest_.size() - text.size());
+                into += longest_.size();
+            }
+        });
+    }
+
+private:
+    Shape shape() const {
+        Shape sizes = request_.shape;
+        if (request_.open_axis >= 0) sizes[request_.open_axis] = count_ / request_.fixed_count;
+        if (request_.form == Form::strings) sizes.push_back(std::ssize(longest_));
+        return sizes;
+    }
+
+    [[noreturn, gnu::cold]] void refuse_kind(const char* holder) const {
+        refuse(request_.key, {holder, " has ", name_of(list_.kind), ", but ", name_of(kind_of(request_)),
+                              " are asked for; read it as ", dtype_for(list_.kind)});
+    }
+    [[noreturn, gnu::cold]] void refuse_count(const char* holder) const {
+        const bool open = request_.open_axis >= 0;
+        refuse(request_.key,
+               {holder, " has ", count_, " ", request_.form == Form::one_string ? "bytes" : name_of(list_.kind),
+                ", but the shape ", request_.shape, " needs ", open ? "a multiple of " : "", request_.fixed_count,
+                open ? "" : "; a size of -1 takes any number"});
+    }
+
+    const Request& request_;
+    List list_;
+    /// Of the things that fill the shape: numbers, strings, or the bytes of one string.
+    int64_t count_ = 0;
+    std::string_view longest_;
+};
 
 /// Appends the fields of a list: all numbers in row-major order, or all bytes as one string. Not for f64.
 inline void write_values(protobuf::Writer& out, const Tensor& values) {

@@ -114,6 +114,12 @@ inline int64_t count_numbers(List list) {
     return count;
 }
 
+inline int64_t count_strings(List list) {
+    int64_t count = 0;
+    for_each_field(list.message, values_field, [&](std::string_view) { ++count; });
+    return count;
+}
+
 /// `into` has room for `count_numbers(list)` of them.
 inline void read_numbers(List list, std::byte* into) {
     for_each_run(list, [&](std::string_view run) {
@@ -125,6 +131,15 @@ inline void read_numbers(List list, std::byte* into) {
         for (protobuf::Reader reader(run); !reader.at_end();) *next++ = reader.varint();
         into = reinterpret_cast<std::byte*>(next);
     });
+}
+
+/// A record without the zeros that a padded batch puts after it. No field starts with a zero.
+inline std::string_view without_padding(std::string_view row) {
+    protobuf::Reader reader(row);
+    while (!reader.at_end() && reader.rest()[0] != 0) reader.skip(reader.varint());
+    const std::string_view padding = reader.rest();
+    const bool zeros = padding.size() < 2 || padding.substr(1) == padding.substr(0, padding.size() - 1);
+    return zeros ? row.substr(0, row.size() - padding.size()) : row;
 }
 
 /// Appends an entry, whose list `write_values()` fills.

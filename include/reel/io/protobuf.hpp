@@ -16,6 +16,7 @@ public:
     explicit Reader(std::string_view message) : next_(message.data()), end_(next_ + message.size()) {}
 
     bool at_end() const { return next_ == end_; }
+    std::string_view rest() const { return {next_, end_}; }
 
     uint64_t varint() {
         if (next_ != end_ && !(*next_ & 0x80)) return *next_++;

@@ -51,6 +51,26 @@ TEST_CASE("without a list, every feature comes, and is written back the same") {
     CHECK(parse_example(data::serialize_example({})).size() == 0);
 }
 
+TEST_CASE("parsing a padded batch gives the padded batch of the parsed records") {
+    data::Features other{{"ids", tensor({5, 0})}, {"name", data::bytes_of("longer\0"s)}};
+    data::set_strings(other, "words", {"abcde"});
+    const std::vector records = {sample(), data::serialize_example(other), data::serialize_example({})};
+    const auto dataset = data::range(3).map([&](Tensor i) { return records[i.item<int>()]; });
+    const std::vector<Feature> features = {{"ids", i64, {2, -1}},
+                                           Feature("x", f32).with_default(2),
+                                           Feature("name", u8).with_default("?"),
+                                           Feature::strings("words"),
+                                           Feature::lengths("words")};
+    const auto parse = [&](Tensor record) { return parse_example(record, features); };
+    const data::Features early = *dataset.map(parse).padded_batch(3).begin();
+    Tensor batch = *dataset.padded_batch(3).begin();
+    for (const std::string& name : early.names()) CHECK_THAT(parse(batch)[name], equals(early[name]));
+    CHECK(parse(slice(batch, 0, 0, 0))["words"].shape() == Shape{0, 0, 0});
+    CHECK_ERROR(parse_example(batch, Feature("x", f32)), "the batch's record 1: feature \"x\"");
+    batch.set({2, -1}, 1);
+    CHECK_ERROR(parse(batch), "record 2: not a protocol buffer");
+}
+
 TEST_CASE("a missing feature is its default, or empty, or an error") {
     const auto missing = [](const Feature& feature) { return parse_example(sample(), feature); };
     CHECK_THAT(missing(Feature("y", f32, 2).with_default(3)), equals(tensor({3.f, 3.f})));
@@ -75,7 +95,7 @@ TEST_CASE("errors say what was found and what was asked") {
     CHECK_ERROR(parse_example(sample(), Feature("name", u8, {28, 28})), "has 4 bytes", "784");
     CHECK_ERROR(parse_example(sample(), Feature("words", u8)), "3 byte strings", "Feature::strings");
     CHECK_ERROR(parse_example(sample(), Feature("x", f32), Feature("x", f32)), "twice");
-    CHECK_ERROR(parse_example(stack({sample(), sample()})), "before batching");
+    CHECK_ERROR(parse_example(stack({sample(), sample()})), "a batch needs a list");
     CHECK_ERROR(parse_example(data::bytes_of("plain text")), "not a protocol buffer");
     CHECK_ERROR(parse_example(data::bytes_of(example("k", field(2, field(1, "abc"))))), "float is cut short");
 
@@ -162,7 +182,8 @@ TEST_CASE("a damaged Example gives values or an Error") {
         for (int i = 0; i <= round % 3; ++i)
             record[random() % record.size()] = static_cast<char>(random() >> random() % 32);
         try {
-            (void)(round % 2 ? parse_example(data::bytes_of(record)) : parse_example(data::bytes_of(record), features));
+            const Tensor bytes = data::bytes_of(record);
+            (void)(round % 2 ? parse_example(bytes) : parse_example(round % 4 ? bytes : unsqueeze(bytes, 0), features));
         } catch (const Error&) {
             ++refused;
         }
