@@ -29,6 +29,11 @@ catch2_dep = dependency(
   default_options: quiet + ['tests=false', 'cpp_std=c++20'],
 )
 
+# Only reel/data/images.hpp needs these.
+png_dep = dependency('libpng', version: '>=1.6', required: get_option('images'), kwargs: third_party)
+jpeg_dep = dependency('libjpeg', version: '>=2', required: get_option('images'), kwargs: third_party)
+with_images = png_dep.found() and jpeg_dep.found()
+
 # These travel with the dependency because Meson puts its arguments after CXXFLAGS, where conda may set another -march.
 native_args = []
 if get_option('native') and not meson.is_cross_build()
@@ -51,6 +56,16 @@ reel_dep = declare_dependency(link_with: reel_lib, compile_args: '-DREEL_COMPILE
 
 meson.override_dependency('reel', reel_dep)
 meson.override_dependency('reel-header-only', reel_header_only_dep)
+
+reel_images_dep = dependency('', required: false)
+if with_images
+  reel_images_dep = declare_dependency(dependencies: [reel_dep, png_dep, jpeg_dep])
+  meson.override_dependency('reel-images', reel_images_dep)
+  meson.override_dependency(
+    'reel-images-header-only',
+    declare_dependency(dependencies: [reel_header_only_dep, png_dep, jpeg_dep]),
+  )
+endif
 
 if with_tests
   subdir('test')

@@ -5,12 +5,11 @@ examples = custom_target(
     'autograd.md',
     'csv.md',
     'data.md',
-    'images.md',
     'models.md',
     'ops.md',
     'tensors.md',
     'tfrecord.md',
-  ),
+  ) + (with_images ? files('images.md') : []),
   output: 'examples.cpp',
   command: [find_program('python3'), files('../tools/doc_examples.py'), '@OUTPUT@', '@INPUT@'],
 )
@@ -19,7 +18,7 @@ test(
   executable(
     'doc-examples',
     examples,
-    dependencies: [reel_dep, xtensor_dep],
+    dependencies: [reel_dep, reel_images_dep, xtensor_dep],
     # Examples name results to show their types.
     cpp_args: ['-Wno-unused-variable', '-Wno-unused-but-set-variable'],
     override_options: ['optimization=0'],

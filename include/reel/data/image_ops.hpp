@@ -1,6 +1,7 @@
 // Ops on one image or a batch, with channels first or last. To read image files, include reel/data/images.hpp.
 #pragma once
 
+#include <reel/data/image_encode.hpp>
 #include <reel/data/image_placement.hpp>
 #include <reel/data/image_resize.hpp>
 
