@@ -35,7 +35,8 @@ inline void require_modest_padding(std::string_view key, int64_t count, int64_t 
 class Values {
 public:
     /// `holder` is what errors say the list is in.
-    Values(const Request& request, List list, const char* holder = "the record") : request_(request), list_(list) {
+    [[gnu::always_inline]] Values(const Request& request, List list, const char* holder = "the record")
+        : request_(request), list_(list) {
         if (list.kind != kind_of(request)) refuse_kind(holder);
         if (list.kind != Kind::bytes) {
             count_ = count_numbers(list);
