@@ -1,0 +1,161 @@
+// Cells as numbers, in the ways that people and spreadsheets write them.
+#pragma once
+
+#include <reel/io/csv_words.hpp>
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+namespace reel::detail::csv {
+
+enum class Reading : std::uint8_t { fine, not_a_number, ambiguous, not_whole, out_of_range };
+
+/// What a mark means in "1.234" or "1,234".
+enum class Mark : std::uint8_t { decimal, thousands, unsure };
+
+struct NumberStyle {
+    Mark point = Mark::decimal, comma = Mark::unsure;
+    /// Whether the user has said so. Otherwise a cell that can be read in one way only is read in that way.
+    bool binding = false;
+
+    Mark meaning(char mark) const { return mark == '.' ? point : comma; }
+};
+
+/// Whether this is 1 to 3 digits and then groups of three, with one mark between them.
+inline bool is_grouped(std::string_view whole) {
+    if (whole.size() < 5 || whole.size() % 4 == 0 || whole[0] == '0') return false;
+    const char mark = whole[whole.size() - 4];
+    for (size_t i = 0; i < whole.size(); ++i)
+        if ((whole.size() - i) % 4 == 0 ? whole[i] != mark : !is_digit(whole[i])) return false;
+    return !is_digit(mark);
+}
+
+/// A cell as `from_chars` takes it.
+struct PlainNumber {
+    std::string text;
+    /// As the cell has it, if it has one.
+    char decimal_mark = '\0';
+    Reading reading = Reading::fine;
+
+    PlainNumber(std::string_view cell, const NumberStyle& style) {
+        if (cell.starts_with('-')) text.push_back('-');
+        if (cell.starts_with('-') || (cell.starts_with('+') && !cell.starts_with("+-"))) cell.remove_prefix(1);
+        std::string digits;
+        for (size_t taken = 1; !cell.empty() && taken > 0; cell.remove_prefix(taken)) {
+            const bool plain =
+                is_digit(cell[0]) || cell[0] == '.' || cell[0] == ',' || cell[0] == '\'' || cell[0] == ' ';
+            taken = plain ? 1 : cell.starts_with(no_break_space) ? 2 : cell.starts_with("\xE2\x80\xAF") ? 3 : 0;
+            if (taken > 0) digits.push_back(plain ? cell[0] : ' ');
+        }
+        const size_t mark = find_decimal_mark(digits, !cell.empty(), style);
+        const std::string_view whole = std::string_view(digits).substr(0, mark);
+        const size_t sign = text.size();
+        for (const char c : whole)
+            if (is_digit(c)) text.push_back(c);
+        if (text.size() - sign < whole.size() && !is_grouped(whole)) reading = Reading::not_a_number;
+        if (mark < digits.size()) {
+            decimal_mark = digits[mark];
+            text.append(".").append(digits, mark + 1);
+        }
+        text.append(cell);
+    }
+
+private:
+    size_t find_decimal_mark(std::string_view digits, bool has_exponent, const NumberStyle& style) {
+        const size_t at = digits.find_last_of(".,"), none = digits.size();
+        if (at >= none) return none;
+        const Mark meaning = style.meaning(digits[at]);
+        if (style.binding && meaning == Mark::thousands) return none;
+        if (!style.binding && digits.find(digits[at]) != at) return none;
+        if (has_exponent || at > 3 || !is_grouped(digits) || at + 4 != none) return at;
+        if (meaning == Mark::unsure) reading = Reading::ambiguous;
+        return meaning == Mark::thousands ? none : at;
+    }
+};
+
+/// The whole of `text`, which is in plain form.
+template <class T>
+Reading read_plain(std::string_view text, T& value) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error == std::errc::invalid_argument || end != text.data() + text.size()) return Reading::not_a_number;
+    return error == std::errc() ? Reading::fine : Reading::out_of_range;
+}
+
+template <std::floating_point T>
+Reading read_real(std::string_view text, T& value) {
+    const Reading reading = read_plain(text, value);
+    // A number that is too small rounds to zero, as any other rounds to its nearest.
+    std::conditional_t<true, long double, T> wide = 0;
+    if (reading != Reading::out_of_range || read_plain(text, wide) != Reading::fine || std::abs(wide) > 1)
+        return reading;
+    value = static_cast<T>(wide);
+    return Reading::fine;
+}
+
+/// Takes 3.0 and 3e2 too.
+template <std::integral T>
+Reading read_whole(std::string_view text, T& value) {
+    std::conditional_t<true, int64_t, T> whole = 0;
+    const size_t last = text.find_last_not_of('0');
+    Reading reading = read_plain(last < text.size() && text[last] == '.' ? text.substr(0, last) : text, whole);
+    if (reading == Reading::not_a_number) {
+        // With x86-64's and AArch64's long double, every i64 is exact.
+        std::conditional_t<true, long double, T> real = 0;
+        if (reading = read_plain(text, real); reading != Reading::fine) return reading;
+        if (real != std::floor(real)) return Reading::not_whole;
+        if (real < -0x1p63L || real >= 0x1p63L) return Reading::out_of_range;
+        whole = static_cast<int64_t>(real);
+    }
+    if (whole < std::numeric_limits<T>::min() || whole > std::numeric_limits<T>::max()) return Reading::out_of_range;
+    value = static_cast<T>(whole);
+    return reading;
+}
+
+/// `cell` is trimmed.
+template <class T>
+Reading read_number(std::string_view cell, const NumberStyle& style, T& value) {
+    const PlainNumber plain(cell, style);
+    if (plain.reading != Reading::fine) return plain.reading;
+    if constexpr (std::floating_point<T>)
+        return read_real(plain.text, value);
+    else
+        return read_whole(plain.text, value);
+}
+
+/// Most cells are a few digits and perhaps a decimal mark. Such a number is the quotient of two that T holds exactly,
+/// so one division rounds it rightly. False leaves the cell to `read_number`.
+template <class T>
+bool read_quickly(std::string_view cell, const NumberStyle& style, T& value) {
+    constexpr bool real = std::floating_point<T>;
+    using Quotient = std::conditional_t<real, T, double>;
+    static constexpr Quotient powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10};
+    if (cell.empty()) return false;
+    const bool negative = cell[0] == '-';
+    const char *const first = cell.data() + negative, *const end = cell.data() + cell.size(), *at = first;
+    uint64_t digits = 0;
+    for (; at < end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
+    const bool fits = at > first && end - first < 19;
+    if constexpr (real) {
+        const char* fraction = end;
+        if (at < end && (*at == '.' || *at == ',') && style.meaning(*at) == Mark::decimal)
+            for (fraction = ++at; at < end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
+        if (!fits || at < end || end - fraction > 10 || digits >> std::numeric_limits<T>::digits)
+            return style.point == Mark::decimal && read_plain(cell, value) == Reading::fine && !std::isnan(value);
+        value =
+            std::copysign(static_cast<T>(static_cast<int64_t>(digits)) / powers[end - fraction], T(1 - 2 * negative));
+        return true;
+    } else {
+        value = static_cast<T>(negative ? -digits : digits);
+        return fits && at == end && digits <= std::numeric_limits<T>::max() && (!negative || std::is_signed_v<T>);
+    }
+}
+
+/// In any style.
+template <class Real = double>
+bool is_number(std::string_view cell) {
+    Real value = 0;
+    return read_quickly(cell, {}, value) || read_number(cell, {}, value) != Reading::not_a_number;
+}
+
+} // namespace reel::detail::csv
