@@ -57,9 +57,10 @@ private:
         with_type(part.dtype, [&]<class T>(T) {
             T* const out = values.layout().as<T>();
             const bool quick = part.spec.content == Content::numbers && !marks_are_numbers_;
+            const char mark = style_.decimal_mark();
             for (size_t i = 0; i < part.columns.size(); ++i) {
                 const int64_t column = place_of_[part.columns[i]];
-                if (!quick || !read_quickly(table_.row()[column], style_, out[i])) read_cell(part, i, column, out[i]);
+                if (!quick || !read_short(table_.row()[column], mark, out[i])) read_cell(part, i, column, out[i]);
             }
         });
         return values;
@@ -70,16 +71,18 @@ private:
         const std::string_view cell = trimmed(table_.row()[column]);
         const bool labels = part.spec.content == Content::labels;
         int64_t label = labels ? part.labels.find_exact(cell) : absent;
-        if (label < 0 && is_missing(cell, plan_.options, !labels)) return fill_missing(part, index, column, value);
+        const bool numeral = !cell.empty() && is_digit(cell.back()) && plan_.options.missing.empty();
+        if (label < 0 && !numeral && is_missing(cell, plan_.options, !labels))
+            return fill_missing(part, index, column, value);
         if (labels) {
             if (label < 0 && !plan_.options.exact_labels) label = part.labels.find_folded(cell);
             if (label < 0)
                 table_.fail_at(column, shown(cell), " is not among the labels ", shown(part.vocabulary),
                                "; give a vocabulary that has it");
             value = static_cast<T>(label);
-        } else if (read_quickly(cell, style_, value)) {
+        } else if (read_short(cell, style_.decimal_mark(), value)) {
             return;
-        } else if (is_truth(cell)) {
+        } else if (!numeral && is_truth(cell)) {
             value = is_true(cell);
         } else if (const Reading reading = read_number(cell, style_, value); reading != Reading::fine) {
             refuse_number(reading, part.dtype, column, cell);

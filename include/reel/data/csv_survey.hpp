@@ -90,11 +90,11 @@ struct Census {
     void count(std::string_view cell, const io::CsvOptions& options) {
         static constexpr NumberStyle lenient{Mark::decimal, Mark::decimal};
         Real value = 0;
-        const bool quick = options.missing.empty() && read_quickly(cell, lenient, value);
+        const bool quick = options.missing.empty() && read_short(cell, '.', value);
         if (!quick && is_missing(cell, options, true)) return void(++missing);
         if (!quick && is_truth(cell)) return void(++truths);
         if (!quick && read_number(cell, lenient, value) == Reading::not_a_number) return void(++words);
-        const bool integer = cell.find_first_not_of("+-0123456789") == cell.npos;
+        const bool integer = std::all_of(cell.begin(), cell.end(), [](char c) { return is_digit(c) || c == '-' || c == '+'; });
         ++(integer && std::abs(value) <= 0x1p63 ? integers : reals);
         wide |= std::abs(value) > (integer ? 0x1p24 : std::numeric_limits<float>::max()) && !std::isinf(value);
     }

@@ -20,6 +20,8 @@ struct NumberStyle {
     bool binding = false;
 
     Mark meaning(char mark) const { return mark == '.' ? point : comma; }
+    /// '0' if no mark is surely one.
+    char decimal_mark() const { return point == Mark::decimal ? '.' : comma == Mark::decimal ? ',' : '0'; }
 };
 
 /// Whether this is 1 to 3 digits and then groups of three, with one mark between them.
@@ -115,6 +117,8 @@ Reading read_whole(std::string_view text, T& value) {
 /// `cell` is trimmed.
 template <class T>
 Reading read_number(std::string_view cell, const NumberStyle& style, T& value) {
+    if constexpr (std::floating_point<T>)
+        if (style.point == Mark::decimal && read_plain(cell, value) == Reading::fine) return Reading::fine;
     const PlainNumber plain(cell, style);
     if (plain.reading != Reading::fine) return plain.reading;
     if constexpr (std::floating_point<T>)
@@ -123,31 +127,37 @@ Reading read_number(std::string_view cell, const NumberStyle& style, T& value) {
         return read_whole(plain.text, value);
 }
 
-/// Most cells are a few digits and perhaps a decimal mark. Such a number is the quotient of two that T holds exactly,
-/// so one division rounds it rightly. False leaves the cell to `read_number`.
+/// Most cells are a few digits and perhaps a decimal mark. They are read as one word, without a branch on their length,
+/// so 8 bytes after the cell must be readable. T holds both the digits and the power of ten exactly, so one division
+/// rounds rightly. False leaves the cell to `read_number`.
 template <class T>
-bool read_quickly(std::string_view cell, const NumberStyle& style, T& value) {
-    constexpr bool real = std::floating_point<T>;
-    using Quotient = std::conditional_t<real, T, double>;
-    static constexpr Quotient powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10};
-    if (cell.empty()) return false;
-    const bool negative = cell[0] == '-';
-    const char *const first = cell.data() + negative, *const end = cell.data() + cell.size(), *at = first;
-    uint64_t digits = 0;
-    for (; at < end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
-    const bool fits = at > first && end - first < 19;
-    if constexpr (real) {
-        const char* fraction = end;
-        if (at < end && (*at == '.' || *at == ',') && style.meaning(*at) == Mark::decimal)
-            for (fraction = ++at; at < end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
-        if (!fits || at < end || end - fraction > 10 || digits >> std::numeric_limits<T>::digits)
-            return style.point == Mark::decimal && read_plain(cell, value) == Reading::fine && !std::isnan(value);
-        value =
-            std::copysign(static_cast<T>(static_cast<int64_t>(digits)) / powers[end - fraction], T(1 - 2 * negative));
+bool read_short(std::string_view cell, char decimal_mark, T& value) {
+    constexpr uint64_t ones = 0x0101'0101'0101'0101;
+    const bool negative = *cell.data() == '-';
+    const uint64_t length = cell.size() - negative;
+    if (length - 1 >= 8) return false;
+    // A digit in each byte, the last in the highest.
+    uint64_t word = (word_at(cell.data() + negative) ^ '0' * ones) << (64 - 8 * length);
+    const uint64_t others = ((word + 0x76 * ones) | word) >> 7 & ones;
+    if constexpr (std::floating_point<T>) {
+        const uint64_t marks = others != 0, mark_byte = others * 0xFF, before = others - marks;
+        if ((others & before) | ((word ^ (decimal_mark ^ '0') * ones) & mark_byte) | (length == marks)) return false;
+        word = (word & ~(before | mark_byte)) | (word & before) << 8;
+    } else if (others) {
+        return false;
+    }
+    word = (word * 10 + (word >> 8)) & 0x00FF'00FF'00FF'00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000'FFFF'0000'FFFF;
+    const auto digits = static_cast<std::int32_t>(word * 10'000 + (word >> 32));
+    if constexpr (std::floating_point<T>) {
+        static constexpr T divisors[2][9] = {{1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1, 1},
+                                             {-1e7, -1e6, -1e5, -1e4, -1e3, -1e2, -1e1, -1, -1}};
+        value = static_cast<T>(digits) / divisors[negative][std::countr_zero(others) / 8];
         return true;
     } else {
-        value = static_cast<T>(negative ? -digits : digits);
-        return fits && at == end && digits <= std::numeric_limits<T>::max() && (!negative || std::is_signed_v<T>);
+        const int64_t whole = negative ? -digits : digits;
+        value = static_cast<T>(whole);
+        return value == whole;
     }
 }
 
@@ -155,7 +165,7 @@ bool read_quickly(std::string_view cell, const NumberStyle& style, T& value) {
 template <class Real = double>
 bool is_number(std::string_view cell) {
     Real value = 0;
-    return read_quickly(cell, {}, value) || read_number(cell, {}, value) != Reading::not_a_number;
+    return read_number(cell, {}, value) != Reading::not_a_number;
 }
 
 } // namespace reel::detail::csv

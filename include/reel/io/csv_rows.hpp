@@ -4,8 +4,6 @@
 #include <reel/io/csv_words.hpp>
 #include <reel/io/text_reader.hpp>
 
-#include <bit>
-
 namespace reel::detail::csv {
 
 inline constexpr int64_t max_columns = 1 << 20;
@@ -15,7 +13,7 @@ struct Place {
     int64_t offset = 0, line = 1;
 };
 
-template <class Cell = std::string_view>
+template <class Offset = int64_t>
 class Rows {
 public:
     char separator = ',';
@@ -48,29 +46,34 @@ public:
             text = file_.text(line.begin, line.end);
         } while (options_.comment && text.starts_with(options_.comment));
         fault_ = nullptr;
-        copied_ = separator == ' ' || (options_.quotes && text.find('"') != text.npos);
-        copied_ ? split_with_quotes(text) : split(text);
+        has_quotes_ = options_.quotes && text.find('"') != text.npos;
+        has_quotes_ || separator == ' ' ? split_with_quotes(text) : split(text);
+        if (count_ > max_columns) name().fail("line ", start_.line, " has more than ", max_columns, " cells");
         return true;
     }
 
     Place start() const { return start_; }
     int64_t count() const { return count_; }
-    /// It may have blanks round it.
-    Cell operator[](int64_t column) const { return cells_[column]; }
+    /// It may have blanks round it. The 8 bytes after it are readable.
+    std::string_view operator[](int64_t column) const {
+        return {copy_.data() + starts_[column], static_cast<size_t>(starts_[column + 1] - starts_[column] - 1)};
+    }
     /// With only those blanks that stood inside quotes.
-    Cell text(int64_t column) const { return copied_ ? cells_[column] : trimmed(cells_[column]); }
+    std::string_view text(int64_t column) const { return has_quotes_ ? (*this)[column] : trimmed((*this)[column]); }
     /// The count without the empty cells at the end.
     int64_t filled() const {
         int64_t count = count_;
-        while (count > 0 && trimmed(cells_[count - 1]).empty()) --count;
+        while (count > 0 && trimmed((*this)[count - 1]).empty()) --count;
         return count;
     }
     /// A lone "" is how a table of one column writes an empty cell.
-    bool is_blank_row() const { return !fault_ && filled() == 0 && !(count_ == 1 && copied_ && separator != ' '); }
+    bool is_blank_row() const { return !fault_ && filled() == 0 && !(count_ == 1 && has_quotes_); }
     /// What is wrong with the quotes of the last cell, if anything. The next row then starts on the next line.
     const char* fault() const { return fault_; }
 
 private:
+    static constexpr int block = 64;
+
     bool read_line(Line& line) {
         if (!file_.line_at(place.offset, place.line, line)) return false;
         place = {line.next, place.line + 1};
@@ -78,39 +81,37 @@ private:
     }
 
     void make_room(int64_t cells) {
-        if (cells <= std::ssize(cells_)) return;
-        if (cells > max_columns + 9) name().fail("line ", start_.line, " has more than ", max_columns, " cells");
-        cells_.resize(std::min(2 * cells, max_columns + 9));
+        if (cells >= std::ssize(starts_)) starts_.resize(2 * cells);
     }
 
-    /// It tests eight bytes at once, as a branch for each would often be mispredicted.
+    /// It finds the separators of a block at once, as a branch for each byte would often be mispredicted.
     void split(std::string_view text) {
-        static_assert(std::endian::native == std::endian::little);
-        constexpr uint64_t ones = 0x0101'0101'0101'0101, low_bits = 0x7F * ones;
+        constexpr uint64_t ones = 0x0101'0101'0101'0101, low_bits = 0x7F * ones, gather_bits = 0x0102'0408'1020'4080;
         const uint64_t separators = static_cast<unsigned char>(separator) * ones;
-        const char *cell = text.data(), *at = cell, *const end = at + text.size();
+        const int64_t size = std::ssize(text);
+        if (std::ssize(copy_) <= size + block) copy_.resize(2 * size + block + 1);
+        text.copy(copy_.data(), size);
+        copy_[size] = separator;
+        std::memset(&copy_[size + 1], '\n', block);
         int64_t count = 0;
-        const auto cut = [&](const char* stop) {
-            cells_[count++] = Cell(cell, stop - cell);
-            cell = stop + (stop < end);
-        };
-        for (uint64_t word = 0; make_room(count + 9), end - at >= 8; at += 8) {
-            std::memcpy(&word, at, 8);
-            word ^= separators;
-            for (uint64_t found = ~(((word & low_bits) + low_bits) | word | low_bits); found; found &= found - 1)
-                cut(at + std::countr_zero(found) / 8);
+        for (int64_t at = 0; at <= size && count <= max_columns; at += block) {
+            uint64_t found = 0;
+            for (int i = 0; i < block; i += 8) {
+                const uint64_t word = word_at(&copy_[at + i]) ^ separators;
+                found |= (~(((word & low_bits) + low_bits) | word | low_bits) >> 7) * gather_bits >> 56 << i;
+            }
+            make_room(count + block);
+            for (Offset* const starts = starts_.data(); found; found &= found - 1)
+                starts[++count] = at + std::countr_zero(found) + 1;
         }
-        for (; at < end; ++at)
-            if (*at == separator) cut(at);
-        cut(end);
         count_ = count;
     }
 
     void split_with_quotes(std::string_view rest) {
         const Place second_line = place;
         copy_.clear();
-        ends_.clear();
-        for (bool more = true; more;) {
+        count_ = 0;
+        for (bool more = true; more && count_ <= max_columns;) {
             while (!rest.empty() && is_blank(rest[0]) && (rest[0] != separator || separator == ' '))
                 rest.remove_prefix(1);
             const bool quoted = options_.quotes && rest.starts_with('"');
@@ -119,14 +120,13 @@ private:
             while (stop < rest.size() && rest[stop] != separator && (separator != ' ' || rest[stop] != '\t')) ++stop;
             const std::string_view bare = trimmed(rest.substr(0, stop));
             if (quoted && !fault_ && !bare.empty()) fault_ = "the cell's closing quote is missing, or text follows it";
-            ends_.push_back(copy_.append(bare).size());
-            make_room(std::ssize(ends_));
+            copy_.append(bare).push_back(separator);
+            make_room(++count_);
+            starts_[count_] = std::ssize(copy_);
             more = !fault_ && stop < rest.size();
             rest.remove_prefix(stop + more);
         }
-        count_ = std::ssize(ends_);
-        for (int64_t i = 0, begin = 0; i < count_; begin = ends_[i++])
-            cells_[i] = Cell(copy_.data() + begin, ends_[i] - begin);
+        copy_.append(8, '\n');
         if (fault_) go_back_to(second_line);
     }
 
@@ -161,16 +161,16 @@ private:
     }
 
     const io::CsvOptions& options_;
-    TextReader<Cell> file_;
+    TextReader<Offset> file_;
     Place start_;
-    /// Only the first `count_` belong to the row.
-    std::vector<Cell> cells_;
-    int64_t count_ = 0, returns_ = 0, read_twice_ = 0;
-    const char* fault_ = nullptr;
-    /// Whether the cells are in `copy_`, without their quotes, where they stop at `ends_`.
-    bool copied_ = false;
+    /// The cells without their quotes, each followed by one byte, and where they start. Both may be longer than the row.
     std::string copy_;
-    std::vector<int64_t> ends_;
+    std::vector<Offset> starts_;
+    int64_t count_ = 0;
+    bool has_quotes_ = false;
+    const char* fault_ = nullptr;
+    /// How often a fault has sent the reader back, and how far.
+    int64_t returns_ = 0, read_twice_ = 0;
 };
 
 } // namespace reel::detail::csv

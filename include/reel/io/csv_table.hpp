@@ -141,7 +141,7 @@ private:
     }
 
     const io::CsvOptions& options_;
-    Rows<std::basic_string_view<typename Text::value_type>> rows_;
+    Rows<typename Sample<Text>::Position> rows_;
     /// From the first data row on.
     Sample<Text> sample_;
     std::vector<std::string> names_;

@@ -5,6 +5,8 @@
 
 #include <reel/base/error.hpp>
 
+#include <bit>
+#include <cstring>
 #include <map>
 
 namespace reel::detail::csv {
@@ -14,6 +16,14 @@ inline constexpr std::string_view no_break_space = "\xC2\xA0";
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 constexpr char lowered(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+/// Eight bytes, the first in the lowest place.
+inline uint64_t word_at(const char* bytes) {
+    static_assert(std::endian::native == std::endian::little);
+    uint64_t word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    return word;
+}
 
 inline std::string_view trimmed(std::string_view text) {
     while (!text.empty() && (is_blank(text.front()) || text.starts_with(no_break_space)))
