@@ -15,15 +15,15 @@ public:
         : path_(first.name().path), names_(first.names()), index_(names_), width_(first.width()),
           top_line_(first.top_line()), expected_{{}, names_are_asked} {}
 
-    /// Those of the spec's columns that are not `taken`, which only `other_columns` minds.
-    Positions choose(const ColumnsSpec& spec, const std::vector<bool>& taken) {
+    /// `takers` counts the components that have each column so far.
+    Positions choose(const ColumnsSpec& spec, const Positions& takers) {
         Positions chosen;
         for (const data::ColumnKey& key : spec.keys) chosen.push_back(position_of(key));
         if (spec.choice == Choice::range || spec.choice == Choice::others) {
             const int64_t first = chosen.empty() ? 0 : chosen[0], last = chosen.size() > 1 ? chosen[1] : width_ - 1;
             chosen.clear();
             for (int64_t column = first; column <= last; ++column)
-                if (spec.choice == Choice::range || !taken[column]) chosen.push_back(column);
+                if (spec.choice == Choice::range || takers[column] == 0) chosen.push_back(column);
         }
         for (const data::ColumnKey& key : spec.left_out) std::erase(chosen, position_of(key));
         if (chosen.empty())

@@ -62,12 +62,12 @@ private:
     }
 
     void choose_columns() {
-        std::vector<bool> taken(layout->width());
+        Positions takers(layout->width());
         for (const bool others : {false, true})
             for (Part& part : parts) {
                 if ((part.spec.choice == Choice::others) != others) continue;
-                part.columns = layout->choose(part.spec, taken);
-                for (const int64_t column : part.columns) taken[column] = true, columns.push_back(column);
+                part.columns = layout->choose(part.spec, takers);
+                for (const int64_t column : part.columns) ++takers[column], columns.push_back(column);
             }
     }
 

@@ -12,12 +12,14 @@ class Reader final : public pipeline::FileReader {
 
 public:
     Reader(const std::string& path, const Plan& plan)
-        : plan_(plan), table_(path, plan.options, plan.layout->expected()),
-          place_of_(plan.layout->find_in(table_, plan.columns)) {
+        : plan_(plan), table_(path, plan.options, plan.layout->expected()) {
+        const Positions place_of = plan.layout->find_in(table_, plan.columns);
         Positions numeric;
         for (const Part& part : plan.parts)
-            for (const int64_t column : part.columns)
-                if (part.spec.content == Content::numbers) numeric.push_back(place_of_[column]);
+            for (const int64_t column : part.columns) {
+                columns_.push_back(place_of[column]);
+                if (part.spec.content == Content::numbers) numeric.push_back(place_of[column]);
+            }
         style_ = table_.number_style(numeric);
         for (const std::string& mark : plan.options.missing) marks_are_numbers_ |= is_number(mark);
     }
@@ -40,28 +42,31 @@ private:
         pipeline::Element row = pipeline::new_element(plan_.parts.size(), plan_.names);
         Tensor* component = row.record->components.data();
         complete_ = true;
-        for (const Part& part : plan_.parts)
-            *component++ = part.spec.content == Content::text ? read_text(part) : read_values(part);
+        const int64_t* columns = columns_.data();
+        for (const Part& part : plan_.parts) {
+            *component++ = part.spec.content == Content::text ? read_text(part, *columns) : read_values(part, columns);
+            columns += part.columns.size();
+        }
         if (complete_) element = std::move(row);
         return complete_;
     }
 
-    Tensor read_text(const Part& part) {
-        const std::string_view text = table_.row().text(place_of_[part.columns[0]]);
+    Tensor read_text(const Part& part, int64_t column) {
+        const std::string_view text = table_.row().text(column);
         const bool replaced = !part.spec.defaults.empty() && is_missing(trimmed(text), plan_.options, false);
         return data::bytes_of(replaced ? part.spec.defaults[0] : text);
     }
 
-    Tensor read_values(const Part& part) {
+    Tensor read_values(const Part& part, const int64_t* columns) {
         Tensor values(new_array(part.shape, part.dtype));
         with_type(part.dtype, [&]<class T>(T) {
             T* const out = values.layout().as<T>();
             const bool quick = part.spec.content == Content::numbers && !marks_are_numbers_;
             const char mark = style_.decimal_mark();
-            for (size_t i = 0; i < part.columns.size(); ++i) {
-                const int64_t column = place_of_[part.columns[i]];
-                if (!quick || !read_short(table_.row()[column], mark, out[i])) read_cell(part, i, column, out[i]);
-            }
+            const auto& row = table_.row();
+            for (size_t i = 0, count = part.columns.size(); i < count; ++i)
+                if (!quick || !read_short(row[columns[i]], mark, out[i])) [[unlikely]]
+                    read_cell(part, i, columns[i], out[i]);
         });
         return values;
     }
@@ -119,8 +124,8 @@ private:
 
     const Plan& plan_;
     typename Plan::Table table_;
-    /// Where this file has each column of the first.
-    Positions place_of_;
+    /// Where this file has the columns of each part in turn.
+    Positions columns_;
     NumberStyle style_;
     bool marks_are_numbers_ = false, recovers_ = false, complete_ = true;
 };

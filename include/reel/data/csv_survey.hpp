@@ -94,7 +94,8 @@ struct Census {
         if (!quick && is_missing(cell, options, true)) return void(++missing);
         if (!quick && is_truth(cell)) return void(++truths);
         if (!quick && read_number(cell, lenient, value) == Reading::not_a_number) return void(++words);
-        const bool integer = std::all_of(cell.begin(), cell.end(), [](char c) { return is_digit(c) || c == '-' || c == '+'; });
+        const bool integer =
+            std::all_of(cell.begin(), cell.end(), [](char c) { return is_digit(c) || c == '-' || c == '+'; });
         ++(integer && std::abs(value) <= 0x1p63 ? integers : reals);
         wide |= std::abs(value) > (integer ? 0x1p24 : std::numeric_limits<float>::max()) && !std::isinf(value);
     }

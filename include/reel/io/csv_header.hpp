@@ -4,6 +4,8 @@
 
 #include <reel/io/csv_sample.hpp>
 
+#include <span>
+
 namespace reel::detail::csv {
 
 /// What the caller knows of the header.
@@ -64,15 +66,18 @@ private:
     void find_column_kinds() {
         kinds_.assign(width_, word);
         for (int64_t column = 0; column < width_; ++column) {
-            int64_t counts[word + 1] = {}, present = 0;
+            int64_t counts[word + 1] = {}, present = 0, on_top = 0;
             for (size_t i = 0; i < rows_.size() && present < 32; ++i) {
                 if (rows_[i].count() < width_ || 2 * rows_[i].filled <= width_ || is_comment(rows_[i])) continue;
                 const Kind kind = kind_of(rows_[i], column);
+                // The first few words may be headers.
+                if (kind == missing || (kind == word && present == 0 && on_top++ < 3)) continue;
                 ++counts[kind];
-                present += kind != missing;
+                ++present;
             }
             for (const Kind kind : {digits, truth, number})
-                if (counts[kind] > 0 && 2 * counts[kind] >= present) kinds_[column] = kind;
+                if (counts[kind] > 0 && present - counts[kind] <= 1 + present / 5 && 2 * counts[kind] >= present)
+                    kinds_[column] = kind;
         }
         // A name may start with a digit, so that counts only if nothing else does.
         if (kinds_.find(number) != kinds_.npos || kinds_.find(truth) != kinds_.npos)
@@ -165,8 +170,13 @@ private:
     /// One word in place of a number is weak evidence.
     bool may_be_spoilt_data(const Row& row) const {
         if (tally(row).foreign > 1 || is_comment(row)) return false;
-        for (int64_t column = 0; column < width_; ++column)
+        for (int64_t column = 0; column < width_; ++column) {
+            if (kinds_[column] == word) continue;
             if (kinds_[column] == number && kind_of(row, column) == digits) return true;
+            for (const Row& below : std::span(&row + 1, rows_.data() + rows_.size()))
+                if (below.count() == row.count() && below.cells != row.cells && kind_of(below, column) == word)
+                    return true;
+        }
         return has_recurring_word(row);
     }
 

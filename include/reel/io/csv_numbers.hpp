@@ -127,37 +127,39 @@ Reading read_number(std::string_view cell, const NumberStyle& style, T& value) {
         return read_whole(plain.text, value);
 }
 
+/// Of a word with a digit's value in each byte, the last digit in the highest.
+inline std::int32_t value_of_digits(uint64_t word) {
+    word = (word * 10 + (word >> 8)) & 0x00FF'00FF'00FF'00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000'FFFF'0000'FFFF;
+    return static_cast<std::int32_t>(word * 10'000 + (word >> 32));
+}
+
 /// Most cells are a few digits and perhaps a decimal mark. They are read as one word, without a branch on their length,
-/// so 8 bytes after the cell must be readable. T holds both the digits and the power of ten exactly, so one division
-/// rounds rightly. False leaves the cell to `read_number`.
+/// so 8 bytes after the cell must be readable. False leaves the cell to `read_number`.
 template <class T>
-bool read_short(std::string_view cell, char decimal_mark, T& value) {
+[[gnu::always_inline]] inline bool read_short(std::string_view cell, char decimal_mark, T& value) {
     constexpr uint64_t ones = 0x0101'0101'0101'0101;
     const bool negative = *cell.data() == '-';
     const uint64_t length = cell.size() - negative;
     if (length - 1 >= 8) return false;
-    // A digit in each byte, the last in the highest.
-    uint64_t word = (word_at(cell.data() + negative) ^ '0' * ones) << (64 - 8 * length);
-    const uint64_t others = ((word + 0x76 * ones) | word) >> 7 & ones;
+    const uint64_t word = (word_at(cell.data() + negative) ^ '0' * ones) << (64 - 8 * length);
+    const uint64_t non_digits = ((word + 0x76 * ones) | word) >> 7 & ones;
     if constexpr (std::floating_point<T>) {
-        const uint64_t marks = others != 0, mark_byte = others * 0xFF, before = others - marks;
-        if ((others & before) | ((word ^ (decimal_mark ^ '0') * ones) & mark_byte) | (length == marks)) return false;
-        word = (word & ~(before | mark_byte)) | (word & before) << 8;
-    } else if (others) {
-        return false;
-    }
-    word = (word * 10 + (word >> 8)) & 0x00FF'00FF'00FF'00FF;
-    word = (word * 100 + (word >> 16)) & 0x0000'FFFF'0000'FFFF;
-    const auto digits = static_cast<std::int32_t>(word * 10'000 + (word >> 32));
-    if constexpr (std::floating_point<T>) {
-        static constexpr T divisors[2][9] = {{1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1, 1},
-                                             {-1e7, -1e6, -1e5, -1e4, -1e3, -1e2, -1e1, -1, -1}};
-        value = static_cast<T>(digits) / divisors[negative][std::countr_zero(others) / 8];
+        static constexpr T signs[] = {1, -1}, divisors[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1};
+        if (non_digits == 0) {
+            value = signs[negative] * static_cast<T>(value_of_digits(word));
+            return true;
+        }
+        const uint64_t mark = non_digits * 0xFF, before = non_digits - 1;
+        if ((non_digits & before) || ((word ^ (decimal_mark ^ '0') * ones) & mark) || length == 1) return false;
+        // T holds both the digits and the power of ten exactly, so the quotient is rounded rightly.
+        const auto digits = static_cast<T>(value_of_digits((word & ~(before | mark)) | (word & before) << 8));
+        value = signs[negative] * digits / divisors[std::countr_zero(non_digits) / 8];
         return true;
     } else {
-        const int64_t whole = negative ? -digits : digits;
+        const int64_t whole = int64_t{value_of_digits(word)} * (1 - 2 * negative);
         value = static_cast<T>(whole);
-        return value == whole;
+        return non_digits == 0 && value == whole;
     }
 }
 

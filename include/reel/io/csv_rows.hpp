@@ -55,7 +55,7 @@ public:
     Place start() const { return start_; }
     int64_t count() const { return count_; }
     /// It may have blanks round it. The 8 bytes after it are readable.
-    std::string_view operator[](int64_t column) const {
+    [[gnu::always_inline]] std::string_view operator[](int64_t column) const {
         return {copy_.data() + starts_[column], static_cast<size_t>(starts_[column + 1] - starts_[column] - 1)};
     }
     /// With only those blanks that stood inside quotes.
@@ -163,7 +163,8 @@ private:
     const io::CsvOptions& options_;
     TextReader<Offset> file_;
     Place start_;
-    /// The cells without their quotes, each followed by one byte, and where they start. Both may be longer than the row.
+    /// The cells without their quotes, each followed by one byte, and where they start. Both may be longer than the
+    /// row.
     std::string copy_;
     std::vector<Offset> starts_;
     int64_t count_ = 0;
