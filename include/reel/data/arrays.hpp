@@ -101,8 +101,8 @@ Ref<Source> rows_of_files(const char* name, const data::Files& files, const Open
     const Traversal pass(paths, Purpose::look);
     for (Element element; pass.next(element);) {
         const std::string path = data::text_of(component_of(element, 0));
-        if (__builtin_add_overflow(total, rows[path] = open(path)->rows(), &total))
-            fail(name, "the files claim more than 2^63 rows");
+        const int64_t count = rows[path] = open(path)->rows();
+        if (__builtin_add_overflow(total, count, &total)) fail(name, "the files claim more than 2^63 rows");
     }
     // Later stages rely on the cardinality.
     const auto open_unchanged = [=](const std::string& path) {

@@ -43,7 +43,7 @@ inline constexpr MnistFile mnist_files[] = {
                                           variant & 1 ? "-ubyte.gz" : "-ubyte"})
                     path.append(piece);
         if (is_file(path.c_str())) return;
-        if (inner < 0) tried.append("\n  ").append(path.c_str());
+        if (inner < 0) tried.append("\n  ").append(path);
     }
     fail("mnist", "found no ", +file.stem, "; name the folder of MNIST's four files. Tried:", tried);
 }

@@ -40,8 +40,7 @@ public:
     /// The file is borrowed, and has shown the header but not passed it.
     ArrayReader(ByteReader& file, const ArrayHeader& header, MemberFacts member = {})
         : file_(file), header_(header), member_(member) {
-        update_crc(crc_, file.peek(header.bytes).data(), header.bytes);
-        file.consume(header.bytes);
+        pass(file.peek(header.bytes).substr(0, header.bytes));
         require_elements(file, header);
         numel_ = header.numel();
         advance(0);
@@ -76,8 +75,7 @@ public:
         const int64_t elements = count * row_shape_.product(0, row_shape_.rank());
         int64_t bytes = elements * header_.type.size;
         for (std::string_view ahead; member_.crc && bytes > 0 && !(ahead = file_.peek().substr(0, bytes)).empty();) {
-            update_crc(crc_, ahead.data(), std::ssize(ahead));
-            file_.consume(std::ssize(ahead));
+            pass(ahead);
             bytes -= std::ssize(ahead);
         }
         if (file_.skip(bytes) != bytes) refuse_size(file_, header_, file_.offset() - header_.bytes);
@@ -170,9 +168,15 @@ private:
         if (member_.crc) crc = ::crc32_z(crc, static_cast<const Bytef*>(from), bytes);
     }
 
+    void pass(std::string_view shown) {
+        update_crc(crc_, shown.data(), shown.size());
+        file_.consume(std::ssize(shown));
+    }
+
     /// Checksums are verified before the last elements go out, as nobody may ask for more.
     void advance(int64_t elements) {
-        if ((done_ += elements) < numel_) return;
+        done_ += elements;
+        if (done_ < numel_) return;
         require_end(file_, header_);
         if (member_.crc && crc_ != *member_.crc)
             file_.name().fail("is corrupt: its ", file_.offset(), " bytes from offset ", member_.offset,

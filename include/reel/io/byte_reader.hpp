@@ -65,7 +65,7 @@ public:
     int64_t read(void* into, int64_t bytes) {
         char* const to = static_cast<char*>(into);
         int64_t done = std::min(bytes, std::ssize(peek(bytes < block_bytes ? bytes : 0)));
-        std::copy_n(unread_.data(), done, to);
+        std::copy_n(unread_.begin(), done, to);
         consume(done);
         for (int64_t got = 1; got > 0 && done < bytes; done += got) got = produce(to + done, bytes - done);
         return done;

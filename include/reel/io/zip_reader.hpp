@@ -89,7 +89,8 @@ private:
             corrupt("no entry of the directory starts", at);
         const int64_t name_bytes = field(record, 28, 2), extra_bytes = field(record, 30, 2),
                       bytes = directory_bytes + name_bytes + extra_bytes + field(record, 32, 2);
-        if (std::ssize(record = directory.peek(bytes)) < bytes) corrupt("an entry runs past the directory", at);
+        record = directory.peek(bytes);
+        if (std::ssize(record) < bytes) corrupt("an entry runs past the directory", at);
         Entry entry{.name = std::string(record.substr(directory_bytes, name_bytes)),
                     .flags = field(record, 8, 2),
                     .method = field(record, 10, 2),

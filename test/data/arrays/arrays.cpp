@@ -3,6 +3,8 @@
 #include "../../support/matchers.hpp"
 #include "packing.hpp"
 
+#include <reel/io/zip_writer.hpp>
+
 #include <catch2/generators/catch_generators.hpp>
 
 using namespace reel;
@@ -201,6 +203,8 @@ TEST_CASE("a position among the rows of arrays is restored") {
     for (const bool compress : {false, true}) {
         io::write_npz(file.name, {{"a", arange(3)}, {"x", reshape(data::bytes_of("abcdef"), {3, 2})}}, {compress});
         check(data::npz(file.name).map([](const data::Features& row) { return row["x"]; }));
+        file.with(packed(read_file(file.name)));
+        check(data::npz(file.name, {"x"}).map([](const data::Features& row) { return row["x"]; }));
     }
 }
 

@@ -115,5 +115,5 @@ TEST_CASE("ByteReader spends no memory on a length that lies") {
     ByteReader member("test", bare.name, 0, std::filesystem::file_size(bare.name), true);
     CHECK(member.count_remaining(1 << 30) == std::ssize(zeros));
     CHECK(memory_stats().reserved_bytes < reserved + 1'000'000);
-    CHECK((rest_of(std::move(member)) == zeros));
+    CHECK(member.skip(INT64_MAX) == std::ssize(zeros));
 }
