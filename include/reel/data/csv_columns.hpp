@@ -74,10 +74,11 @@ public:
     explicit Columns(Spec spec) : spec_(std::move(spec)) {}
 
     /// The last column of `columns_from`.
-    [[nodiscard]] Columns through(const ColumnKey& last) const {
+    template <std::convertible_to<ColumnKey> Key>
+    [[nodiscard]] Columns through(const Key& last) const {
         if (spec_.choice != detail::csv::Choice::range || spec_.keys.size() != 1)
             detail::fail("through", "must follow columns_from, once");
-        return with([&](Spec& spec) { spec.keys.push_back(last); });
+        return with([&](Spec& spec) { spec.keys.emplace_back(last); });
     }
     template <std::convertible_to<ColumnKey>... Keys>
     [[nodiscard]] Columns except(const Keys&... keys) const {
@@ -139,7 +140,8 @@ private:
         change(copy.spec_);
         return copy;
     }
-    Columns with_defaults(const std::vector<std::string>& cells, bool is_text) const {
+    template <class Cell = std::string>
+    Columns with_defaults(const std::vector<Cell>& cells, bool is_text) const {
         return with([&](Spec& spec) { spec.defaults = cells, spec.default_is_text = is_text; });
     }
 

@@ -68,7 +68,7 @@ private:
     static constexpr int64_t most_bytes = 8 << 20;
 
     bool wants_more(int64_t taken, int64_t bytes) const {
-        return taken < 200 && (bytes < (taken < 16 ? most_bytes : 64 << 10) || (taken < 2 && rows.size() == 1));
+        return taken < 200 && bytes < (taken < 2 ? 8 * most_bytes : taken < 16 ? most_bytes : 64 << 10);
     }
 };
 

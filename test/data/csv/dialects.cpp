@@ -88,6 +88,7 @@ TEST_CASE("csv finds the header among other lines") {
     CHECK(text_of_rows(data::csv(file("#,b\n1,2\n"), {column("#")})) == "1|");
     CHECK(text_of_rows(data::csv(file("id,2019,2020\n1,2,3\n"), {column("2020")})) == "3|");
     CHECK(text_of_rows(data::csv(file("a,b\n"), {column("b")})).empty());
+    CHECK(text_of_rows(data::csv(file(",who\n0,Al\n1,Bo\n"))) == "0 [Al]|1 [Bo]|");
     CHECK(text_of_rows(data::csv(file("day,who\n2024-01-02,Al\n"))) == "[2024-01-02] [Al]|");
     CHECK(text_of_rows(data::csv(file("ham,hi\nspam,buy\nham,bye\n"), {label(0)})) == "0|1|0|");
 }
@@ -98,8 +99,9 @@ TEST_CASE("csv never takes a spoilt first row for a title or a header") {
         INFO(first);
         CHECK(text_of_rows(data::csv(file(first + "\n4,5,6\n7,8,9\n"), {columns(0, 1, 2)})) == "!|4 5 6|7 8 9|");
     }
-    for (const std::string unclear : {"Ann,Paris\nBob,Rome\n", "0,1,2\n0.5,3,1\n", "land,2019,2020,2021\nPeru,1,5,3\n",
-                                      "x,cat\n1,dog\n2,cat\n", "5kg,a\n1,b\n2,c\n", "a,b,1\n1,2,3\n4,5,6\n"}) {
+    for (const std::string unclear :
+         {"Ann,Paris\nBob,Rome\n", "0,1,2\n0.5,3,1\n", "land,2019,2020,2021\nPeru,1,5,3\n", ",who\n5,Al\n6,Bo\n",
+          "x,cat\n1,dog\n2,cat\n", "5kg,a\n1,b\n2,c\n", "a,b,1\n1,2,3\n4,5,6\n"}) {
         INFO(unclear);
         CHECK_ERROR(data::csv(file(unclear)), "line 1", "header or data", "set header");
         CHECK(rows_of(data::csv(file(unclear), {.header = false}).source()).size() ==
