@@ -76,10 +76,16 @@ inline std::string folded(std::string_view word) {
     if (word.size() > 1 && word.ends_with('.')) word.remove_suffix(1);
     std::string rest;
     for (size_t i = 0; i < word.size(); ++i) {
-        if (word.substr(i).starts_with(no_break_space))
+        const std::string_view ahead = word.substr(i, 3);
+        if (ahead.starts_with(no_break_space)) {
             ++i;
-        else if (!is_blank(word[i]) && word[i] != '_' && word[i] != '\n')
+        } else if (ahead.size() == 3 && ahead >= "\uFF01" && ahead <= "\uFF5E") {
+            // The full-width forms of ASCII, as East Asian keyboards type them.
+            rest.push_back(lowered(static_cast<char>(' ' + (ahead[1] & 1) * 64 + (ahead[2] & 63))));
+            i += 2;
+        } else if (!is_blank(word[i]) && word[i] != '_' && word[i] != '\n') {
             rest.push_back(lowered(word[i]));
+        }
     }
     return rest.empty() ? std::string(word) : rest;
 }

@@ -57,6 +57,7 @@ TEST_CASE("csv reads a table as the clean one, by name and by position") {
             "# Made: today, by me\n# a \"lone quote\n#\n" + clean,
             replaced(std::string(300, '#'), "#", "# licence\n") + clean,
             replaced(replaced(clean, "size", "SIZE "), "body mass", "Body_Mass"),
+            replaced(clean, "size", "Ｓｉｚｅ"),
             replaced(replaced(clean, "20", "+20.0"), "40", "4e1"),
         };
         for (const std::string& form : forms) {
