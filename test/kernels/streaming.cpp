@@ -22,6 +22,12 @@ TEST_CASE("a large elementwise result is that of its parts") {
     check_by_bands(where(column > 0.5, x, 2), [&](auto cut) { return where(cut(column) > 0.5, cut(x), 2); });
 }
 
+TEST_CASE("a large result with short rows is that of its columns") {
+    const Tensor x = rand({2'000'003, 3}, f64), y = rand({3, 2'000'003}, f64), total = x + transpose(y, 0, 1);
+    for (int64_t col = 0; col < 3; ++col)
+        CHECK(all(select(total, 1, col) == select(x, 1, col) + select(y, 0, col)).item<bool>());
+}
+
 TEST_CASE("a large conversion is that of its parts") {
     const Tensor x = floor(rand({rows, cols}, f64) * 3);
     for (const DType dtype : {boolean, u8, i32, i64, f32})

@@ -33,6 +33,10 @@ TEST_CASE("large copies equal those of their parts") {
         [](const Tensor& x) { return flip(x, {1}); },
         [](const Tensor& x) { return flip(x, {2}); },
         [](const Tensor& x) { return roll(x, {3, 5}, {1, 2}); },
+        [](const Tensor& x) { return roll(x, {3}, {1}); },
+        [](const Tensor& x) { return roll(transpose(x, 1, 2), {-3}, {1}); },
+        [](const Tensor& x) { return cat({narrow(x, 2, 200, 51), narrow(x, 2, 7, 0), narrow(x, 2, 0, 203)}, 2); },
+        [&](const Tensor& x) { return cat({x, broadcast_to(cols.to(x.dtype()), x.shape())}, 2); },
         [](const Tensor& x) { return cat({x, flip(x, {1})}, 2); },
         [](const Tensor& x) { return cat({narrow(x, 1, 50, 63), narrow(x, 1, 0, 51)}, 1); },
         [](const Tensor& x) { return repeat(x, {1, 1, 2}); },
@@ -46,6 +50,8 @@ TEST_CASE("large copies equal those of their parts") {
         [&](const Tensor& x) { return index_select(x, 1, rows); },
         [&](const Tensor& x) { return index_add(x, 1, rows, x); },
         [&](const Tensor& x) { return index_add(x, 2, cols, x); },
+        [](const Tensor& x) { return gather(transpose(x, 1, 2), 2, contiguous(transpose(x, 1, 2)).to(i64) % 113); },
+        [](const Tensor& x) { return scatter_add(x, 2, x.to(i64) * 7 % 100, x); },
     };
     for (const DType dtype : {u8, f32, f64}) {
         const Tensor x = large(dtype);
@@ -59,6 +65,7 @@ TEST_CASE("large copies equal those of their parts") {
 TEST_CASE("large copies along the first axis") {
     const Tensor x = large(f32), index = remainder(arange(x.size(0)) * 7, 100);
     CHECK(identical(stack(unbind(x, 1)), transpose(x, 0, 1)));
+    CHECK(identical(stack(unbind(x, 2)), permute(x, {2, 0, 1})));
     CHECK(identical(narrow(roll(x, {3}, {0}), 0, 3, 300), narrow(x, 0, 0, 300)));
     const Tensor added = index_add(x, 0, index, x), taken = index_select(x, 0, index);
     for (const int64_t col : {0, 100, 250}) {

@@ -91,6 +91,19 @@ TEST_CASE("pad copies borders on any axis and of any dtype") {
     CHECK_THAT(pad(x, {1, 3}, {.mode = PadMode::circular}), equals(tensor({3, 1, 2, 3, 1, 2, 3})));
 }
 
+TEST_CASE("stack takes the columns of one tensor in any order and at any spacing") {
+    const Tensor x = reshape(arange(5 * 6 * 7), {5, 6, 7});
+    for (const std::vector<int64_t>& picks : {std::vector<int64_t>{1, 3, 5}, {0, 1, 3}, {4, 3, 2}, {2, 2}, {0, 6}}) {
+        std::vector<Tensor> columns;
+        columns.reserve(picks.size());
+        for (const int64_t pick : picks) columns.push_back(select(x, 2, pick));
+        for (int64_t axis = 0; axis < 3; ++axis) {
+            CAPTURE(picks, axis);
+            CHECK(all(stack(columns, axis) == movedim(index_select(x, 2, tensor(picks)), 2, axis)).item<bool>());
+        }
+    }
+}
+
 TEST_CASE("the gradients of repeated indices add up") {
     for (const int64_t copies : {1, 67}) {
         const Variable x(tensor({5.F, 6.F, 7.F}));

@@ -109,6 +109,21 @@ TEST_CASE("a long row is ordered as by a stable sort") {
     }
 }
 
+TEST_CASE("many short rows are ordered as each is alone") {
+    manual_seed(3);
+    for (const DType dtype : {i32, i64, f32, f64})
+        for (const int64_t length : {1, 2, 5, 12, 13}) {
+            Tensor x = (randint(5, {37, length}) - 2).to(dtype);
+            if (is_floating(dtype)) x = x / (randint(3, {37, length}) - 1); // both zeros, infinities and NaN
+            const Tensor rising = argsort(x), best = topk(x, (length + 1) / 2).indices;
+            for (int64_t row = 0; row < x.size(0); ++row) {
+                CAPTURE(dtype, length, row);
+                CHECK(all(select(rising, 0, row) == argsort(select(x, 0, row))).item<bool>());
+                CHECK(all(select(best, 0, row) == topk(select(x, 0, row), (length + 1) / 2).indices).item<bool>());
+            }
+        }
+}
+
 TEST_CASE("max and min tell a second tensor from axes") {
     using namespace std;
     const Tensor a = tensor({1.f, 4.f}), b = tensor({3.f, 2.f});

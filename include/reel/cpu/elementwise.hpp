@@ -63,11 +63,14 @@ public:
             out.numel >= 256;
         bool buffered = joins;
         for (int i = 0; i < count_; ++i) buffered |= !single(i) && !walk.direct(i, whole_.operands[i].dtype);
-        walk.run(buffered, grain, [this, buffered, joins](Patch& patch) {
-            for (int i = 1; i < count_; ++i)
-                if (single(i)) patch.operands[i] = whole_.operands[i];
-            buffered ? run_buffered(patch, joins) : run_patch(patch);
-        });
+        walk.run(
+            buffered, grain,
+            [this, buffered, joins](Patch& patch) {
+                for (int i = 1; i < count_; ++i)
+                    if (single(i)) patch.operands[i] = whole_.operands[i];
+                buffered ? run_buffered(patch, joins) : run_patch(patch);
+            },
+            streams_);
     }
 
 private:
@@ -82,10 +85,7 @@ private:
         Patch result;
         result.rows = 1;
         result.cols = cols.size();
-        for (int i = 0; i < count_; ++i) {
-            Operand& operand = result.operands[i] = patch.operands[i];
-            operand.data += (row * operand.row_step + cols.begin * operand.col_step) * size_of(operand.dtype);
-        }
+        for (int i = 0; i < count_; ++i) result.operands[i] = patch.operands[i].moved(row, cols.begin);
         return result;
     }
 
@@ -126,7 +126,7 @@ private:
         const bool in_place = usable(0);
         if (!in_place) patch.operands[0] = buffers[0].operand(whole_.operands[0].dtype, cols);
         if (joins) patch.cols *= std::exchange(patch.rows, 1);
-        loop_(patch, false);
+        loop_(patch, streams_ && in_place && patch.rows == 1 && offset_in_line(target.data) == 0);
         if (!in_place) transfer(target, patch.operands[0], rows, cols);
     }
 

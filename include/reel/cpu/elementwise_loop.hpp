@@ -10,8 +10,9 @@ inline namespace REEL_ARCH {
 /// start on cache lines, and numbers are stored past the caches.
 using ElementwiseLoop = void (*)(const Patch&, bool streams);
 
-/// Reads the rows of an input as values of type V: lanes or a mask.
-template <class V>
+/// Reads the rows of an input as values of type V: lanes or a mask. `eager` keeps GCC from merging a load with a later
+/// `where`, which would make it wait for the loads that the condition needs.
+template <class V, bool eager>
 class RowReader {
 public:
     RowReader() = default;
@@ -25,7 +26,11 @@ public:
         bool repeats = repeats_;
         asm volatile("" : "+r"(repeats)); // or GCC copies the loop for each answer
         if (repeats) return first_;
-        return __builtin_expect(left > V::size, 1) ? V::load(row_ + col, V::size) : V::load_first(row_ + col, left);
+        V values = __builtin_expect(left > V::size, 1) ? V::load(row_ + col, V::size) : V::load_first(row_ + col, left);
+#if XSIMD_WITH_AVX512F
+        if constexpr (eager && requires { values.batch; }) asm("" : "+v"(values.batch.data));
+#endif
+        return values;
     }
 
 private:
@@ -45,8 +50,10 @@ void elementwise_loop(const Patch& patch, bool streams) {
     // One comparison then sets both the end of a row and streaming apart from the usual store.
     const int64_t usual = streams && std::is_same_v<Result, Other> ? cols : size;
     auto* out = reinterpret_cast<typename Result::Element*>(patch.operands[0].data);
-    RowReader<First> first(patch.operands[1]);
-    [[maybe_unused]] RowReader<Other> others[max_operands - 2] = {RowReader<Other>(patch.operands[other + 2])...};
+    constexpr bool eager = sizeof...(other) > 1;
+    RowReader<First, eager> first(patch.operands[1]);
+    [[maybe_unused]] RowReader<Other, eager> others[max_operands - 2] = {
+        RowReader<Other, eager>(patch.operands[other + 2])...};
     for (int64_t rows = patch.rows;;) {
         first.start_row();
         (others[other].start_row(), ...);

@@ -59,6 +59,28 @@ REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, LanesLike<T> side = 0
     return across<Reducer>(total);
 }
 
+/// How many rows of lines that lie side by side are combined in a register.
+inline constexpr int64_t fold_group = 8;
+
+/// Asks for rows in the order of memory, which delivers them faster so than side by side. All sizes are in bytes.
+struct RowFetcher {
+    const void* first;
+    int64_t width, step, row = 0, col = 0;
+
+    /// The next `fold_group` vectors.
+    [[gnu::noinline]] void fetch() {
+        int64_t at_row = row, at_col = col;
+        for (int64_t i = 0; i < fold_group; ++i) {
+            prefetch_past(first, at_row + at_col);
+            if ((at_col += sizeof(Lanes<float>)) < width) continue;
+            at_col = 0;
+            at_row += step;
+        }
+        row = at_row;
+        col = at_col;
+    }
+};
+
 /// Up to `buffer_elements` lines to reduce, all in one dtype.
 struct Fold {
     /// One element for each line.
@@ -71,6 +93,8 @@ struct Fold {
     int64_t position, position_along, position_across;
     /// For dense lines, in bytes.
     int64_t lookahead = 0;
+    /// For the others, unless they are in the caches.
+    RowFetcher* fetcher = nullptr;
 };
 
 using FoldLoop = void (*)(const Fold&);
@@ -78,8 +102,8 @@ using FoldLoop = void (*)(const Fold&);
 template <class Reducer, class Term, class T>
 void fold_loop(const Fold& fold) {
     using V = Lanes<T>;
-    const auto [to, sides, from, dense_lines, step, length, lines, position, position_along, position_across,
-                lookahead] = fold;
+    const auto [to, sides, from, dense_lines, step, length, lines, position, position_along, position_across, lookahead,
+                fetcher] = fold;
     const auto *const in = static_cast<const T*>(from), *const side = static_cast<const T*>(sides);
     auto* const out = static_cast<T*>(to);
     if (dense_lines) {
@@ -89,19 +113,18 @@ void fold_loop(const Fold& fold) {
                             .first();
         return;
     }
-    // Each lane has a line of its own. A row is a stream to the prefetcher, which follows only so many.
-    constexpr int64_t group = 8;
+    // Each lane has a line of its own.
     V totals[buffer_elements / V::size];
-    for (int64_t first = 0; first < length; first += group) {
-        const int64_t end = std::min(length, first + group);
+    for (int64_t first = 0; first < length; first += fold_group) {
+        const int64_t end = std::min(length, first + fold_group);
         for (int64_t line = 0; line < lines; line += V::size) {
+            if (fetcher) fetcher->fetch();
             const V own_side = V::load(side + line, lines - line);
             V at = V(position + first * position_along + line * position_across) + V::positions() * position_across;
             V total = Reducer::template identity<T>;
             for (int64_t row = first; row < end; ++row, at = at + position_along) {
-                const T* const x = in + row * step + line;
-                prefetch_past(x, group * step * int64_t{sizeof(T)});
-                total = Reducer::combine(total, V(Term::value(V::load(x, lines - line), own_side, at)));
+                const V x = V::load(in + row * step + line, lines - line);
+                total = Reducer::combine(total, V(Term::value(x, own_side, at)));
             }
             if (first > 0) total = Reducer::combine(totals[line / V::size], total);
             if (end < length)

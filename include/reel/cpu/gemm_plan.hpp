@@ -23,6 +23,10 @@ struct Traits {
     Traits transposed() const { return {dense_cols, dense_rows, !row_major, density}; }
 };
 
+[[gnu::noinline]] inline Traits traits_of(int64_t rows, int64_t cols, int64_t row_step, int64_t col_step) {
+    return {col_step == 1 || cols == 1, row_step == 1 || rows == 1, cols == 1 || (rows > 1 && row_step >= col_step)};
+}
+
 /// c [rows, cols] = a [rows, depth] b [depth, cols]
 struct Problem {
     int64_t rows, cols, depth, lanes;

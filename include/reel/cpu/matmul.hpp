@@ -26,10 +26,7 @@ inline constexpr bool skips_zeros = std::is_same_v<T, float>;
 
 template <class T>
 Problem problem_of(const Product<T>& p) {
-    const auto traits = [](Matrix<T> m) {
-        return Traits{m.has_dense_rows(), m.transposed().has_dense_rows(),
-                      m.cols == 1 || (m.rows > 1 && m.row_step >= m.col_step)};
-    };
+    const auto traits = [](const Matrix<T>& m) { return traits_of(m.rows, m.cols, m.row_step, m.col_step); };
     return {p.c.rows, p.c.cols, p.a.cols, Lanes<T>::size, traits(p.c), traits(p.a), traits(p.b)};
 }
 

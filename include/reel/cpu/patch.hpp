@@ -17,6 +17,10 @@ struct Operand {
     std::byte* data;
     int64_t row_step, col_step;
     DType dtype;
+
+    Operand moved(int64_t rows, int64_t cols) const {
+        return {data + (rows * row_step + cols * col_step) * size_of(dtype), row_step, col_step, dtype};
+    }
 };
 
 /// The output comes first.
@@ -30,21 +34,22 @@ struct alignas(64) Buffer {
     Operand operand(DType dtype, int64_t cols) { return {bytes, cols, 1, dtype}; }
 };
 
-/// Copies a patch. One that changes dtype must fit a Buffer.
-[[gnu::noinline]] inline void transfer(Operand to, Operand from, int64_t rows, int64_t cols) {
+/// Copies a patch. One that changes dtype must fit a Buffer. The operands go by reference because a copy of one that
+/// was just written waits for all earlier stores, which is long if those are streamed.
+[[gnu::noinline]] inline void transfer(const Operand& to, const Operand& from, int64_t rows, int64_t cols) {
     if (to.dtype == from.dtype) {
         return with_word(to.dtype, [&]<class Word>(Word) {
             copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
                               {reinterpret_cast<Word*>(from.data), rows, cols, from.row_step, from.col_step});
         });
     }
-    const auto flat = [&](Operand x) { return (x.col_step == 1 || cols == 1) && (x.row_step == cols || rows == 1); };
+    const auto flat = [&](const Operand& x) {
+        return (x.col_step == 1 || cols == 1) && (x.row_step == cols || rows == 1);
+    };
     Buffer before, after;
-    const Operand source = flat(from) ? from : before.operand(from.dtype, cols);
-    const Operand target = flat(to) ? to : after.operand(to.dtype, cols);
-    if (!flat(from)) transfer(source, from, rows, cols);
-    convert(target.data, to.dtype, source.data, from.dtype, rows * cols);
-    if (!flat(to)) transfer(to, target, rows, cols);
+    if (!flat(from)) transfer(before.operand(from.dtype, cols), from, rows, cols);
+    convert(flat(to) ? to.data : after.bytes, to.dtype, flat(from) ? from.data : before.bytes, from.dtype, rows * cols);
+    if (!flat(to)) transfer(to, after.operand(to.dtype, cols), rows, cols);
 }
 
 /// Of the element `index` steps from `base`, which need not exist.
@@ -64,7 +69,7 @@ inline void prefetch(const void* base, int64_t index, int64_t step_bytes) {
 }
 
 /// As `transfer`, with stores that go past the caches. The rows of `to` are dense, and the patch may have any size.
-[[gnu::noinline]] inline void transfer_streamed(Operand to, Operand from, int64_t rows, int64_t cols) {
+[[gnu::noinline]] inline void transfer_streamed(const Operand& to, const Operand& from, int64_t rows, int64_t cols) {
     const int64_t size = size_of(to.dtype), length = std::min(2048 / size, buffer_elements);
     const bool direct = from.col_step == 1 && from.dtype == to.dtype && cols * size >= 256;
     const int64_t band = !direct && to.row_step == cols && cols < length ? length / cols : 1;
@@ -77,8 +82,7 @@ inline void prefetch(const void* base, int64_t index, int64_t step_bytes) {
             // The next piece then starts on a cache line.
             width = cols - col <= length ? cols - col : length - offset_in_line(target) / size;
             const int64_t height = std::min(band, rows - row);
-            Operand piece = from;
-            piece.data += (row * from.row_step + col * from.col_step) * size_of(from.dtype);
+            const Operand piece = from.moved(row, col);
             if (spacing <= 2 && width >= 16)
                 prefetch_runs(piece, from.col_step < 0 ? ahead - width : ahead, height, from.row_step, width * spacing);
             if (!direct) transfer(buffer.operand(to.dtype, width), piece, height, width);

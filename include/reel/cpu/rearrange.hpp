@@ -1,7 +1,7 @@
 // Copies that reverse, rotate or blank parts of a tensor.
 #pragma once
 
-#include <reel/cpu/slabs.hpp>
+#include <reel/cpu/join.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -26,8 +26,22 @@ inline void roll_from(int axis, const View& out, const View& x, const Sizes& shi
     roll_from(axis + 1, out.narrowed(axis, 0, shift), x.narrowed(axis, rest, shift), shifts, streams);
 }
 
-/// Rotates each axis by its shift, which is less than its size.
+/// With one shift, and memory that is dense and laid out alike, the two ends of each row trade places.
+inline void roll_rows(const View& out, const View& x, int axis, int64_t shift) {
+    const int64_t cols = x.shape[axis] * x.strides[axis], moved = shift * x.strides[axis];
+    const View rows(Sizes{x.numel / cols, cols}, x.dtype, x.data);
+    const View tail = rows.narrowed(1, cols - moved, moved), head = rows.narrowed(1, 0, cols - moved);
+    const View* const ends[] = {&tail, &head};
+    join(View(rows.shape, out.dtype, out.data), 1, ends);
+}
+
+/// Rotates each axis by its shift, which is less than its size. `out` is dense.
 inline void roll(const View& out, const View& x, const Sizes& shifts) {
+    const auto shifted = [](int64_t shift) { return shift != 0; };
+    if (x.strides == out.strides && std::count_if(shifts.begin(), shifts.end(), shifted) == 1) {
+        const auto axis = static_cast<int>(std::find_if(shifts.begin(), shifts.end(), shifted) - shifts.begin());
+        return roll_rows(out, x, axis, shifts[axis]);
+    }
     const int outer = out.numel < grain_elements ? -1 : static_cast<int>(out.memory_order().back());
     if (outer < 0 || shifts[outer] != 0) return roll_from(0, out, x, shifts, worth_streaming(out));
     write_in_slabs(out, outer, {&x},

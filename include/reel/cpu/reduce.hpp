@@ -72,9 +72,12 @@ inline void fold_lines(const Reduction& how, std::byte* to, const View& in, cons
         }
         if (how.side) transfer(sides.operand(how.dtype, 0), lines.columns(bundle, 1, *how.side), 1, bundle.lines);
         const int64_t chunk = bundle.start ? bundle.start / plan.chunk : 0;
+        RowFetcher fetcher{from.data, bundle.lines * element, from.row_step * element};
+        const bool fetches = lookahead > 0 && !plan.dense_lines;
+        if (fetches) fetcher.row = std::max(fold_group, lookahead / fetcher.width) * fetcher.step;
         how.first({to + (chunk * lines.count() + bundle.line) * element, sides.bytes, from.data, plan.dense_lines,
                    from.row_step, bundle.length, bundle.lines, bundle.offsets[2], lines.along().steps[2],
-                   lines.across().steps[2], lookahead});
+                   lines.across().steps[2], lookahead, fetches ? &fetcher : nullptr});
     });
 }
 

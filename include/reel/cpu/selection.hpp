@@ -88,14 +88,17 @@ inline void copy_and_put(SelectionLoop loop, const View& out, const View& x, con
         copy(out, x);
         return put(loop, to, source);
     }
-    write_in_slabs(out, outer, {&x, &source, &to.index}, [&](const View& place, Range slab) {
+    const auto write = [&](const View& place, Range slab) {
         copy(place, slab_of(x, outer, slab));
         Selection part = to;
         part.base = slab_of(to.base, outer, slab);
         part.base.data = place.data;
         if (to.index.shape[outer] > 1) part.index = slab_of(to.index, outer, slab);
         put(loop, part, slab_of(source, outer, slab));
-    });
+    };
+    if (to.index.numel < source.numel) return write_in_slabs(out, outer, {&x, &source, &to.index}, write);
+    // An index for each element is enough work to hide the traffic, which a spare slab would only put after it.
+    in_slabs(out, outer, [&](Range slab) { write(slab_of(out, outer, slab), slab); });
 }
 
 } // namespace REEL_ARCH

@@ -42,6 +42,8 @@ struct Selection {
     IndexRange range;
     /// Whether what is taken should be written past the caches.
     bool streams = false;
+    /// Whether the indices are too many for the caches, so that the loop should ask ahead for what it reads in order.
+    bool fetches = index.bytes() >= nearby_bytes;
 
     bool is_far() const { return range.length * step > nearby_bytes / size_of(base.dtype); }
 };
@@ -123,15 +125,15 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
     const Matrix<int64_t> index = matrix_of<int64_t>(patch, 2);
     const IndexRange range = selection.range;
     const int64_t step = selection.step, rows = base.rows, cols = base.cols;
-    constexpr int64_t size = sizeof(T), rows_ahead = 16, cols_ahead = 96;
+    constexpr int64_t size = sizeof(T), rows_ahead = 16, cols_ahead = 96, run_ahead = 512;
     const bool far = selection.is_far();
     if (index.col_step == 0) {
         const bool dense = base.col_step == 1 && other.col_step <= 1 && cols > 4;
         const bool streams = selection.streams && dense && other.row_step == cols && cols * size >= 64;
         const int64_t first_cols = std::min(cols, base.col_step == 1 ? 512 / size : 1);
         for (int64_t row = 0; row < rows; ++row) {
-            if (far && row + rows_ahead < rows) {
-                const int64_t next = *index.at(row + rows_ahead, 0);
+            const int64_t next = far && row + rows_ahead < rows ? *index.at(row + rows_ahead, 0) : own.end;
+            if (next < own.end && (next >= own.begin || next < 0)) {
                 for (int64_t col = 0; col < first_cols; col += 64 / size)
                     prefetch(base.at(row + rows_ahead, col), next, step * size);
                 prefetch(base.at(row + rows_ahead, first_cols - 1), next, step * size);
@@ -155,6 +157,10 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
     const int64_t band = shared ? std::max<int64_t>(64, (32 << 10) / size / range.length) : cols;
     const bool banded = band < cols;
     const bool flat = base.col_step == 0 && step == 1 && index.col_step == 1 && other.col_step == 1;
+    // Rows that take from neighbouring elements share their cache lines, and each asks for a part of the next ones.
+    const bool neighbours = std::is_same_v<Action, Take> && selection.fetches && base.row_step == 1 &&
+                            base.col_step == 0 && range.length <= 4 * cols;
+    const int64_t portion = ceil_div(range.length, 64 / size);
     for (int64_t first = 0; first < cols; first += band)
         for (int64_t row = 0; row < rows; ++row) {
             T *const selected = base.at(row, first), *const partners = other.at(row, first);
@@ -167,11 +173,21 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
                 prefetch(index.at(row + rows_ahead / 2, first + col), 0, 0);
                 prefetch(other.at(row + rows_ahead / 2, first + col), 0, 0);
             }
+            if (neighbours)
+                prefetch_runs(patch.operands[1], row + 128 / size + row % (64 / size) * portion * step, portion, step,
+                              1);
             int64_t col = 0;
             for (; far && !banded && col + cols_ahead < count; ++col) {
                 prefetch(selected + (col + cols_ahead) * base.col_step, at[(col + cols_ahead) * index.col_step],
                          step * size);
                 visit(col);
+            }
+            for (; flat && selection.fetches && col + 8 <= count; col += 8) {
+                prefetch(at + col, run_ahead, sizeof(int64_t));
+                prefetch(partners + col, run_ahead, size);
+                prefetch(selected + col, run_ahead, size);
+#pragma GCC unroll 8
+                for (int64_t i = col; i < col + 8; ++i) Action::one(selected + range.position(at[i]), partners + i);
             }
             if (flat) {
 #pragma GCC unroll 4

@@ -44,14 +44,46 @@ public:
             Ranker<Word>(out, wanted_).run(items, spare, length_);
     }
 
+    static constexpr int64_t longest_in_lanes = 12;
+
+    /// For rows no longer than that: each lane ranks a row of its own, by counting.
+    void run_in_lanes(int64_t* out, const Word* rows, int64_t count) const {
+        const int64_t length = length_, width = wanted_.size();
+        Word columns[longest_in_lanes][V::size] = {}, positions[longest_in_lanes][V::size];
+        V keys[longest_in_lanes], ranks[longest_in_lanes];
+        for (int64_t first = 0; first < count; first += V::size) {
+            const int64_t lanes = std::min(V::size, count - first);
+            for (int64_t i = 0; i < length; ++i)
+                for (int64_t lane = 0; lane < lanes; ++lane) columns[i][lane] = rows[(first + lane) * length + i];
+            for (int64_t i = 0; i < length; ++i) {
+                keys[i] = keys_of(V::load(columns[i]));
+                V rank = 0;
+                for (int64_t j = 0; j < i; ++j) {
+                    const auto before = keys[j] <= keys[i];
+                    rank = where(before, rank + 1, rank);
+                    ranks[j] = where(before, ranks[j], ranks[j] + 1);
+                }
+                ranks[i] = rank;
+            }
+            for (int64_t slot = 0; slot < width; ++slot) {
+                V position = 0;
+                for (int64_t i = 1; i < length; ++i) position = where(ranks[i] == wanted_.begin + slot, i, position);
+                position.store(positions[slot]);
+            }
+            for (int64_t slot = 0; slot < width; ++slot)
+                for (int64_t lane = 0; lane < lanes; ++lane) out[(first + lane) * width + slot] = positions[slot][lane];
+        }
+    }
+
 private:
     using V = Lanes<Word>;
     using Real = std::conditional_t<sizeof(Word) == 4, float, double>;
     static constexpr Word all_but_sign = std::numeric_limits<Word>::max();
     static constexpr Word nan_key = std::bit_cast<Word>(infinity<Real>) + 1;
 
-    REEL_INLINE V keys_at(const Word* row, int64_t i) const {
-        V keys = V::load(row + i, length_ - i);
+    REEL_INLINE V keys_at(const Word* row, int64_t i) const { return keys_of(V::load(row + i, length_ - i)); }
+
+    REEL_INLINE V keys_of(V keys) const {
         if (floating_) {
             const V magnitude = keys & all_but_sign;
             keys = where(magnitude >= nan_key, nan_key, where(keys < 0, -magnitude, magnitude));
@@ -116,6 +148,9 @@ inline void order_rows(const View& out, const View& in, Order order, int64_t fir
         const int64_t work = length + 32 * std::min(length, first + count) + 64;
         parallel_for(rows, grain_elements / work, [&](Range range) {
             const RowOrder<Word> ordering(length, {first, first + count}, order, floating);
+            if (length <= ordering.longest_in_lanes && range.size() >= length && order != Order::nan_wins)
+                return ordering.run_in_lanes(out.as<int64_t>() + range.begin * count,
+                                             words.as<Word>() + range.begin * length, range.size());
             for (int64_t row = range.begin; row < range.end; ++row)
                 ordering.run(out.as<int64_t>() + row * count, words.as<Word>() + row * length);
         });

@@ -1,7 +1,7 @@
 // Long runs of memory: reading ahead, and stores that go past the caches and so need not first read their lines.
 #pragma once
 
-#include <reel/cpu/arch.hpp>
+#include <reel/cpu/lanes/vector.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -47,13 +47,12 @@ inline void stream_part(std::byte* to, const std::byte* from, int64_t bytes) {
 [[gnu::noinline]] inline void stream(std::byte* to, const std::byte* from, int64_t bytes) {
     int64_t done = std::min(bytes, -offset_in_line(to) & 63);
     stream_part(to, from, done);
-#if XSIMD_WITH_SSE2
-    for (; done + 64 <= bytes; done += 64)
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; ++i)
-            _mm_stream_si128(reinterpret_cast<__m128i*>(to + done) + i,
-                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done) + i));
-#endif
+    using V = Lanes<float>;
+    for (const int64_t end = bytes - (bytes - done) % 64; done < end; done += sizeof(V)) {
+        V values;
+        std::memcpy(&values, from + done, sizeof(V));
+        values.stream(reinterpret_cast<float*>(to + done));
+    }
     stream_part(to + done, from + done, bytes - done);
 }
 

@@ -65,7 +65,8 @@ public:
         int64_t extent[max_rank];
         std::fill_n(extent, max_rank, 1);
         extent[0] = std::min(cols.size, transposing_ ? area / std::min(rows.size, side) : area);
-        extent[row_level_] = std::min(rows.size, area / extent[0]);
+        // Short rows are taken 16 at a time, so that every patch starts on a cache line.
+        extent[row_level_] = std::min(rows.size, area / extent[0] & (buffered && extent[0] < 16 ? -16 : -1));
         int64_t counts[max_rank], patches = 1;
         for (int level = 0; level < depth_; ++level)
             patches *= counts[level] = ceil_div(loops_[level].size, extent[level]);
