@@ -62,14 +62,17 @@ public:
             fail_at(rows_.count() - 1, rows_.fault(),
                     "; a quote inside quotes is written twice. If quotes are plain text, set quotes = false");
         if (is_total_) fail_at(0, "the last row starts with ", shown(rows_[0]), ", so it is no sample; delete it");
-        const bool is_short = rows_.count() < std::max(width_, usual_count_);
-        fail_at(std::min(rows_.count() - (is_short && rows_.count() >= width_), width_), "the row has ", rows_.count(),
-                is_short && rows_.count() == 1 ? " cell (" + shown(rows_[0]) + ")" : " cells", " where ",
-                names_.empty() || usual_count_ > width_ ? "the others have "
-                                                        : joined("the header on line ", top_line_, " has "),
-                usual_count_,
-                is_short ? "; is it cut short, or no part of the table?"
-                         : "; does a cell that holds a separator lack its quotes?");
+        const int64_t count = rows_.count();
+        const bool is_short = count < usual_count_;
+        const Text cells = count == 1 ? joined("1 cell (", shown(rows_[0]), ")") : joined(count, " cells");
+        const Text model = names_.empty() || usual_count_ > width_ ? "the others have "
+                                                                   : joined("the header on line ", top_line_, " has ");
+        const char* advice = is_short ? "is it cut short?" : "does a cell that holds a separator lack its quotes?";
+        if (rows_[0].starts_with('#')) advice = "if it is a comment, set comment = '#'";
+        if (!is_short && !names_.empty() && count == sample_.usual_count && count > usual_count_)
+            advice = "does the header lack a name? If it is a title, set skip_lines";
+        fail_at(std::min(count - (is_short && count >= width_), width_), "the row has ", cells, " where ", model,
+                usual_count_, "; ", advice);
     }
 
     /// Messages count lines and columns from 1, as editors do.
@@ -89,8 +92,10 @@ public:
             for (const int64_t column : columns) {
                 if (column >= row.filled || row.cells[column].find_first_of(".,") == Text::npos) continue;
                 const PlainNumber plain(row.cells[column], {Mark::unsure, Mark::unsure});
-                if (plain.reading == Reading::fine && plain.decimal_mark && is_number(row.cells[column]))
-                    ++(plain.decimal_mark == '.' ? points : commas);
+                if (plain.reading != Reading::fine || !is_number(row.cells[column])) continue;
+                // A mark that separates thousands leaves the other for the decimals.
+                const bool has_comma = row.cells[column].find(',') != Text::npos;
+                ++((plain.decimal_mark ? plain.decimal_mark == '.' : has_comma) ? points : commas);
             }
         if (commas > points) return {Mark::unsure, points ? Mark::unsure : Mark::decimal};
         // Semicolons are the separator of countries that write a thousand as 1.000.

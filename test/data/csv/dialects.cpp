@@ -108,6 +108,7 @@ TEST_CASE("csv never takes a spoilt first row for a title or a header") {
         CHECK(rows_of(data::csv(file(unclear), {.header = false}).source()).size() ==
               rows_of(data::csv(file(unclear), {.header = true}).source()).size() + 1);
     }
+    CHECK_ERROR(read_all(data::csv(file("Sizes, cm\n1,2,3\n4,5,6\n"))), "line 2", "skip_lines");
     CHECK_ERROR(data::csv(file("price\n5,1\n3,2\n")), "line 1", "title", "separator");
     CHECK(text_of_rows(data::csv(file("price\n5,1\n3,2\n"), {.separator = ';'})) == "5.1|3.2|");
 }
@@ -133,6 +134,7 @@ TEST_CASE("a bad row of a csv file costs only that row, and its error says where
         {"3,4 kg,5", "line 3, column 2 (\"b\")", "\"4 kg\" is not a number"},
         {"3,\"4,5", "line 3, column 2 (\"b\")", "quote"},
         {"3,\"4\"4,5", "line 3, column 2 (\"b\")", "quote"},
+        {"# note", "line 3, column 2", "set comment"},
         {"a,b,c", "line 3, column 1 (\"a\")", "not a number"},
     };
     for (const auto& [row, place, cause] : cases)
@@ -194,6 +196,7 @@ TEST_CASE("csv tells thousands from decimals, or refuses") {
     };
     CHECK(first("1,234;0\n2,5;0\n") == "1.234|2.5|");
     CHECK(first("1,234;0\n2.5;0\n") == "1234|2.5|");
+    CHECK(first("1,234;0\n1,234,567;0\n") == "1234|1234567|");
     CHECK(first("1.234;0\n2.5;0\n") == "1.234|2.5|");
     CHECK(first("1.234;0\n2,5;0\n") == "!|2.5|");
     CHECK(first("1.234;0\n1,234;0\n25;0\n") == "!|!|25|");
@@ -204,7 +207,7 @@ TEST_CASE("csv tells thousands from decimals, or refuses") {
 
 TEST_CASE("csv rounds decimals to the nearest, in a file of many blocks") {
     Scratch file;
-    std::mt19937_64 random(1);
+    std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
     std::vector<std::string> cells(30'000);
     std::string content = "x,note\n";
     for (std::string& cell : cells) {

@@ -5,9 +5,8 @@ using namespace std::string_literals;
 
 TEST_CASE("text_lines gives the same lines however they end") {
     Scratch file;
-    for (const std::string content : {"a \n\nb c\n", "a \n\nb c", "a \r\n\r\nb c\r\n", "a \r\rb c\r", "a \r\n\nb c\r",
-                                      "\xEF\xBB\xBF"
-                                      "a \n\nb c\n"}) {
+    for (const std::string content :
+         {"a \n\nb c\n", "a \n\nb c", "a \r\n\r\nb c\r\n", "a \r\rb c\r", "a \r\n\nb c\r", "\uFEFFa \n\nb c\n"}) {
         CHECK(text_of_rows(data::text_lines(file(content))) == "[a ]|[]|[b c]|");
         CHECK(text_of_rows(data::text_lines(file.gzipped(content))) == "[a ]|[]|[b c]|");
     }
