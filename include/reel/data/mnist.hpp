@@ -54,7 +54,7 @@ inline constexpr MnistFile mnist_files[] = {
     const ArrayHeader header = peek_idx_header(file);
     if (header.type.kind != 'u' || header.shape.rank() != rank)
         file.name().fail("must hold u8 (IDX type 8) of rank ", rank, ", not type ", idx_type(file.peek(0)), " of rank ",
-                         header.shape.rank(), "; is it another file under this name?");
+                         header.shape.rank(), "; is it another file?");
     file.consume(header.bytes);
     require_elements(file, header);
     Ref<Array> array = new_array(header.shape, u8);
@@ -71,7 +71,7 @@ inline constexpr MnistFile mnist_files[] = {
     Ref<Array> arrays[4];
     for (int i = 0; i < 4; ++i) find_mnist_file(folder.c_str(), mnist_files[i], paths[i]);
     // The two files of images go to different threads.
-    run_parts(2, [&](int part) {
+    run_parts(2, [&](int part) __attribute__((cold)) {
         for (int i = 2 * part; i < 2 * part + 2; ++i)
             arrays[i] = read_mnist_file(paths[i].c_str(), mnist_files[i].rank);
     });
@@ -79,7 +79,7 @@ inline constexpr MnistFile mnist_files[] = {
     const Ref<pipeline::Names> names(new pipeline::Names{{}, std::vector<std::string>(2)});
     names->list[0].append("image");
     names->list[1].append("label");
-    const auto dataset = [&](int first) {
+    const auto dataset = [&](int first) __attribute__((cold)) {
         const int64_t images = arrays[first]->view.shape[0], labels = arrays[first + 1]->view.numel;
         if (images != labels)
             fail("mnist", paths[first], " has ", images, " images but ", paths[first + 1], " has ", labels,

@@ -43,12 +43,17 @@ struct ArrayHeader {
 /// For a file that starts with `start`, and not as one of its `format` would.
 [[noreturn, gnu::cold]] inline void refuse_format(const FileName& name, const char* format, std::string_view start) {
     const bool html = std::memchr(start.data(), '<', std::min<size_t>(start.size(), 4));
-    name.fail("is not an ", format, html ? " file but looks like an HTML page" : " file", "; download it again?");
+    name.fail("is not an ", format, html ? " file but an HTML page; download it again?" : " file");
 }
 
 [[noreturn, gnu::cold]] inline void refuse_size(const ByteReader& file, const ArrayHeader& header, int64_t found) {
     file.name().fail("the header claims the shape ", header.shape, ", but ", found, " bytes follow it at offset ",
-                     header.bytes, "; is the file cut short, or was more appended?");
+                     header.bytes, "; was it cut, or appended to?");
+}
+
+/// For a file that has come to its end too soon or too late.
+[[noreturn, gnu::cold]] inline void refuse_end(const ByteReader& file, const ArrayHeader& header) {
+    refuse_size(file, header, file.offset() - header.bytes);
 }
 
 /// That the rest of the file is the elements. It comes before any allocation on the header's word.
@@ -60,12 +65,12 @@ struct ArrayHeader {
 
 /// The next `bytes` of the elements, as they are stored.
 inline void read_elements(ByteReader& file, const ArrayHeader& header, void* into, int64_t bytes) {
-    if (file.read(into, bytes) != bytes) refuse_size(file, header, file.offset() - header.bytes);
+    if (file.read(into, bytes) != bytes) refuse_end(file, header);
 }
 
 /// After the last element. Reading on also makes zlib check gzip's checksum.
 [[gnu::cold]] inline void require_end(ByteReader& file, const ArrayHeader& header) {
-    if (file.skip(INT64_MAX) > 0) refuse_size(file, header, file.offset() - header.bytes);
+    if (file.skip(INT64_MAX) > 0) refuse_end(file, header);
 }
 
 } // namespace reel::detail

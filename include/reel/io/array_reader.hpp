@@ -78,7 +78,7 @@ public:
             pass(ahead);
             bytes -= std::ssize(ahead);
         }
-        if (file_.skip(bytes) != bytes) refuse_size(file_, header_, file_.offset() - header_.bytes);
+        if (file_.skip(bytes) != bytes) refuse_end(file_, header_);
         advance(elements);
     }
 

@@ -37,6 +37,7 @@ public:
     ByteReader& operator=(const ByteReader&) = delete;
     [[gnu::cold, gnu::noinline]] ~ByteReader() {
         if (input_) ::inflateEnd(&stream_);
+        release(input_, block_bytes);
         release(buffer_, capacity_);
     }
 
@@ -87,7 +88,7 @@ public:
     /// How much content is left, for a caller about to allocate `claimed` bytes on a header's word. Compressed content
     /// is believed to be that long if a fair share of it is there and no gzip trailer says otherwise, and else counted.
     [[gnu::cold]] int64_t count_remaining(int64_t claimed) {
-        if (!input_) return *remaining();
+        if (!input_) return end_ - begin_ - offset();
         const int64_t start = offset(), fair_share = claimed / 16;
         auto recorded = static_cast<uint32_t>(start + claimed);
         if (format_[0] == 'g' && end_ >= 4) file_.read(end_ - 4, &recorded, 4);
@@ -103,17 +104,16 @@ private:
     static constexpr int64_t block_bytes = 128 << 10;
 
     void rewind() {
-        ::inflateReset(&stream_);
+        status_ = ::inflateReset(&stream_);
         stream_.avail_in = 0;
-        status_ = Z_OK;
         next_ = begin_;
         produced_ = 0;
         unread_.remove_prefix(unread_.size());
     }
 
-    void start_inflating(int window_bits) {
-        input_.emplace(block_bytes);
-        if (inflateInit2(&stream_, window_bits) != Z_OK) name_.fail("cannot start to inflate it: out of memory");
+    [[gnu::cold]] void start_inflating(int window_bits) {
+        input_ = static_cast<char*>(allocate(block_bytes));
+        status_ = inflateInit2(&stream_, window_bits);
         format_ = window_bits > MAX_WBITS ? "gzip" : window_bits > 0 ? "zlib" : "deflate";
     }
 
@@ -133,7 +133,7 @@ private:
         if (block) deallocate(block, bytes);
     }
 
-    int64_t read_file(char* into, int64_t most) {
+    [[gnu::cold]] int64_t read_file(char* into, int64_t most) {
         const int64_t bytes = std::min(most, end_ - next_);
         file_.read(next_, into, bytes);
         next_ += bytes;
@@ -152,11 +152,14 @@ private:
         stream_.next_out = reinterpret_cast<Bytef*>(into);
         for (stream_.avail_out = most; stream_.avail_out == most;) {
             if (status_ != Z_OK && status_ != Z_STREAM_END)
-                name_.fail("the ", format_, " data is ", status_ == Z_BUF_ERROR ? "cut short" : "corrupt",
+                name_.fail("the ", format_, " data is ",
+                           status_ == Z_BUF_ERROR   ? "cut short"
+                           : status_ == Z_MEM_ERROR ? "denied memory"
+                                                    : "corrupt",
                            " at offset ", next_ - stream_.avail_in, "; download it again?");
             if (stream_.avail_in == 0) {
-                stream_.next_in = reinterpret_cast<Bytef*>(input_->data());
-                stream_.avail_in = read_file(input_->data(), block_bytes);
+                stream_.next_in = reinterpret_cast<Bytef*>(input_);
+                stream_.avail_in = read_file(input_, block_bytes);
             }
             if (status_ == Z_STREAM_END) {
                 // Another member may follow, or the zeros that some tools pad with.
@@ -182,7 +185,7 @@ private:
     std::string_view unread_;
 
     /// Set if the content is compressed.
-    std::optional<Scratch<char>> input_;
+    char* input_ = nullptr;
     z_stream stream_{};
     int status_ = Z_OK;
     const char* format_ = "";

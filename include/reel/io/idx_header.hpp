@@ -6,7 +6,7 @@
 
 namespace reel::detail {
 
-inline constexpr int idx_u8 = 0x08, idx_f32 = 0x0D, idx_f64 = 0x0E;
+inline constexpr int idx_u8 = 0x08, idx_f64 = 0x0E;
 
 static_assert(max_rank == 12, "a message names it");
 
@@ -19,9 +19,11 @@ inline int idx_type(std::string_view start) { return static_cast<unsigned char>(
     // From type 8 on: u8, i8, none, i16, i32, f32, f64.
     const int size = type >= idx_u8 && type <= idx_f64 ? "\1\1\0\2\4\4\10"[type - idx_u8] : 0;
     if (size == 0 || rank > max_rank)
-        file.name().fail("is not an IDX file of at most 12 axes: offset 2 holds type ", type, " and rank ", rank);
+        file.name().fail("is not IDX of at most 12 axes: offset 2 holds type ", type, " and rank ", rank);
 
-    ArrayHeader header{{}, {type == idx_u8 ? 'u' : type < idx_f32 ? 'i' : 'f', size, true}, false, 4 + 4 * rank};
+    ArrayHeader header;
+    header.type = {"ui iiff"[type - idx_u8], size, true};
+    header.bytes = 4 + 4 * rank;
     start = peek_header(file, header.bytes);
     for (int64_t at = 4; at < header.bytes; at += 4) {
         uint32_t length = 0;
