@@ -41,9 +41,12 @@ public:
 
     /// Vector i holds element i of the `rows` of the resized plane, plus `bias`. It lasts until the next call.
     V* columns(Matrix<In> from, Range rows, T bias) const {
-        int64_t col = 0;
-        for (; col + 4 * band <= from.cols; col += 4 * band) sum_rows<4>(from, rows, col, band);
-        for (; col < from.cols; col += band) sum_rows<1>(from, rows, col, from.cols - col);
+        // The last step overlaps the one before, which costs less than partial loads.
+        const int64_t step = from.cols >= 4 * band ? 4 * band : band;
+        for (int64_t next = 0; next < from.cols; next += step) {
+            const int64_t col = std::clamp<int64_t>(from.cols - step, 0, next);
+            step > band ? sum_rows<4>(from, rows, col, band) : sum_rows<1>(from, rows, col, from.cols);
+        }
         if (depth_ == 3) sum_columns<3>(0, bias);
         for (int64_t channel = 0; depth_ != 3 && channel < depth_; ++channel) sum_columns<1>(channel, bias);
         return results_.data();
@@ -57,9 +60,12 @@ private:
         for (int64_t i = 0; i < band; ++i) {
             V sums[vectors] = {};
             const Range sources = i < rows.size() ? down_.range(rows.begin + i) : Range{0, 0};
+            const T* const weights = down_.weights(std::min(rows.begin + i, rows.end - 1));
             for (int64_t tap = 0; tap < sources.size(); ++tap) {
-                const V weight = down_.weights(rows.begin + i)[tap];
+                const V weight = weights[tap];
                 const In* const row = from.data + (sources.begin + tap) * from.row_step + col;
+                // The processor cannot follow so many rows at once.
+                prefetch(row, 2 * vectors * band, sizeof(In));
 #pragma GCC unroll 4
                 for (int v = 0; v < vectors; ++v)
                     sums[v] = fma(weight, load_widened<T>(row + v * band, count), sums[v]);

@@ -8,7 +8,7 @@
 #include <reel/io/jpeg_huffman.hpp>
 
 #include <cstdio> // jpeglib.h needs it first
-#include <optional>
+#include <span>
 
 #include <jpeglib.h>
 
@@ -46,6 +46,7 @@ public:
     /// To u8 [C, H, W] without gaps.
     bool decode(std::uint8_t* pixels) {
         if (!assign_codes()) return false;
+        plan_blocks();
         const int64_t unit_rows = ceil_div(height_, 8 * down_);
         units_left_ = unit_rows * units_across_;
         for (int64_t unit_row = 0, done = 0; unit_row < unit_rows; ++unit_row) {
@@ -86,28 +87,43 @@ private:
         units_left_ -= segment_units_;
         std::fill_n(predictions_, 3, 0);
         if (!segments_.advance(units_left_ ? JPEG_RST0 + segment_count_++ % 8 : JPEG_EOI)) return false;
-        reader_.emplace(segments_.data());
+        reader_ = BitReader(segments_.data());
         return true;
     }
 
+    /// One of a unit's blocks.
+    struct Block {
+        const HuffmanCode* dc;
+        const AcCode* ac;
+        std::int16_t* prediction;
+        /// Its lane among those of all groups is `first + unit * step`.
+        uint64_t first, step;
+    };
+
+    void plan_blocks() {
+        for (int c = 0; c < header_.num_components; ++c) {
+            const jpeg_component_info& own = header_.comp_info[c];
+            for (int i = 0; i < own.h_samp_factor * own.v_samp_factor; ++i)
+                blocks_[block_count_++] = {
+                    &dc_[own.dc_tbl_no], &ac_[own.ac_tbl_no], &predictions_[c],
+                    static_cast<uint64_t>(c ? (3 + c) * group_size : i / 2 * 2 * group_size + i % 2),
+                    static_cast<uint64_t>(own.h_samp_factor)};
+        }
+    }
+
     [[gnu::noinline]] bool read_units(int64_t count) {
-        const int64_t luma_blocks = across_ * down_, blocks = luma_blocks + header_.num_components - 1;
         for (int64_t unit = 0; unit < count; ++unit) {
             if (segment_units_ == 0 && !start_segment()) return false;
-            BitReader reader = *reader_;
-            for (int64_t i = 0; i < blocks; ++i) {
-                const int64_t component = std::max<int64_t>(i + 1 - luma_blocks, 0);
-                const auto place = static_cast<uint64_t>(component ? (3 + component) * group_size + unit
-                                                                   : (i & 2) * group_size + unit * across_ + (i & 1));
+            BitReader reader = reader_;
+            for (const Block& own : std::span(blocks_, block_count_)) {
+                const uint64_t place = own.first + unit * own.step;
                 std::int16_t* const block = groups_[place / group_size].coefficients[0] + place % group_size;
-                const jpeg_component_info& own = header_.comp_info[component];
-                const HuffmanCode::Symbol dc = dc_[own.dc_tbl_no].symbol(reader.bits());
+                const HuffmanCode::Symbol dc = own.dc->symbol(reader.bits());
                 if (!dc.length || dc.byte > 15) return false;
-                reader.refill();
-                block[0] = predictions_[component] =
-                    static_cast<std::int16_t>(predictions_[component] + dc.value(reader.bits()));
+                const auto value = static_cast<std::int16_t>(*own.prediction + dc.value(reader.bits()));
                 reader.drop(dc.bits());
-                if (!ac_[own.ac_tbl_no].read<group_size>(reader, block)) return false;
+                if (!own.ac->read<group_size>(reader, block)) return false;
+                block[0] = *own.prediction = value;
             }
             reader_ = reader;
             const int64_t unread = segments_.bits() - reader.bits_read();
@@ -162,7 +178,9 @@ private:
     int64_t width_, height_, across_, down_, units_across_, row_step_;
     Segments segments_;
     Scratch<std::uint8_t> rows_;
-    std::optional<BitReader> reader_;
+    BitReader reader_;
+    Block blocks_[6] = {};
+    size_t block_count_ = 0;
     /// After the present segment, and within it.
     int64_t units_left_ = 0, segment_units_ = 0;
     int segment_count_ = 0;

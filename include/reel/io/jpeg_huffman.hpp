@@ -5,6 +5,7 @@
 #include <reel/runtime/memory.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace reel::detail::jpeg {
@@ -12,6 +13,7 @@ namespace reel::detail::jpeg {
 /// Reads from the highest bit on. It loads up to 16 bytes past those that it has given.
 class BitReader {
 public:
+    BitReader() = default;
     explicit BitReader(const std::uint8_t* bytes) : start_(bytes), next_(bytes) { refill(); }
 
     uint64_t bits() const { return bits_; }
@@ -30,7 +32,7 @@ public:
     }
 
 private:
-    const std::uint8_t *start_, *next_;
+    const std::uint8_t *start_ = nullptr, *next_ = nullptr;
     uint64_t bits_ = 0, count_ = 0;
 };
 
@@ -90,30 +92,43 @@ class AcCode {
 public:
     bool assign(const std::uint8_t* counts, const std::uint8_t* bytes) {
         if (!code_.assign(counts, bytes)) return false;
-        for (uint64_t pattern = 0; pattern < std::size(pairs_); ++pattern)
-            pairs_[pattern] = pair_at(pattern << (64 - pair_bits));
+        for (uint64_t pattern = 0, run = 0; pattern < std::size(pairs_); pattern += run) {
+            const Pair pair = pair_at(pattern << (64 - pair_bits));
+            // A pair that is whole is the same whatever follows it.
+            run = pair.advances[1] ? 1U << (pair_bits - pair.bits) : 1;
+            std::fill_n(pairs_ + pattern, run, std::bit_cast<uint64_t>(pair));
+        }
         return true;
     }
 
     /// Writes coefficient k, in zigzag order, to `block[k * step]`, which holds zeros. False for bits that are no code.
+    /// It leaves the reader full.
     template <int64_t step>
     [[gnu::always_inline]] bool read(BitReader& reader, std::int16_t* block) const {
-        for (int64_t k = 0; k < 63;) {
-            // Enough bits are left, so the look-up need not wait for the refill.
-            const Pair& pair = pairs_[reader.bits() >> (64 - pair_bits)];
+        // Enough bits are left, so a look-up need not wait for the refill.
+        const auto look_up = [&reader, table = pairs_] {
+            const uint64_t entry = table[reader.bits() >> (64 - pair_bits)];
             reader.refill();
-            if (k + pair.advances[0] < 63) [[likely]] {
+            return entry;
+        };
+        for (uint64_t k = 0, entry = look_up(); k < 63;) {
+            const auto pair = std::bit_cast<Pair>(entry);
+            const uint64_t bits = reader.bits(), place = k + pair.advances[0];
+            if (place < 63) [[likely]] {
                 reader.drop(pair.bits);
-                k += pair.advances[0];
-                block[k * step] = pair.values[0];
-                k += pair.advances[1];
-                block[std::min<int64_t>(k, 63) * step] = pair.values[1];
+                // It comes first, since a load may have to wait for the addresses of earlier stores.
+                entry = look_up();
+                k = place + pair.advances[1];
+                block[std::min<uint64_t>(k, 63) * step] = pair.values[1];
+                block[place * step] =
+                    static_cast<std::int16_t>(pair.values[0] + (std::rotl(bits, pair.bits) & pair.beyond));
             } else {
-                const HuffmanCode::Symbol symbol = code_.symbol(reader.bits());
+                const HuffmanCode::Symbol symbol = code_.symbol(bits);
                 if (!symbol.length) return false;
-                k += symbol.advance();
-                block[std::min<int64_t>(k, 63) * step] = static_cast<std::int16_t>(symbol.value(reader.bits()));
                 reader.drop(symbol.bits());
+                entry = look_up();
+                k += symbol.advance();
+                block[std::min<uint64_t>(k, 63) * step] = static_cast<std::int16_t>(symbol.value(bits));
             }
         }
         return true;
@@ -121,30 +136,37 @@ public:
 
 private:
     static constexpr int pair_bits = 11;
-    /// One symbol alone is written twice to its place. One that is too long advances past any block.
+    /// Without a second symbol, its advance is 0. A first that is too long advances past any block.
     struct alignas(8) Pair {
-        std::uint8_t bits, advances[2];
-        std::int16_t values[2];
+        std::uint8_t bits = 0, advances[2] = {64, 0};
+        /// A mask of the first value's bits that lie beyond the pattern.
+        std::uint8_t beyond = 0;
+        std::int16_t values[2] = {};
     };
 
     Pair pair_at(uint64_t bits) const {
-        const auto pair = [](int length, int advance, int value, int next_advance, int next_value) {
-            return Pair{static_cast<std::uint8_t>(length),
-                        {static_cast<std::uint8_t>(advance), static_cast<std::uint8_t>(next_advance)},
-                        {static_cast<std::int16_t>(value), static_cast<std::int16_t>(next_value)}};
-        };
         const HuffmanCode::Symbol first = code_.short_symbol(bits);
-        if (!first.length || first.bits() > pair_bits) return pair(0, 64, 0, 0, 0);
-        if (first.advance() == 64) return pair(first.bits(), 1, 0, 64, 0);
+        const int beyond = std::max(first.bits() - pair_bits, 0);
+        // The pattern must hold the value's highest bit, which is its sign.
+        if (!first.length || first.length >= pair_bits || beyond > 8) return {};
+        if (first.advance() == 64) return {first.length, {1, 64}};
+        Pair pair;
+        pair.bits = first.bits();
+        pair.advances[0] = first.advance();
+        pair.beyond = (1 << beyond) - 1;
+        pair.values[0] = static_cast<std::int16_t>(first.value(bits));
         const uint64_t rest = bits << first.bits();
         const HuffmanCode::Symbol second = code_.short_symbol(rest);
-        const int value = first.value(bits), both = first.bits() + second.bits();
-        if (!second.length || both > pair_bits) return pair(first.bits(), first.advance(), value, 0, value);
-        return pair(both, first.advance(), value, second.advance(), second.value(rest));
+        if (!second.length || first.bits() + second.bits() > pair_bits) return pair;
+        pair.bits += second.bits();
+        pair.advances[1] = second.advance();
+        pair.values[1] = static_cast<std::int16_t>(second.value(rest));
+        return pair;
     }
 
     HuffmanCode code_;
-    Pair pairs_[1 << pair_bits];
+    /// As words, so that one load gets a whole pair.
+    uint64_t pairs_[1 << pair_bits];
 };
 
 /// The runs of coded bytes between a scan's markers, without the zero that follows each 0xff.
