@@ -32,9 +32,10 @@ public:
         const std::string_view scans = file_.bytes.substr(offset());
         if (!file_.allow_damage && scans.rfind("\xff\xd9") == std::string_view::npos)
             file_.name.fail("is cut short: it ends at byte ", file_.bytes.size(), ", before the image does");
-        // With Huffman codes, a block of 8 x 8 takes at least a bit.
-        const double most = jpeg_.arith_code ? HUGE_VAL : 8 * DCTSIZE2 * static_cast<double>(scans.size());
-        file_.check_size(jpeg_.image_height, jpeg_.image_width, most);
+        // A block of 8 x 8 takes two bits or more, or one if progressive. Arithmetic codes can take less for a blank
+        // one.
+        const double blocks = (jpeg_.progressive_mode ? 8 : 4) * static_cast<double>(scans.size());
+        file_.check_size(jpeg_.image_height, jpeg_.image_width, DCTSIZE2 * blocks + (jpeg_.arith_code ? 1 << 24 : 0));
         if (jpeg_.out_color_space == JCS_UNKNOWN)
             file_.name.fail("has ", jpeg_.num_components, " components, which are not grey, RGB or CMYK");
 
