@@ -50,6 +50,27 @@ TEST_CASE("prefetch works while its reader does not, up to its count") {
     }
 }
 
+TEST_CASE("a long prefetch stays within its count too") {
+    std::atomic<int> calls = 0;
+    auto cursor = data::range(huge).map(counting_into(calls)).prefetch(50).cursor();
+    for (int read = 1; read < 3000; ++read) {
+        REQUIRE(cursor.next()->item<int>() == read - 1);
+        REQUIRE(calls <= read + 50);
+        if (read % 700 == 0) (void)cursor.position();
+    }
+}
+
+TEST_CASE("prefetch hands on what a generator has given, even if that then waits for the reader") {
+    std::atomic<int> read = 0;
+    std::atomic<bool> stuck = false;
+    const auto source = data::from_generator([&, n = 0]() mutable {
+        if (n == 100) stuck = !eventually([&] { return read == 100; });
+        return n < 200 ? std::optional(tensor(n++)) : std::nullopt;
+    });
+    for ([[maybe_unused]] const Tensor& x : source.prefetch(64)) ++read;
+    CHECK_FALSE(stuck);
+}
+
 TEST_CASE("a parallel map runs on several threads at once, but on no more than kernels do") {
     require_a_worker();
     std::mutex mutex;

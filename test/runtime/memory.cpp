@@ -89,6 +89,18 @@ TEST_CASE("an allocation that fails is an error, and the library stays usable") 
     CHECK_THAT(w.grad(), equals(full(1, 1e5)));
 }
 
+TEST_CASE("a thread whose lists are full of other sizes still reuses the block that it freed last") {
+    release_cached_memory();
+    std::vector<Tensor> crowd(200);
+    for (Tensor& block : crowd) block = zeros(100'000, u8);
+    crowd.clear();
+    const std::byte* const freed = zeros(5000, u8).layout().data;
+    const std::byte* elsewhere = nullptr;
+    std::thread([&] { elsewhere = zeros(5000, u8).layout().data; }).join();
+    CHECK(elsewhere != freed);
+    CHECK(zeros(5000, u8).layout().data == freed);
+}
+
 TEST_CASE("memory freed on another thread is used again") {
     const Threads threads(1);
     const auto make = [](std::vector<Tensor>& tensors) {

@@ -46,7 +46,11 @@ struct Cache final : Stream {
     }
 
     bool advance(Element& element) override {
-        if (stored) return index < std::ssize(*stored) && (element = (*stored)[index++], true);
+        if (stored) {
+            if (index == std::ssize(*stored)) return false;
+            element = (*stored)[index++];
+            return true;
+        }
         // An error leaves a gap, and a pass with a gap is not kept.
         std::optional<Elements> sound = std::exchange(gathered, {});
         if (input->next(element)) {

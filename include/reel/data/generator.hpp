@@ -84,7 +84,9 @@ struct Generate final : Stream {
 REEL_BEGIN_OPS(Generate)
 REEL_OP(Ref<Source>) generated(const std::function<bool(Element&)>& next) {
     const auto start = [next](const Source&, const Context& context) { return new Generate(next, context.key); };
-    return drawing(new_stage("from_generator", {}, {}, data::unknown, start), Draws::order);
+    const Ref<Source> stage = new_stage("from_generator", {}, {}, data::unknown, start);
+    stage->generates = true;
+    return drawing(stage, Draws::order);
 }
 REEL_END_OPS(Generate)
 

@@ -62,7 +62,8 @@ struct Interleave final : Stream {
         if (options.parallel == 1)
             slot.stream = slot.source->open(inner);
         else
-            slot.stream.reset(new_read_ahead<Options>(*slot.source, inner, 2, longest_run));
+            slot.stream.reset(new_read_ahead<Options>(
+                *slot.source, inner, 2 * std::min(options.block_length, longest_run), 4 * longest_run));
         ++open_slots;
     }
 
@@ -75,7 +76,8 @@ struct Interleave final : Stream {
 
     void pass_turn() {
         given = 0;
-        if (++turn == options.cycle_length || (input_ended && turn >= std::ssize(slots))) turn = 0;
+        ++turn;
+        if (turn == options.cycle_length || (input_ended && turn >= std::ssize(slots))) turn = 0;
     }
 
     bool advance(Element& element) override {

@@ -80,7 +80,7 @@ REEL_OP(Ref<Source>) mapped_in_parallel(const Ref<Source>& input, const Mapping&
     if (asked == 1) return mapped(input, mapping, options.seed);
     const auto start = [mapping, asked](const Source& stage, const Context& context) {
         const int workers = std::min(asked, get_num_threads());
-        return new ReadAhead<MapOne>(*stage.inputs[0], context, {workers, int64_t{2} * workers, longest_run},
+        return new ReadAhead<MapOne>(*stage.inputs[0], context, {workers, int64_t{2} * workers, INT64_MAX},
                                      {*mapping, context.key, true});
     };
     return drawing(new_stage("parallel map", {}, {&input, 1}, input->cardinality, start), Draws::values, options.seed);

@@ -5,6 +5,7 @@
 #include <reel/core/apply.hpp>
 #include <reel/cpu/walk.hpp>
 #include <reel/data/element.hpp>
+#include <reel/runtime/spin_lock.hpp>
 
 #include <mutex>
 
@@ -45,7 +46,7 @@ namespace reel::detail::pipeline {
 }
 
 /// The tables that several threads are filling. A template only so that other programs do not compile it.
-template <class Mutex = std::mutex>
+template <class Mutex = SpinLock>
 class SharedTables {
 public:
     /// 0 if no batch follows.
@@ -63,7 +64,8 @@ public:
             open = tables_.insert(tables_.end(), {number, size, new_table(like, size, number > 0)});
         }
         Ref<Record> table = open->record;
-        if ((open->unclaimed -= count) <= 0) tables_.erase(open);
+        open->unclaimed -= count;
+        if (open->unclaimed <= 0) tables_.erase(open);
         return table;
     }
 

@@ -26,7 +26,7 @@ REEL_OP(Ref<Source>) prefetched(const Ref<Source>& input, int64_t count) {
     if (count == data::autotune) count = 2;
     require_positive("prefetch", "the count", count);
     return new_stage("prefetch", {}, {&input, 1}, input->cardinality, [=](const Source& stage, const Context& context) {
-        return new_read_ahead(*stage.inputs[0], context, count, 1);
+        return new_read_ahead(*stage.inputs[0], context, count, count);
     });
 }
 REEL_END_OPS(Prefetch)

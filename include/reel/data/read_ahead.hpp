@@ -20,13 +20,14 @@ class ReadAhead final : public Stream, Chore {
 public:
     struct Limits {
         int workers;
-        /// Of runs that wait or are being made.
-        int64_t runs;
-        int64_t run_length;
+        /// Of what waits or is being made.
+        int64_t runs, elements;
     };
 
     ReadAhead(const Source& input, Context context, Limits limits, Work work)
-        : Chore(context.chore, limits.workers), limits_(limits), work_(std::move(work)) {
+        : Chore(context.chore, limits.workers), limits_(limits),
+          longest_(input.generates ? 1 : std::clamp<int64_t>(limits.elements / 4, 1, longest_run)),
+          work_(std::move(work)) {
         context.chore = this;
         input_ = input.open(context);
     }
@@ -42,6 +43,7 @@ public:
     void exchange(Archive& archive) override {
         withdraw();
         current_.outcomes.erase(current_.outcomes.begin(), current_.outcomes.begin() + std::exchange(taken_, 0));
+        ahead_in_current_ = ahead_ = 0;
         for (; !runs_.empty(); runs_.pop_front())
             for (Outcome& outcome : runs_.front().outcomes) current_.outcomes.push_back(std::move(outcome));
         current_.outcomes.resize(archive.count(current_.outcomes.size()));
@@ -82,8 +84,12 @@ private:
                 current_ = std::move(runs_.front());
                 taken_ = 0;
                 runs_.pop_front();
+                // All but its first element count as ahead until the next run is taken.
+                ahead_ -=
+                    current_.outcomes.empty() ? 0 : 1 + std::exchange(ahead_in_current_, current_.outcomes.size() - 1);
                 lock.unlock();
                 offer();
+                fetch(current_);
             } else if (!make_run(lock)) {
                 // Watching a counter leaves the lock to those who work.
                 const uint64_t seen = changes_;
@@ -108,16 +114,19 @@ private:
     }
 
     /// Takes the lock held, and gives it back held.
-    bool make_run(std::unique_lock<std::mutex>& lock) {
-        if (reading_ || ended_ || working_ == limits_.workers || std::ssize(runs_) >= limits_.runs) return false;
+    bool make_run(std::unique_lock<SpinLock>& lock) {
+        if (reading_ || ended_ || working_ == limits_.workers || std::ssize(runs_) >= limits_.runs ||
+            ahead_ + run_length_ > limits_.elements)
+            return false;
         std::vector<Outcome> outcomes(run_length_);
         Run& run = runs_.emplace_back();
+        ahead_ += run_length_;
         reading_ = true;
         ++working_;
         lock.unlock();
 
         const Setting as_opened(recording, recording_);
-        const int64_t start = limits_.run_length > 1 ? Team::microseconds() : 0, first = index_;
+        const int64_t start = longest_ > 1 ? Team::microseconds() : 0, first = index_;
         const bool ended = !read(outcomes);
         if (limits_.workers > 1) {
             lock.lock();
@@ -126,18 +135,30 @@ private:
             offer();
         }
         work_on(outcomes, first);
-        const int64_t elapsed = limits_.run_length > 1 ? Team::microseconds() - start : 0;
+        const int64_t elapsed = longest_ > 1 ? Team::microseconds() - start : 0;
 
         lock.lock();
         if (limits_.workers == 1) finish_reading(ended);
         // Passing work between cores takes about a microsecond, so quick elements travel together.
         constexpr int64_t run_microseconds = 100;
         const int64_t fitting = run_microseconds * std::ssize(outcomes) / (elapsed + 1);
-        run_length_ = std::clamp<int64_t>(fitting, 1, std::min(2 * run_length_, limits_.run_length));
+        run_length_ = std::clamp<int64_t>(fitting, 1, std::min(2 * run_length_, longest_));
         run = {std::move(outcomes), true};
         --working_;
         ++changes_;
         return true;
+    }
+
+    /// Another core has made the elements. Asking for all of them at once overlaps the waits.
+    static void fetch(const Run& run) {
+        for (const Outcome& outcome : run.outcomes) {
+            if (!outcome.element.record || outcome.element.row != Element::whole) continue;
+            for (const Tensor& component : outcome.element.record->components) {
+                const auto* const array = reinterpret_cast<const std::byte*>(component.array().get());
+                for (size_t at = 0; at < sizeof(Array); at += 64) __builtin_prefetch(array + at, 1);
+                __builtin_prefetch(component.layout().data);
+            }
+        }
     }
 
     void finish_reading(bool ended) {
@@ -182,6 +203,8 @@ private:
     }
 
     const Limits limits_;
+    /// Several runs always fit. A generator that waits must not hold back the elements that it has given.
+    const int64_t longest_;
     const Work work_;
     const bool recording_ = recording;
 
@@ -189,11 +212,11 @@ private:
     StreamPtr input_;
     int64_t index_ = 0;
 
-    alignas(64) std::mutex mutex_;
+    alignas(64) SpinLock mutex_;
     std::list<Run> runs_;
     bool reading_ = false, ended_ = false;
     int working_ = 0;
-    int64_t run_length_ = 1;
+    int64_t run_length_ = 1, ahead_ = 0, ahead_in_current_ = 0;
     std::atomic<uint64_t> changes_ = 0;
     alignas(64) SharedTables<> tables_;
 
@@ -206,10 +229,10 @@ struct NoWork {
     void operator()(Element&, int64_t) const {}
 };
 
-/// Keeps up to `runs` runs of `input` ready. A template only so that other programs do not compile it.
+/// Keeps up to so many runs and elements of `input` ready. A template only so that other programs do not compile it.
 template <class OnDemand = void>
-Stream* new_read_ahead(const Source& input, const Context& context, int64_t runs, int64_t run_length) {
-    return new ReadAhead<std::conditional_t<true, NoWork, OnDemand>>(input, context, {1, runs, run_length}, {});
+Stream* new_read_ahead(const Source& input, const Context& context, int64_t runs, int64_t elements) {
+    return new ReadAhead<std::conditional_t<true, NoWork, OnDemand>>(input, context, {1, runs, elements}, {});
 }
 
 } // namespace reel::detail::pipeline

@@ -40,8 +40,10 @@ struct Sample final : Stream {
         for (const double weight : weights) total += weight;
         double rest = total * static_cast<double>(random_bits(key, draws++) >> 11) * 0x1p-53;
         size_t chosen = weights.size();
-        for (size_t i = 0; i < weights.size() && rest >= 0; rest -= weights[i++])
+        for (size_t i = 0; i < weights.size() && rest >= 0; ++i) {
             if (weights[i] > 0) chosen = i;
+            rest -= weights[i];
+        }
         return chosen;
     }
 

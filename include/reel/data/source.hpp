@@ -119,6 +119,8 @@ public:
     std::vector<Ref<Source>> inputs;
     int64_t cardinality = data::unknown;
     int depth = 1;
+    /// Whether this or an earlier stage is a generator, which may never end, and may wait for the world outside.
+    bool generates = false;
     /// The tensors whose rows the stage gives. A saved position refers to them, and holds no copy.
     Ref<Record> table;
 
@@ -190,6 +192,7 @@ REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
     for (const Ref<Source>& input : inputs) {
         stage->depth = std::max(stage->depth, input->depth + 1);
         stage->reshuffles |= input->reshuffles;
+        stage->generates |= input->generates;
     }
     if (stage->depth > data::max_stages)
         fail(name, "more than ", data::max_stages, " stages follow one another; join a list of datasets in one call");

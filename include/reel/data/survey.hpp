@@ -42,7 +42,7 @@ struct ValueRange {
 /// Whether a dataset of unknown length could go on for ever.
 inline bool may_be_endless(const Source& stage) {
     if (stage.cardinality != data::unknown) return stage.cardinality == data::infinite;
-    bool endless = stage.inputs.empty();
+    bool endless = stage.generates && stage.inputs.empty();
     for (const Ref<Source>& input : stage.inputs) endless = endless || may_be_endless(*input);
     return endless;
 }

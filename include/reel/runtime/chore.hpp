@@ -53,7 +53,7 @@ private:
 } // namespace reel::detail
 
 #if REEL_DEFINITIONS
-#include <reel/runtime/team.hpp>
+#include <reel/runtime/spin_lock.hpp>
 
 #include <mutex>
 
@@ -148,7 +148,7 @@ private:
         if (last_ == &chore) last_ = before;
     }
 
-    std::mutex mutex_;
+    SpinLock mutex_;
     std::atomic<Chore*> first_ = nullptr;
     Chore* last_ = nullptr;
     /// Threads that the listed chores could use, and threads that are in a step.

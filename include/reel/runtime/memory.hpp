@@ -97,27 +97,42 @@ inline constexpr int64_t local_capacity = int64_t{8} << 20;
 /// A stack of free blocks, linked through their first bytes.
 struct FreeList {
     void* top = nullptr;
+    int64_t count = 0;
+
     void push(void* block) {
         *static_cast<void**>(block) = top;
         top = block;
+        ++count;
     }
     void* pop() {
         void* block = top;
         top = *static_cast<void**>(block);
+        --count;
         return block;
+    }
+    /// Gives how many it moved.
+    [[gnu::noinline]] int64_t move_to(FreeList& other, int64_t most) {
+        const int64_t moved = std::min(most, count);
+        for (int64_t i = 0; i < moved; ++i) other.push(pop());
+        return moved;
     }
 };
 
+/// Small blocks go to and from the pool together, so that a thread which frees what another makes seldom needs its
+/// lock.
+constexpr int64_t blocks_at_once(int size_class) { return size_class <= class_of(4096) ? 16 : 1; }
+
 class SharedPool {
 public:
-    void* take(int size_class) {
+    /// It may put more blocks of the class in `spares`.
+    void* take(int size_class, FreeList& spares) {
         const std::lock_guard lock(mutex_);
         const int64_t bytes = bytes_of(size_class);
         last_used_[size_class] = ++clock_;
         if (lists_[size_class].top) {
-            stats_.cached_bytes -= bytes;
+            stats_.cached_bytes -= bytes * lists_[size_class].move_to(spares, blocks_at_once(size_class));
             peak_in_use_ = std::max(peak_in_use_, stats_.reserved_bytes - stats_.cached_bytes);
-            return lists_[size_class].pop();
+            return spares.pop();
         }
         // Sizes that keep changing must not pile up, but a loop's blocks must all fit.
         shrink_to(2 * peak_in_use_ + (int64_t{32} << 20));
@@ -134,10 +149,18 @@ public:
         return block;
     }
 
-    void give(void* block, int size_class) {
+    /// Gives the bytes that it took from `blocks`.
+    [[gnu::noinline]] int64_t give(FreeList& blocks, int size_class, int64_t most) {
         const std::lock_guard lock(mutex_);
-        lists_[size_class].push(block);
-        stats_.cached_bytes += bytes_of(size_class);
+        const int64_t bytes = bytes_of(size_class) * blocks.move_to(lists_[size_class], most);
+        stats_.cached_bytes += bytes;
+        return bytes;
+    }
+
+    void give(void* block, int size_class) {
+        FreeList one;
+        one.push(block);
+        give(one, size_class, 1);
     }
 
     void release() {
@@ -197,10 +220,16 @@ struct LocalLists {
     int64_t capacity = 0;
 
     void flush() {
-        for (int i = 0; i < local_class_count; ++i)
-            while (lists[i].top) shared_pool().give(lists[i].pop(), i);
-        bytes = 0;
+        for (int i = 0; i < local_class_count; ++i) bytes -= shared_pool().give(lists[i], i, lists[i].count);
         if (workspace) shared_pool().give(std::exchange(workspace, nullptr), class_of(workspace_bytes));
+    }
+
+    /// From the fullest list, so that sizes which are no longer used cannot crowd out those that are.
+    void make_room() {
+        int fullest = 0;
+        for (int i = 1; i < local_class_count; ++i)
+            if (lists[i].count * bytes_of(i) > lists[fullest].count * bytes_of(fullest)) fullest = i;
+        bytes -= shared_pool().give(lists[fullest], fullest, blocks_at_once(fullest));
     }
 };
 
@@ -218,10 +247,20 @@ struct LocalLease {
 [[gnu::noinline]] inline void* allocate_shared(size_t bytes) {
     static thread_local const LocalLease lease;
     if (bytes > largest_request) fail("allocate", "out of memory: ", bytes, " bytes is more than any machine has");
-    return shared_pool().take(class_of(bytes));
+    const int size_class = class_of(bytes);
+    FreeList spares;
+    void* const block = shared_pool().take(size_class, spares);
+    if (spares.top && local.capacity == 0) shared_pool().give(spares, size_class, spares.count);
+    if (spares.top) local.bytes += bytes_of(size_class) * spares.move_to(local.lists[size_class], spares.count);
+    return block;
 }
 
-[[gnu::noinline]] inline void deallocate_shared(void* block, int size_class) { shared_pool().give(block, size_class); }
+[[gnu::noinline]] inline void deallocate_shared(void* block, int size_class) {
+    if (size_class >= local_class_count || local.capacity == 0) return shared_pool().give(block, size_class);
+    local.bytes += bytes_of(size_class);
+    local.lists[size_class].push(block);
+    while (local.bytes >= local.capacity) local.make_room();
+}
 
 static_assert(class_of(largest_request) < class_count);
 
