@@ -95,9 +95,10 @@ private:
             V sums[channels];
 #pragma GCC unroll 3
             for (int c = 0; c < channels; ++c) sums[c] = bias;
-            for (int64_t tap = 0; tap < sources.size(); ++tap, column += depth)
+            for (int64_t tap = 0; tap < sources.size(); ++tap, column += depth) {
 #pragma GCC unroll 3
                 for (int c = 0; c < channels; ++c) sums[c] = fma(V(weights[tap]), column[c], sums[c]);
+            }
 #pragma GCC unroll 3
             for (int c = 0; c < channels; ++c) target[c] = sums[c];
         }

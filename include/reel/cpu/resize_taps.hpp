@@ -23,7 +23,7 @@ struct Stretch {
     /// The source pixels with a weight in pixel i. Neither end falls as i rises.
     Range sources(int64_t i) const {
         if (filter >= Filter::linear) {
-            const auto begin = static_cast<int64_t>(centre(i) - radius() + 0.5);
+            const auto begin = static_cast<int64_t>(std::floor(centre(i) - radius() + 0.5));
             const auto end = static_cast<int64_t>(std::ceil(centre(i) + radius() - 0.5));
             return {std::max<int64_t>(begin, 0), std::min(end, length)};
         }
