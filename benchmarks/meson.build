@@ -10,4 +10,10 @@ executable(
 executable('matmul', 'matmul.cpp', dependencies: [reel_dep, cli11_dep])
 executable('op_cost', 'op_cost.cpp', dependencies: reel_dep)
 executable('input_pipeline', 'input_pipeline.cpp', dependencies: [reel_dep, cli11_dep])
+foreach reader : ['csv', 'tfrecord']
+  executable('read_' + reader, 'readers' / reader + '.cpp', dependencies: [reel_dep, cli11_dep])
+endforeach
+if with_images
+  executable('read_images', 'readers/images.cpp', dependencies: [reel_dep, reel_images_dep, cli11_dep])
+endif
 subdir('ops')

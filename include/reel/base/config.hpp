@@ -29,6 +29,9 @@
 // clang-format on
 #endif
 
+// The same for a helper that names an op or a kernel.
+#define REEL_ON_DEMAND template <class = void>
+
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "reel needs NaN and infinity: drop -ffast-math and -Ofast, or link the compiled library (-DREEL_COMPILED)"
 #endif

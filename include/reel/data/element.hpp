@@ -72,12 +72,15 @@ namespace reel::detail::pipeline {
 REEL_DEFINE void destroy(Names* names) noexcept { delete names; }
 REEL_DEFINE void destroy(Record* record) noexcept { delete record; }
 
-REEL_DEFINE Ref<Names> names_of(const char* stage, std::vector<std::string> list) {
-    for (size_t i = 0; i < list.size(); ++i)
-        for (size_t earlier = 0; earlier < i; ++earlier)
-            if (list[earlier] == list[i]) fail(stage, "two components are called \"", list[i], "\"; rename one");
+REEL_BEGIN_OPS(Names)
+REEL_OP(Ref<Names>) names_of(const char* stage, std::vector<std::string> list) {
+    std::vector<std::string_view> sorted(list.begin(), list.end());
+    std::sort(sorted.begin(), sorted.end());
+    if (const auto twice = std::adjacent_find(sorted.begin(), sorted.end()); twice != sorted.end())
+        fail(stage, "two components are called \"", *twice, "\"; rename one");
     return Ref<Names>(new Names{{}, std::move(list)});
 }
+REEL_END_OPS(Names)
 
 REEL_DEFINE Element new_element(size_t count, const Ref<Names>& names) {
     return {Ref<Record>(new Record{{}, decltype(Record::components)(count), names, {}})};

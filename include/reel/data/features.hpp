@@ -47,9 +47,14 @@ private:
 
 #if REEL_DEFINITIONS
 REEL_DEFINE size_t Features::find(std::string_view name) const {
-    size_t index = 0;
-    while (index < size() && element_.record->names->list[index] != name) ++index;
-    return index;
+    // A loop over thousands of names finds each beside the last.
+    static constinit thread_local size_t last = 0;
+    const size_t count = size();
+    for (size_t turn = 0, index = last; turn < count; ++turn, ++index) {
+        if (index >= count) index = 0;
+        if (element_.record->names->list[index] == name) return last = index;
+    }
+    return count;
 }
 
 REEL_DEFINE const Tensor Features::operator[](std::string_view name) const {
@@ -69,7 +74,7 @@ REEL_DEFINE void Features::set(std::string_view name, Tensor value) & {
     if (!value.defined()) detail::fail("features", "\"", name, "\" is an undefined tensor; give it a value");
     const size_t index = find(name), count = size();
     if (!element_.record || element_.row != Element::whole || !element_.record->unique()) {
-        Element own = new_element(count, element_.record ? element_.record->names : names_of("features", {}));
+        Element own = new_element(count, element_.record ? element_.record->names : detail::Ref(new Names));
         for (size_t i = 0; i < count; ++i) own.record->components[i] = component_of(element_, i);
         element_ = std::move(own);
     }

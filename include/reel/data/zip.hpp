@@ -12,6 +12,9 @@ struct Zip final : Stream {
     std::vector<StreamPtr> inputs;
     std::vector<Element> parts;
     bool by_name, ended = false;
+    /// The names of the last parts, and those made from them.
+    std::vector<Ref<Names>> given;
+    Ref<Names> joined_names;
 
     /// One context for all, so that two inputs built on one shuffle stay in step.
     Zip(const Source& stage, const Context& context, bool named) : parts(stage.inputs.size()), by_name(named) {
@@ -32,20 +35,29 @@ struct Zip final : Stream {
         return !ended;
     }
 
+    void join_names() {
+        const auto same = [](const Ref<Names>& names, const Element& part) {
+            return names.get() == part.record->names.get();
+        };
+        if (std::equal(given.begin(), given.end(), parts.begin(), parts.end(), same)) return;
+        std::vector<std::string> list;
+        for (const Element& part : parts)
+            list.insert(list.end(), part.record->names->list.begin(), part.record->names->list.end());
+        joined_names = names_of("zip", std::move(list));
+        given.clear();
+        for (const Element& part : parts) given.push_back(part.record->names);
+    }
+
     bool advance(Element& element) override {
         if (!read_parts()) return false;
-        element = new_element(0);
+        if (by_name) join_names();
+        element = new_element(0, joined_names);
         Record& record = *element.record;
-        std::vector<std::string> names;
         for (Element& part : parts) {
-            for (size_t i = 0; i < part.size(); ++i) {
-                record.components.push_back(component_of(part, i));
-                if (by_name) names.push_back(part.record->names->list[i]);
-            }
+            for (size_t i = 0; i < part.size(); ++i) record.components.push_back(component_of(part, i));
             if (!record.batching.samples) record.batching = part.batching();
             part = {};
         }
-        if (by_name) record.names = names_of("zip", std::move(names));
         return true;
     }
     void exchange(Archive& archive) override {
