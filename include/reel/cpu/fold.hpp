@@ -72,7 +72,8 @@ struct RowFetcher {
         int64_t at_row = row, at_col = col;
         for (int64_t i = 0; i < fold_group; ++i) {
             prefetch_past(first, at_row + at_col);
-            if ((at_col += sizeof(Lanes<float>)) < width) continue;
+            at_col += sizeof(Lanes<float>);
+            if (at_col < width) continue;
             at_col = 0;
             at_row += step;
         }
