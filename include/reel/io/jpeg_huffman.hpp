@@ -95,7 +95,7 @@ public:
         for (uint64_t pattern = 0, run = 0; pattern < std::size(pairs_); pattern += run) {
             const Pair pair = pair_at(pattern << (64 - pair_bits));
             // A pair that is whole is the same whatever follows it.
-            run = pair.advances[1] ? 1U << (pair_bits - pair.bits) : 1;
+            run = pair.advances[1] ? 1U << std::max(pair_bits - pair.bits, 0) : 1;
             std::fill_n(pairs_ + pattern, run, std::bit_cast<uint64_t>(pair));
         }
         return true;
@@ -119,9 +119,9 @@ public:
                 // It comes first, since a load may have to wait for the addresses of earlier stores.
                 entry = look_up();
                 k = place + pair.advances[1];
-                block[std::min<uint64_t>(k, 63) * step] = pair.values[1];
-                block[place * step] =
-                    static_cast<std::int16_t>(pair.values[0] + (std::rotl(bits, pair.bits) & pair.beyond));
+                block[place * step] = pair.values[0];
+                block[std::min<uint64_t>(k, 63) * step] =
+                    static_cast<std::int16_t>(pair.values[1] + (std::rotl(bits, pair.bits) & pair.beyond));
             } else {
                 const HuffmanCode::Symbol symbol = code_.symbol(bits);
                 if (!symbol.length) return false;
@@ -136,31 +136,28 @@ public:
 
 private:
     static constexpr int pair_bits = 11;
-    /// Without a second symbol, its advance is 0. A first that is too long advances past any block.
+    /// One symbol alone is repeated with an advance of 0. A first that is too long advances past any block.
     struct alignas(8) Pair {
         std::uint8_t bits = 0, advances[2] = {64, 0};
-        /// A mask of the first value's bits that lie beyond the pattern.
+        /// A mask of the last value's bits that lie beyond the pattern.
         std::uint8_t beyond = 0;
         std::int16_t values[2] = {};
     };
 
     Pair pair_at(uint64_t bits) const {
-        const HuffmanCode::Symbol first = code_.short_symbol(bits);
-        const int beyond = std::max(first.bits() - pair_bits, 0);
-        // The pattern must hold the value's highest bit, which is its sign.
-        if (!first.length || first.length >= pair_bits || beyond > 8) return {};
-        if (first.advance() == 64) return {first.length, {1, 64}};
         Pair pair;
-        pair.bits = first.bits();
-        pair.advances[0] = first.advance();
-        pair.beyond = (1 << beyond) - 1;
-        pair.values[0] = static_cast<std::int16_t>(first.value(bits));
-        const uint64_t rest = bits << first.bits();
-        const HuffmanCode::Symbol second = code_.short_symbol(rest);
-        if (!second.length || first.bits() + second.bits() > pair_bits) return pair;
-        pair.bits += second.bits();
-        pair.advances[1] = second.advance();
-        pair.values[1] = static_cast<std::int16_t>(second.value(rest));
+        for (int i = 0; i < 2; ++i) {
+            const HuffmanCode::Symbol symbol = code_.short_symbol(bits);
+            const int beyond = std::max(pair.bits + symbol.bits() - pair_bits, 0);
+            // The pattern must hold the value's highest bit, which is its sign.
+            if (!symbol.length || pair.bits + symbol.length + (symbol.size() > 0) > pair_bits || beyond > 8) break;
+            if (i == 0 && symbol.advance() == 64) return {symbol.length, {1, 64}};
+            pair.bits += symbol.bits();
+            pair.advances[i] = symbol.advance();
+            pair.beyond = (1 << beyond) - 1;
+            pair.values[i] = pair.values[1] = static_cast<std::int16_t>(symbol.value(bits));
+            bits <<= symbol.bits();
+        }
         return pair;
     }
 
