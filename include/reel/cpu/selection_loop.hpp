@@ -132,8 +132,8 @@ void selection_loop(const Patch& patch, const Selection& selection, Range own) {
         const bool streams = selection.streams && dense && other.row_step == cols && cols * size >= 64;
         const int64_t first_cols = std::min(cols, base.col_step == 1 ? 512 / size : 1);
         for (int64_t row = 0; row < rows; ++row) {
-            const int64_t next = far && row + rows_ahead < rows ? *index.at(row + rows_ahead, 0) : own.end;
-            if (next < own.end && (next >= own.begin || next < 0)) {
+            if (far && row + rows_ahead < rows) {
+                const int64_t next = *index.at(row + rows_ahead, 0);
                 for (int64_t col = 0; col < first_cols; col += 64 / size)
                     prefetch(base.at(row + rows_ahead, col), next, step * size);
                 prefetch(base.at(row + rows_ahead, first_cols - 1), next, step * size);
