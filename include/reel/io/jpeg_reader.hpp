@@ -1,9 +1,12 @@
-// Reads JPEG with libjpeg, which leaves the commonest kind of scan to jpeg_baseline.hpp.
+// Reads JPEG with libjpeg-turbo.
 #pragma once
 
 #include <reel/io/image_file.hpp>
-#include <reel/io/jpeg_baseline.hpp>
 
+#include <cstdio> // jpeglib.h needs it first
+
+#include <jpeglib.h>
+// After it, since the numbers of the messages depend on its settings.
 #include <jerror.h>
 
 namespace reel::detail {
@@ -39,8 +42,8 @@ public:
         if (jpeg_.out_color_space == JCS_UNKNOWN)
             file_.name.fail("has ", jpeg_.num_components, " components, which are not grey, RGB or CMYK");
 
-        DecodedImage image{decode_baseline_jpeg(jpeg_, scans), exif()};
-        if (!image.pixels.defined()) image.pixels = read_scanlines();
+        DecodedImage image{{}, exif()}; // the markers go with the last scanline
+        image.pixels = read_scanlines();
         return image;
     }
 

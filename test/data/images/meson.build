@@ -27,7 +27,6 @@ test(
   ),
 )
 
-# Optimised, or libjpeg would decode every JPEG.
 images_convert = executable('images-convert', 'convert.cpp', dependencies: reel_images_dep, override_options: ['optimization=2'])
 test(
   'data-images-peer',
