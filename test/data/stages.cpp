@@ -143,6 +143,12 @@ TEST_CASE("an error costs only its own element") {
     CHECK(outcomes_of(data::range(3).flat_map(twice)) == Values{0, 0, -1, 2, 2});
 }
 
+TEST_CASE("repeat with a count goes on after an empty round") {
+    const auto every_other = data::range(1).filter([calls = 0](Tensor) mutable { return ++calls % 2 == 0; });
+    CHECK(values_of(every_other.repeat(6)).size() == 3);
+    CHECK(values_of(data::range(0).repeat(huge)).empty());
+}
+
 TEST_CASE("a cache is filled only by a whole pass") {
     int calls = 0, bad = 5;
     const auto cached = data::range(10).map([&](Tensor i) { return ++calls, throwing_on(bad)(i); }).cache();

@@ -26,8 +26,8 @@ struct Rounds final : Stream {
     bool advance(Element& element) override {
         for (bool fresh = false; !input || !input->next(element); fresh = true) {
             input.reset();
-            // An empty round is the last, or repeating it for ever would never return.
-            if (fresh && stage.inputs.size() == 1) rounds = begun;
+            // Repeating an empty round for ever would never return. With a count, the next may well have elements.
+            if (fresh && (rounds < 0 || stage.cardinality == 0)) rounds = begun;
             if (begun == rounds) return false;
             open(begun++);
         }
