@@ -161,6 +161,14 @@ TEST_CASE("a cache is filled only by a whole pass") {
     CHECK(calls == 0);
 }
 
+TEST_CASE("a cache of known length is filled by its last element") {
+    int calls = 0;
+    const auto cached = data::range(10).map([&](Tensor i) { return ++calls, i; }).cache();
+    const auto seconds = zip(data::range(10), cached).map([](Tensor, Tensor second) { return second; });
+    for (int epoch = 0; epoch < 2; ++epoch) CHECK(values_of(seconds) == up_to(10));
+    CHECK(calls == 10);
+}
+
 TEST_CASE("reduce folds the elements, so a mean can weigh a short batch") {
     const auto losses = data::from_tensor_slices(tensor({1, 1, 1, 1, 6})).batch(4);
     CHECK(elements_of(losses) == Elements{{1, 1, 1, 1}, {6}});

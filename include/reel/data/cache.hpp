@@ -53,17 +53,22 @@ struct Cache final : Stream {
         }
         // An error leaves a gap, and a pass with a gap is not kept.
         std::optional<Elements> sound = std::exchange(gathered, {});
-        if (input->next(element)) {
-            if (sound) sound->push_back(element);
+        const bool found = input->next(element);
+        if (!sound) return found;
+        if (found) sound->push_back(element);
+        // A reader such as zip never asks for more than the last element.
+        if (found && std::ssize(*sound) != source.cardinality)
             gathered = std::move(sound);
-            return true;
-        }
-        if (!sound) return false;
+        else
+            keep(*std::move(sound));
+        return found;
+    }
+
+    void keep(Elements all) {
         const std::lock_guard lock(store.mutex);
-        if (!store.elements) store.elements = std::make_shared<const Elements>(*std::move(sound));
+        if (!store.elements) store.elements = std::make_shared<const Elements>(std::move(all));
         stored = store.elements;
         index = std::ssize(*stored);
-        return false;
     }
 
     void exchange(Archive& archive) override {
