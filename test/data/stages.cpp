@@ -133,6 +133,10 @@ TEST_CASE("a chain of stages has a limit, and a list has none") {
     CHECK(values_of(data::concatenate(std::vector(5000, data::range(2)))).size() == 10'000);
 }
 
+TEST_CASE("concatenate takes a list in braces") {
+    CHECK(values_of(data::concatenate({data::range(2), data::range(0), data::range(2, 5)})) == up_to(5));
+}
+
 TEST_CASE("an error costs only its own element") {
     const auto faulty = data::range(7).map(throwing_on(2));
     CHECK(outcomes_of(faulty.batch(3)) == Values{-1, 0 + 1 + 3, 4 + 5 + 6});

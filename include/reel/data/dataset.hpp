@@ -198,6 +198,10 @@ template <size_t N>
 [[nodiscard]] Dataset<N> concatenate(const std::vector<Dataset<N>>& datasets) {
     return Dataset<N>(concatenated(detail::pipeline::sources_of(datasets)));
 }
+template <size_t N>
+[[nodiscard]] Dataset<N> concatenate(std::initializer_list<Dataset<N>> datasets) {
+    return concatenate(std::vector(datasets));
+}
 
 /// Takes each element from one of the datasets, chosen at random.
 template <size_t N>
