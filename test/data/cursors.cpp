@@ -83,6 +83,15 @@ TEST_CASE("a cursor restarts, and range-for goes on from its place") {
     }
 }
 
+TEST_CASE("a cursor takes its place along when it is moved, and the old one can be used again") {
+    auto first = data::range(5).prefetch(2).cursor();
+    outcomes_of(first, 2);
+    auto second = std::move(first);
+    first.restart(); // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+    CHECK(values_of(first) == up_to(5));
+    CHECK(values_of(second) == Values{2, 3, 4});
+}
+
 TEST_CASE("a cursor is bound only to datasets of its structure") {
     const auto batches = [](const Shape& shape, int size, DType dtype = f32) {
         return data::from_tensor_slices(zeros(shape, dtype)).batch(size).map([](Tensor x) { return x + x; });

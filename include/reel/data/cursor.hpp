@@ -24,7 +24,12 @@ namespace reel::detail::pipeline {
 
 /// A cursor without its types.
 struct Place {
-    Ref<Source> source;
+    /// Copied where it would be moved, so that a cursor that was moved from is one at the top of its dataset.
+    struct Stages : Ref<Source> {
+        Stages(const Ref<Source>& stages) : Ref<Source>(stages) {}
+        Stages(const Stages&) = default;
+        Stages& operator=(const Stages&) = default;
+    } source;
     bool by_name;
     /// Null until the first element is asked for, so that a cursor that is only restored or rebound uses up no pass.
     std::unique_ptr<Traversal> traversal = {};
