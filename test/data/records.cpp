@@ -116,6 +116,27 @@ TEST_CASE("a position in shuffled files restores, unless the file has changed") 
     CHECK_ERROR(cursor.restore(position), "had 300000 bytes");
 }
 
+TEST_CASE("a position from other files is refused") {
+    const TemporaryFolder folder;
+    write_file(folder / "train", "abc");
+    write_file(folder / "test", "xyz");
+    auto train = data::fixed_length_records(folder / "train", 1).cursor();
+    auto test = data::fixed_length_records(folder / "test", 1).cursor();
+    outcomes_of(train, 1);
+    CHECK_ERROR(test.restore(train.position()), "other paths", "/train", "/test");
+    CHECK(values_of(test) == Values{'x', 'y', 'z'});
+}
+
+TEST_CASE("a reader says what it was given in place of a file") {
+    const TemporaryFolder folder;
+    write_file(folder / "a.bin", "abc");
+    const auto read = [](const data::Files& files) { return values_of(data::fixed_length_records(files, 1)); };
+    CHECK_ERROR(read(folder / "*.bin"), "*.bin", "list_files");
+    CHECK_ERROR(read(folder.path()), "but a folder");
+    CHECK_ERROR(read("/dev/null"), "a pipe or a device");
+    CHECK_ERROR(read(data::list_files(folder.path()).batch(1)), "fixed_length_records", "batched");
+}
+
 TEST_CASE("decode_raw reads either byte order, at any alignment, along the last axis") {
     const Tensor bytes = tensor({9, 0, 0, 128, 63, 0, 0, 0, 192}, u8)[Slice(1)];
     CHECK_THAT(data::decode_raw(bytes, f32), equals(tensor({1.F, -2.F})));

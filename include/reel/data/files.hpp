@@ -83,10 +83,10 @@ Ref<Source> read_files(const char* name, const Shape& settings, const data::File
 } // namespace reel
 
 #if REEL_DEFINITIONS
-#include <reel/data/counting.hpp>
 #include <reel/io/file.hpp>
 
 #include <glob.h>
+#include <zlib.h>
 
 namespace reel {
 namespace detail::pipeline {
@@ -116,7 +116,10 @@ struct ReadFiles final : Stream {
         while (!reader || !read(element)) {
             reader.reset();
             if (!paths->next(element)) return false;
-            path = data::text_of(component_of(element, 0));
+            const Tensor text = component_of(element, 0);
+            if (text.dtype() != u8 || text.rank() != 1)
+                fail(name, "a path is u8 along one axis, not ", text.dtype(), " ", text.shape(), "; was it batched?");
+            path = data::text_of(text);
             if (path.find('\0') != std::string::npos)
                 fail(name, "the path ", path.c_str(), " is followed by a zero byte; was it padded in a batch?");
             calls = 0;
@@ -140,10 +143,43 @@ struct ReadFiles final : Stream {
     }
 };
 
+/// A template only so that other programs do not compile it.
+template <class Paths>
+struct ListedPaths final : Stream {
+    const Paths& paths;
+    int64_t checksum, index = 0;
+
+    ListedPaths(const Paths& list, int64_t sum) : paths(list), checksum(sum) {}
+    bool advance(Element& element) override {
+        if (index == std::ssize(paths)) return false;
+        element = element_from("files", data::bytes_of(paths[index++]));
+        return true;
+    }
+    /// A position names its open file, so one from another list would read that list's data.
+    void exchange(Archive& archive) override {
+        if (paths.empty()) return;
+        std::string saved_first = paths[0];
+        int64_t saved_checksum = checksum;
+        archive.text(saved_first);
+        archive.number(saved_checksum);
+        if (saved_checksum != checksum)
+            fail("restore", "the position was saved from other paths: they start with ", saved_first,
+                 ", and this dataset's with ", paths[0], "; all must be the same");
+        archive.number(index, 0, std::ssize(paths));
+    }
+};
+
 REEL_BEGIN_OPS(Files)
 REEL_OP(Ref<Source>) paths_source(const std::vector<std::string>& paths) {
-    return counting("files", paths.size(), std::ssize(paths),
-                    [paths](int64_t index) { return element_from("files", data::bytes_of(paths[index])); });
+    uLong checksum = 0;
+    for (const std::string& path : paths) {
+        if (path.find('*') != std::string::npos && ::access(path.c_str(), F_OK) != 0)
+            fail("files", "no file is called \"", path, "\"; for a pattern, give the reader data::list_files(pattern)");
+        checksum = ::crc32_z(checksum, reinterpret_cast<const Bytef*>(path.c_str()), path.size() + 1);
+    }
+    return new_stage("files", paths.size(), {}, std::ssize(paths), [paths, checksum](const Source&, const Context&) {
+        return new ListedPaths(paths, static_cast<int64_t>(checksum));
+    });
 }
 
 REEL_OP(Ref<Source>) read_files(const char* name, const Shape& settings, const data::Files& files, const OpenFile& open,

@@ -58,7 +58,9 @@ public:
     explicit InputFile(FileName name) : name_(name), file_(::open(name.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
         struct stat status{};
         if (file_.number < 0 || ::fstat(file_.number, &status) != 0) name.fail_with_errno("open it");
-        if (!S_ISREG(status.st_mode)) name.fail("is not a regular file; is it a folder?");
+        if (!S_ISREG(status.st_mode))
+            name.fail("is not a regular file but ",
+                      S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device; save its content to a file");
         size_ = status.st_size;
     }
 
