@@ -16,6 +16,10 @@ data_tests = executable(
   override_options: ['optimization=0'],
 )
 test('data', data_tests)
+test(
+  'data-exit',
+  executable('exit-in-a-pass', 'exit_in_a_pass.cpp', dependencies: reel_dep, override_options: ['optimization=0']),
+)
 
 python = find_program('python3')
 with_tensorflow = ['-m', 'tools.with_tensorflow']

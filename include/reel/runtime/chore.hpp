@@ -55,6 +55,7 @@ private:
 #if REEL_DEFINITIONS
 #include <reel/runtime/spin_lock.hpp>
 
+#include <cstdlib>
 #include <mutex>
 
 namespace reel::detail {
@@ -69,6 +70,7 @@ public:
         if (!chore.listed_) list(chore);
         const int hands = hands_ + takers_;
         lock.unlock();
+        [[maybe_unused]] static const int closes_at_exit = std::atexit([] { instance().close(); });
         Team::instance().summon(hands, [] { return instance().take_step(nullptr); });
     }
 
@@ -90,11 +92,12 @@ public:
         Chore* chore = first_;
         while (chore && waiting && !feeds(*chore, *waiting)) chore = chore->next_;
         if (!chore) return false;
+        // Counted first, so that `close` either sees this step or prevents it.
+        if (++takers_; closed_ && !waiting) return --takers_, false;
         unlist(*chore);
         if (chore->hands_ > 1) list(*chore);
         const uint64_t offers = chore->offers_;
         ++chore->takers_;
-        ++takers_;
         lock.unlock();
         const bool worked = chore->step();
         lock.lock();
@@ -121,6 +124,15 @@ public:
     }
 
 private:
+    /// `exit` destroys the program's globals but no iterator on the stack, whose steps may be using them. The wait has
+    /// an end, because a step may be blocked, or be the one that called `exit`.
+    void close() {
+        constexpr int64_t patience_microseconds = 2'000'000;
+        closed_ = true;
+        const int64_t deadline = Team::microseconds() + patience_microseconds;
+        for (int turns = 0; takers_ > 0 && Team::microseconds() < deadline;) wait(turns);
+    }
+
     static bool feeds(const Chore& chore, const Chore& other) {
         return chore.parent_ && (chore.parent_ == &other || feeds(*chore.parent_, other));
     }
@@ -152,7 +164,9 @@ private:
     std::atomic<Chore*> first_ = nullptr;
     Chore* last_ = nullptr;
     /// Threads that the listed chores could use, and threads that are in a step.
-    int hands_ = 0, takers_ = 0;
+    int hands_ = 0;
+    std::atomic<int> takers_ = 0;
+    std::atomic<bool> closed_ = false;
 };
 
 REEL_DEFINE void Chore::offer() {
