@@ -34,10 +34,11 @@ public:
     using V = Lanes<T>;
     static constexpr int64_t band = V::size;
 
-    /// The widths are in elements.
-    BandResizer(const Taps<T>& down, const Taps<T>& across, int64_t from_width, int64_t to_width, int64_t depth)
-        : down_(down), across_(across), depth_(depth), to_width_(to_width), columns_(round_up(from_width, band)),
-          results_(to_width) {}
+    /// `to` has the depth of `from`, or 1 to have the channels one after another.
+    BandResizer(const Taps<T>& down, const Taps<T>& across, const Planes& from, const Planes& to)
+        : down_(down), across_(across), depth_(from.depth), pixels_(to.cols), pixel_step_(to.depth),
+          channel_step_(to.depth == depth_ ? 1 : pixels_), columns_(round_up(from.cols * depth_, band)),
+          results_(pixels_ * depth_) {}
 
     /// Vector i holds element i of the `rows` of the resized plane, plus `bias`. It lasts until the next call.
     V* columns(Matrix<In> from, Range rows, T bias) const {
@@ -86,9 +87,9 @@ private:
 
     template <int channels>
     void sum_columns(int64_t first_channel, T bias) const {
-        const int64_t depth = depth_, pixels = to_width_ / depth;
-        V* target = results_.data() + first_channel;
-        for (int64_t pixel = 0; pixel < pixels; ++pixel, target += depth) {
+        const int64_t depth = depth_, pixels = pixels_, pixel_step = pixel_step_, channel_step = channel_step_;
+        V* target = results_.data() + first_channel * channel_step;
+        for (int64_t pixel = 0; pixel < pixels; ++pixel, target += pixel_step) {
             const Range sources = across_.range(pixel);
             const T* const weights = across_.weights(pixel);
             const V* column = columns_.data() + sources.begin * depth + first_channel;
@@ -100,12 +101,12 @@ private:
                 for (int c = 0; c < channels; ++c) sums[c] = fma(V(weights[tap]), column[c], sums[c]);
             }
 #pragma GCC unroll 3
-            for (int c = 0; c < channels; ++c) target[c] = sums[c];
+            for (int c = 0; c < channels; ++c) target[c * channel_step] = sums[c];
         }
     }
 
     const Taps<T>&down_, &across_;
-    int64_t depth_, to_width_;
+    int64_t depth_, pixels_, pixel_step_, channel_step_;
     Scratch<V> columns_, results_;
 };
 
@@ -136,21 +137,25 @@ void store_band(Matrix<Out> to, Lanes<T>* columns) {
 }
 
 /// For u8, f32 and f64. With `adjoint`, `out` has the stretches' source size, and `x` their resized size.
+/// `out` may have planes where `x` is interleaved.
 template <class Element>
 void resize_filtered(const View& out, const View& x, ImageAxes axes, Stretch down, Stretch across, bool adjoint) {
     using T = std::conditional_t<std::is_floating_point_v<Element>, Element, float>;
     constexpr int64_t band = Lanes<T>::size;
     constexpr T rounding = std::is_floating_point_v<Element> ? 0 : 0.5;
-    const Planes to(out, axes, axes.interleaved(x)), from(x, axes, axes.interleaved(x));
+    const Planes to(out, axes, axes.interleaved(x) && axes.interleaved(out)), from(x, axes, axes.interleaved(x));
     const Taps<T> row_taps(down, adjoint), col_taps(across, adjoint);
-    const int64_t bands = ceil_div(to.rows, band), count = to.images() * to.per_image * bands;
+    const int64_t bands = ceil_div(to.rows, band), count = to.images() * from.per_image * bands;
     parallel_for(count, 4 * grain_elements * count / (out.numel + x.numel), [&](Range range) {
-        const BandResizer<T, Element> resizer(row_taps, col_taps, from.cols * from.depth, to.cols * to.depth, to.depth);
+        const BandResizer<T, Element> resizer(row_taps, col_taps, from, to);
+        const int64_t width = to.cols * to.depth;
         for (int64_t i = range.begin; i < range.end; ++i) {
-            const int64_t image = i / bands / to.per_image, plane = i / bands % to.per_image, top = i % bands * band;
+            const int64_t image = i / bands / from.per_image, plane = i / bands % from.per_image,
+                          top = i % bands * band;
             const Range rows{top, std::min(top + band, to.rows)};
-            store_band(to.plane<Element>(image, plane).block(rows, {0, to.cols * to.depth}),
-                       resizer.columns(from.plane<Element>(image, plane), rows, rounding));
+            Lanes<T>* const columns = resizer.columns(from.plane<Element>(image, plane), rows, rounding);
+            for (int64_t part = 0; part < from.depth / to.depth; ++part)
+                store_band(to.plane<Element>(image, plane + part).block(rows, {0, width}), columns + part * width);
         }
     });
 }

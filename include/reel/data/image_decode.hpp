@@ -8,6 +8,8 @@
 #include <reel/io/png_reader.hpp>
 #include <reel/ops/shape.hpp>
 
+#include <cmath>
+
 namespace reel {
 namespace image {
 
@@ -21,8 +23,11 @@ inline constexpr int as_stored = 0;
 inline constexpr int64_t default_max_pixels = int64_t{1} << 28;
 
 struct DecodeOptions {
-    /// As `resize` does by default. Without a size, the image keeps its own.
+    /// Bilinear and antialiased, as `resize` is by default. Without a size, the image keeps its own.
     Size size = {};
+    /// Decodes a large JPEG in full before resizing it. Otherwise libjpeg does part of the shrinking, which is faster
+    /// and changes the result a little.
+    bool exact_resize = false;
     /// Grey, grey and alpha, RGB or RGBA.
     int channels = 3;
     /// Turns the image upright, as a viewer shows it, before any resizing.
@@ -58,6 +63,7 @@ inline void check_options(const char* op, const image::DecodeOptions& options) {
                                                           {"version https://git-lfs", "a Git LFS pointer"}};
     for (const auto& [start, format] : others)
         if (bytes.starts_with(start)) name.fail("is not PNG or JPEG, but ", format, "; convert or replace it");
+    if (bytes.find("ftyp") == 4) name.fail("is not PNG or JPEG, but HEIC, AVIF or a video; convert or replace it");
     name.fail("is not PNG or JPEG: it has the signature of neither at byte 0");
 }
 
@@ -85,23 +91,41 @@ inline Tensor with_channels(const Tensor& pixels, int64_t channels) {
     return result;
 }
 
+inline bool is_sideways(int orientation) { return orientation > 4; }
+
+inline Tensor upright(Tensor x, int orientation) {
+    constexpr image::Layout layout = image::Layout::channels_first;
+    if (is_sideways(orientation)) x = contiguous(transpose(x, 1, 2));
+    if (orientation % 4 >= 2) x = image::flip_left_right(x, {layout});
+    if (orientation % 4 == 3 || orientation % 4 == 0) x = image::flip_up_down(x, {layout});
+    return x;
+}
+
+inline image::Size size_before_turning(const image::DecodeOptions& options, std::string_view exif) {
+    const bool turns = options.apply_exif_orientation && is_sideways(exif_orientation(exif));
+    return turns ? image::Size{options.size.width, options.size.height} : options.size;
+}
+
 inline Tensor decode_image(FileName name, std::string_view bytes, const image::DecodeOptions& options) {
     check_options(name.op, options);
     const EncodedImage file{name, bytes, options.max_pixels, options.allow_damage};
     if (!has_image_signature(bytes)) refuse_format(name, bytes);
-    const DecodedImage stored = bytes.starts_with(png_signature) ? PngReader(file).read() : JpegReader(file).read();
+    const auto least_size = [&](std::string_view exif) {
+        // libjpeg shrinks by averaging squares, which alone would alias. So the resize is left at least this factor.
+        constexpr double margin = 1.5;
+        const auto [height, width] = size_before_turning(options, exif);
+        if (options.exact_resize || height == 0) return std::pair{HUGE_VAL, HUGE_VAL};
+        return std::pair{margin * static_cast<double>(height), margin * static_cast<double>(width)};
+    };
+    const DecodedImage stored =
+        bytes.starts_with(png_signature) ? PngReader(file).read() : JpegReader(file).read(least_size);
 
-    constexpr image::Layout layout = image::Layout::channels_first;
-    const int orientation = options.apply_exif_orientation ? exif_orientation(stored.exif) : 1;
-    const bool sideways = orientation > 4;
     // Grey is resized before it is repeated.
     const bool widens = stored.pixels.size(0) < options.channels && stored.pixels.size(0) != 2;
     Tensor x = widens ? stored.pixels : with_channels(stored.pixels, options.channels);
-    if (const auto [height, width] = options.size; height > 0)
-        x = image::resize(x, sideways ? width : height, sideways ? height : width, {.layout = layout});
-    if (sideways) x = contiguous(transpose(x, 1, 2));
-    if (orientation % 4 >= 2) x = image::flip_left_right(x, {layout});
-    if (orientation % 4 == 3 || orientation % 4 == 0) x = image::flip_up_down(x, {layout});
+    if (const auto [height, width] = size_before_turning(options, stored.exif); height > 0)
+        x = resize_decoded(x, stored.rows, stored.cols, height, width);
+    if (options.apply_exif_orientation) x = upright(x, exif_orientation(stored.exif));
     return with_channels(x, options.channels);
 }
 

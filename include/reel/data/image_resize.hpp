@@ -19,6 +19,14 @@ struct ResizeOptions {
 
 } // namespace reel::image
 
+namespace reel::detail {
+
+/// Resizes the top left `rows` x `cols` of a decoded u8 [C, H, W], which may end inside its last pixels. The result is
+/// contiguous, which costs nothing here, and spares a batch the sorting of the channels.
+Tensor resize_decoded(const Tensor& x, double rows, double cols, int64_t height, int64_t width);
+
+} // namespace reel::detail
+
 #if REEL_DEFINITIONS
 #include <reel/cpu/resize.hpp>
 
@@ -49,6 +57,17 @@ Tensor apply_resize(const Tensor& x, const Attributes& attributes) {
         .gradient = [](const Backward& b, int) { return apply_resize<!adjoint>(b.upstream, back_to_input_size(b)); }};
     return apply_to_images(op, x, attributes);
 }
+
+REEL_BEGIN_OPS(ResizeDecoded)
+REEL_OP(Tensor) resize_decoded(const Tensor& x, double rows, double cols, int64_t height, int64_t width) {
+    if (height == x.size(1) && width == x.size(2)) return x;
+    Tensor result(new_array({x.size(0), height, width}, u8));
+    constexpr cpu::Filter filter = cpu::Filter::antialiased;
+    cpu::resize_filtered<std::uint8_t>(result.layout(), x.layout(), {.height = 1, .channel = 0},
+                                       {x.size(1), height, filter, rows}, {x.size(2), width, filter, cols}, false);
+    return result;
+}
+REEL_END_OPS(ResizeDecoded)
 
 } // namespace detail
 

@@ -11,8 +11,9 @@
 namespace reel::data {
 
 struct ImageFolderOptions {
-    /// These five are those of `image::DecodeOptions`.
+    /// These six are those of `image::DecodeOptions`.
     image::Size size = {};
+    bool exact_resize = false;
     int channels = 3;
     bool apply_exif_orientation = false;
     bool allow_damage = false;
@@ -70,8 +71,9 @@ private:
     static Dataset<2> decoding(const std::shared_ptr<const Contents>& contents) {
         using namespace detail::pipeline;
         const ImageFolderOptions& given = contents->options;
-        const image::DecodeOptions options{given.size, given.channels, given.apply_exif_orientation, given.allow_damage,
-                                           given.max_pixels};
+        const image::DecodeOptions options{given.size,         given.exact_resize,
+                                           given.channels,     given.apply_exif_orientation,
+                                           given.allow_damage, given.max_pixels};
         detail::check_options("image_folder", options);
         const int64_t count = std::ssize(contents->paths);
         Dataset<1> positions = from_tensor_slices(arange(count));

@@ -37,6 +37,8 @@ struct DecodedImage {
     Tensor pixels;
     /// The TIFF structure of the Exif data, if any.
     std::string exif = {};
+    /// The image's extent in those pixels. If it was shrunk in decoding, it may end inside the last row and column.
+    double rows = static_cast<double>(pixels.size(1)), cols = static_cast<double>(pixels.size(2));
 };
 
 /// Uninitialised u8 [C, H, W], whose channels lie side by side.

@@ -4,6 +4,7 @@
 #include <reel/io/image_file.hpp>
 
 #include <cstdio> // jpeglib.h needs it first
+#include <span>
 
 #include <jpeglib.h>
 // After it, since the numbers of the messages depend on its settings.
@@ -24,7 +25,9 @@ public:
     JpegReader& operator=(const JpegReader&) = delete;
     ~JpegReader() { jpeg_destroy_decompress(&jpeg_); }
 
-    DecodedImage read() {
+    /// The image may shrink, which saves time, as far as the height and width that `least_size(exif)` gives.
+    template <class F>
+    DecodedImage read(const F& least_size) {
         call([&] {
             jpeg_create_decompress(&jpeg_);
             jpeg_.progress = &progress_;
@@ -42,16 +45,32 @@ public:
         if (jpeg_.out_color_space == JCS_UNKNOWN)
             file_.name.fail("has ", jpeg_.num_components, " components, which are not grey, RGB or CMYK");
 
-        DecodedImage image{{}, exif()}; // the markers go with the last scanline
-        image.pixels = read_scanlines();
-        return image;
+        const std::string tiff = exif(); // the markers go with the last scanline
+        const auto [least_height, least_width] = least_size(tiff);
+        const double factor = shrink(least_height, least_width);
+        return {read_scanlines(), tiff, jpeg_.image_height / factor, jpeg_.image_width / factor};
     }
 
 private:
+    /// Gives the factor that it has set. Only powers of two have vector code in libjpeg.
+    double shrink(double least_height, double least_width) {
+        // Chroma counts too: in 4:2:2 it stays half as wide as the rest.
+        const auto is_large_enough = [&](const jpeg_component_info& plane) {
+            return plane.downsampled_height >= least_height && plane.downsampled_width >= least_width;
+        };
+        jpeg_.scale_num = 1;
+        for (const int factor : {8, 4, 2, 1}) {
+            jpeg_.scale_denom = factor;
+            call([&] { jpeg_calc_output_dimensions(&jpeg_); });
+            if (std::ranges::all_of(std::span(jpeg_.comp_info, jpeg_.num_components), is_large_enough)) break;
+        }
+        return jpeg_.output_width < jpeg_.image_width ? jpeg_.scale_denom : 1; // lossless JPEG ignores it
+    }
+
     Tensor read_scanlines() {
         const bool inks = jpeg_.out_color_space == JCS_CMYK;
-        const int64_t width = jpeg_.image_width, channels = std::min(jpeg_.num_components, 3);
-        Tensor pixels = new_interleaved_image(channels, jpeg_.image_height, width);
+        const int64_t width = jpeg_.output_width, channels = std::min(jpeg_.num_components, 3);
+        Tensor pixels = new_interleaved_image(channels, jpeg_.output_height, width);
         const Scratch<JSAMPLE> ink_row(inks ? 4 * width : 0);
         call([&] {
             jpeg_start_decompress(&jpeg_);

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 SKIPPED = 77
@@ -47,8 +47,9 @@ class Reel:
         self.process.stdout.readinto(result)
         return result
 
-    def decode(self, contents: bytes, channels: int = 3, size: tuple = (0, 0), upright: bool = False) -> np.ndarray:
-        return self.ask("decode", contents, channels, *size, int(upright))
+    def decode(self, contents: bytes, channels: int = 3, size: tuple = (0, 0), **flags: bool) -> np.ndarray:
+        given = [int(flags.get(name, False)) for name in ["upright", "exact", "allow_damage"]]
+        return self.ask("decode", contents, channels, *size, *given)
 
     def resize(self, x: np.ndarray, size: tuple, mode: int, antialias: bool) -> np.ndarray:
         return self.ask("resize", x.tobytes(), x.dtype, *x.shape, *size, mode, int(antialias))
@@ -69,6 +70,29 @@ def picture(height: int, width: int, mode: str = "RGB", noise: int = 40) -> Imag
     if mode == "CMYK":
         return Image.frombytes(mode, (width, height), pixels.tobytes())
     return Image.fromarray(pixels).convert(mode)
+
+
+def photo(height: int, width: int) -> Image.Image:
+    """As in nature, every octave has the same contrast, and brightness varies more than colour."""
+    pixels = np.full((height, width, 3), 128.0)
+    for cell in [1, 2, 4, 8, 16, 32, 64]:
+        shape = height // cell + 1, width // cell + 1
+        octave = random.normal(0, 20, (*shape, 1)) + random.normal(0, 8, (*shape, 3))
+        pixels += tf.image.resize(octave, (height, width)).numpy()
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def drawing(height: int, width: int) -> Image.Image:
+    """Boxes, thin lines and text in pure colours on white."""
+    image = Image.new("RGB", (width, height), "white")
+    pen = ImageDraw.Draw(image)
+    for _ in range(12):
+        points = [(int(x), int(y)) for x, y in random.integers(0, [width, height], (4, 2))]
+        colours = [tuple(colour) for colour in (255 * random.integers(0, 2, (3, 3))).tolist()]
+        pen.rectangle([points[0], (points[0][0] + width // 6, points[0][1] + height // 6)], colours[0])
+        pen.line(points[1:3], colours[1])
+        pen.text(points[3], "Sharp edges", colours[2])
+    return image
 
 
 def saved(image: Image.Image, kind: str, **options: object) -> bytes:
@@ -151,8 +175,31 @@ def check_jpeg(reel: Reel) -> None:
     files["stray bytes in the header"] = plain[:20] + b"xyz" + plain[20:]
     for (name, contents), channels in itertools.product(files.items(), MODES):
         same(reel.decode(contents, channels), opened(contents, channels), (name, channels))
-    for size in [(224, 224), (30, 50), (90, 17)]:
+    for size in [(224, 224), (31, 20), (90, 17), (1, 41), (90, 120)]:
         same(reel.decode(plain, size=size), opened(plain).resize(size[::-1], Image.BILINEAR), size, 1)
+
+
+def check_shrinking(reel: Reel) -> None:
+    """The bounds are those of docs/images.md. Each factor is tried where it starts, which is where it errs most."""
+    size = height, width = 48, 64
+    kinds = [{"subsampling": "4:2:0"}, {"subsampling": "4:2:2"}, {"subsampling": "4:4:4", "progressive": True}]
+    for factor, (below, beside), options in itertools.product([3, 6, 12], [(0, 0), (1, 3), (7, 5)], kinds):
+        stored = factor * height + below, factor * width + beside
+        for image, mean, most in [(photo(*stored), 2, 15), (drawing(*stored), 5, 70)]:
+            contents = saved(image, "JPEG", quality=90, **options)
+            expected = reel.resize(reel.decode(contents), size, 0, True)
+            same(reel.decode(contents, size=size, exact=True), expected, (stored, options))
+            error = np.abs(reel.decode(contents, size=size).astype(int) - expected)
+            assert error.mean() <= mean and error.max() <= most, (stored, options, error.mean(), error.max())
+            assert error.any() == (factor > 3 or options["subsampling"] != "4:2:2"), (stored, options)
+    for mode, channels in itertools.product(["L", "RGB", "CMYK"], MODES):
+        contents = saved(photo(150, 200).convert(mode), "JPEG")
+        same(reel.decode(contents, channels, size), reel.decode(contents, channels, size, exact=True), mode, 15)
+    # The size is that of the upright image, whose width here leaves no room for shrinking.
+    exif = Image.Exif()
+    exif[0x112] = 6
+    turned = saved(picture(30, 200), "JPEG", exif=exif)
+    same(reel.decode(turned, 3, (5, 30), upright=True), reel.decode(turned, 3, (5, 30), upright=True, exact=True), 6)
 
 
 def check_orientation(reel: Reel) -> None:
@@ -163,7 +210,7 @@ def check_orientation(reel: Reel) -> None:
         upright = ImageOps.exif_transpose(Image.open(io.BytesIO(contents)))
         same(reel.decode(contents), opened(contents), (kind, orientation))
         same(reel.decode(contents, upright=True), upright, (kind, orientation))
-        same(reel.decode(contents, 3, (9, 14), True), upright.resize((14, 9), Image.BILINEAR), (kind, orientation), 1)
+        same(reel.decode(contents, 3, (9, 14), upright=True), upright.resize((14, 9), Image.BILINEAR), orientation, 1)
 
 
 def check_damage(reel: Reel) -> None:
@@ -185,6 +232,7 @@ def check_damage(reel: Reel) -> None:
     assert "allow_damage" in reel.refusal(baseline[:3000] + baseline[-2:])
     assert "allow_damage" in reel.refusal(baseline[:-2] + baseline[-90:])
     assert "allow_damage" in reel.refusal(restarting.replace(b"\xff\xd2", b"\xff\xd5", 1))
+    same(reel.decode(baseline[:3000], allow_damage=True)[:8], np.asarray(opened(baseline))[:8], "before the cut")
     frame = baseline.index(b"\xff\xc0") + 5
     assert "claims 65000 x 65000" in reel.refusal(baseline[:frame] + b"\xfd\xe8" * 2 + baseline[frame + 4 :])
     assert "claims" in reel.refusal(png(2**31 - 1, 2**31 - 1, 8, 6, zlib.compress(bytes(999))))
@@ -193,6 +241,7 @@ def check_damage(reel: Reel) -> None:
     for extra in [b"", b"more"]:
         assert "corrupt" in reel.refusal(png(1, 1, 8, 0, zlib.compress(b"\0\7" + extra)[:-4] + bytes(4)))
     assert "GIF" in reel.refusal(saved(image, "GIF"))
+    assert "HEIC" in reel.refusal(b"\0\0\0\x18ftypheic" + bytes(12))
     assert "empty" in reel.refusal(b"")
 
 
@@ -221,7 +270,7 @@ def main() -> int:
     records = Path(os.environ.get("REEL_TEST_DATA", ""), "tfrecord", "cifar10_test.tfrecord")
     with tempfile.TemporaryDirectory() as folder:
         reel = Reel(sys.argv[1], Path(folder))
-        for check in [check_png, check_jpeg, check_orientation, check_damage, check_resize]:
+        for check in [check_png, check_jpeg, check_shrinking, check_orientation, check_damage, check_resize]:
             check(reel)
         if records.exists():
             check_records(reel, records)

@@ -24,7 +24,8 @@ Tensor result_of(std::istream& job) {
     job >> action >> path;
     if (action == "decode") {
         image::DecodeOptions options;
-        job >> options.channels >> options.size.height >> options.size.width >> options.apply_exif_orientation;
+        job >> options.channels >> options.size.height >> options.size.width >> options.apply_exif_orientation >>
+            options.exact_resize >> options.allow_damage;
         return permute(io::read_image(path, options), {1, 2, 0});
     }
     const Tensor x = read_raw(path, job);

@@ -46,6 +46,7 @@ TEST_CASE("an image comes back as it was written") {
     CHECK_ERROR(io::read_image(folder / "x.png", {.size = {4}}), "4 x 0");
     CHECK_ERROR(io::read_image(folder / "x.png", {.channels = 5}), "channels");
     CHECK_ERROR(image::decode(x), "one axis");
+    CHECK_ERROR(io::write_png(folder / "x.png", unsqueeze(x, 0)), "write_png", "x[i]");
 }
 
 TEST_CASE("image_folder finds the images of a folder as people keep it") {

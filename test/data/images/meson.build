@@ -27,7 +27,7 @@ test(
   ),
 )
 
-images_convert = executable('images-convert', 'convert.cpp', dependencies: reel_images_dep, override_options: ['optimization=2'])
+images_convert = executable('images-convert', 'convert.cpp', dependencies: reel_images_dep, override_options: ['optimization=0'])
 test(
   'data-images-peer',
   python,
