@@ -138,7 +138,8 @@ private:
     std::mutex mutex_;
 };
 
-REEL_DEFINE void run_forgetfully(const Rerun& run, Rerun rerun) {
+REEL_BEGIN_OPS(Checkpoint)
+REEL_OP(void) run_forgetfully(const Rerun& run, Rerun rerun) {
     if (!recording) return void(run());
     std::vector<uint64_t> keys;
     const auto log = [&, outer = key_source](const Generator& generator, uint64_t& key) {
@@ -155,6 +156,7 @@ REEL_DEFINE void run_forgetfully(const Rerun& run, Rerun rerun) {
         node.ensure_extras().recompute = [recomputation, place] { return recomputation->take_twin(place); };
     }
 }
+REEL_END_OPS(Checkpoint)
 
 } // namespace reel::detail
 #endif

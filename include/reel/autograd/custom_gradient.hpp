@@ -79,8 +79,9 @@ inline std::vector<Tensor> custom_gradients(const CustomBackward& backward, cons
     return gradients;
 }
 
-REEL_DEFINE Tensor attach_gradient(std::string_view name, const Tensor& result, const std::vector<Tensor>& inputs,
-                                   CustomBackward backward, bool reads_output) {
+REEL_BEGIN_OPS(CustomGradient)
+REEL_OP(Tensor) attach_gradient(std::string_view name, const Tensor& result, const std::vector<Tensor>& inputs,
+                                CustomBackward backward, bool reads_output) {
     std::vector<const Tensor*> sources;
     bool tracked = false;
     for (const Tensor& input : inputs) {
@@ -103,6 +104,7 @@ REEL_DEFINE Tensor attach_gradient(std::string_view name, const Tensor& result, 
     };
     return Tensor(result.array(), std::move(node));
 }
+REEL_END_OPS(CustomGradient)
 
 } // namespace reel::detail
 #endif

@@ -48,7 +48,7 @@ template <class F>
 ListFunction of_first(F& f) {
     return [&f](const Tensors& x) -> Tensor { return f(x[0]); };
 }
-inline Evaluated<Tensor> first_product(const Evaluated<Tensors>& all) { return {all.output, all.product[0]}; }
+REEL_ON_DEMAND Evaluated<Tensor> first_product(const Evaluated<Tensors>& all) { return {all.output, all.product[0]}; }
 
 } // namespace detail
 
@@ -167,12 +167,13 @@ public:
     Tensor any_upstream() const { return Variable(zeros(y.shape(), y.dtype())); }
 };
 
-inline Shape end_to_end(Shape first, const Shape& second) {
+REEL_ON_DEMAND Shape end_to_end(Shape first, const Shape& second) {
     for (const int64_t size : second) first.push_back(size);
     return first;
 }
 
-REEL_DEFINE Tensors pulled_back(const Tensor& y, const Tensors& x, const Tensor& upstream, bool create_graph) {
+REEL_BEGIN_OPS(Derivatives)
+REEL_OP(Tensors) pulled_back(const Tensor& y, const Tensors& x, const Tensor& upstream, bool create_graph) {
     if (y.requires_grad())
         return grad(
             y, x, {.grad_output = upstream, .retain_graph = true, .create_graph = create_graph, .allow_unused = true});
@@ -181,7 +182,7 @@ REEL_DEFINE Tensors pulled_back(const Tensor& y, const Tensors& x, const Tensor&
     return nothing;
 }
 
-REEL_DEFINE Tensors jacobian_by_rows(const Tensor& y, const Tensors& x, bool create_graph) {
+REEL_OP(Tensors) jacobian_by_rows(const Tensor& y, const Tensors& x, bool create_graph) {
     const int64_t count = y.numel();
     Tensors blocks;
     for (const Tensor& input : x) // first, so that a result too large for memory is refused at once
@@ -202,8 +203,8 @@ REEL_DEFINE Tensors jacobian_by_rows(const Tensor& y, const Tensors& x, bool cre
     return blocks;
 }
 
-REEL_DEFINE Evaluated<Tensors> vjp_of(const ListFunction& f, const Tensors& x, const Tensor& v,
-                                      DerivativeOptions options) {
+REEL_OP(Evaluated<Tensors>) vjp_of(const ListFunction& f, const Tensors& x, const Tensor& v,
+                                   DerivativeOptions options) {
     const Evaluation at("vjp", f, x, options.create_graph);
     if (!v.defined() && at.y.numel() != 1)
         fail("vjp", "the output has shape ", at.y.shape(), ", so it needs a vector of that shape");
@@ -212,20 +213,20 @@ REEL_DEFINE Evaluated<Tensors> vjp_of(const ListFunction& f, const Tensors& x, c
     return {at.output(), pulled_back(at.y, at.x, v, at.create_graph)};
 }
 
-REEL_DEFINE Evaluated<Tensor> jvp_of(const ListFunction& f, const Tensors& x, const Tensors& v,
-                                     DerivativeOptions options) {
+REEL_OP(Evaluated<Tensor>) jvp_of(const ListFunction& f, const Tensors& x, const Tensors& v,
+                                  DerivativeOptions options) {
     const Evaluation at("jvp", f, x, options.create_graph);
     const Tensor u = at.any_upstream();
     return {at.output(), pulled_back(at.dot(pulled_back(at.y, at.x, u, true), v), {u}, {}, at.create_graph)[0]};
 }
 
-REEL_DEFINE Evaluated<Tensors> hvp_of(const ListFunction& f, const Tensors& x, const Tensors& v,
-                                      DerivativeOptions options) {
+REEL_OP(Evaluated<Tensors>) hvp_of(const ListFunction& f, const Tensors& x, const Tensors& v,
+                                   DerivativeOptions options) {
     const Evaluation at("hvp", f, x, options.create_graph);
     return {at.output(), pulled_back(at.dot(at.gradient(), v), at.x, {}, at.create_graph)};
 }
 
-REEL_DEFINE Tensors jacobian_of(const ListFunction& f, const Tensors& x, JacobianOptions options) {
+REEL_OP(Tensors) jacobian_of(const ListFunction& f, const Tensors& x, JacobianOptions options) {
     const Evaluation at("jacobian", f, x, options.create_graph);
     if (!options.forward_mode) return jacobian_by_rows(at.y, at.x, at.create_graph);
     const Tensor u = at.any_upstream();
@@ -237,12 +238,13 @@ REEL_DEFINE Tensors jacobian_of(const ListFunction& f, const Tensors& x, Jacobia
     return blocks;
 }
 
-REEL_DEFINE std::vector<Tensors> hessian_of(const ListFunction& f, const Tensors& x, DerivativeOptions options) {
+REEL_OP(std::vector<Tensors>) hessian_of(const ListFunction& f, const Tensors& x, DerivativeOptions options) {
     const Evaluation at("hessian", f, x, options.create_graph);
     std::vector<Tensors> blocks;
     for (const Tensor& gradient : at.gradient()) blocks.push_back(jacobian_by_rows(gradient, at.x, at.create_graph));
     return blocks;
 }
+REEL_END_OPS(Derivatives)
 
 } // namespace reel::detail
 #endif

@@ -76,8 +76,8 @@ private:
 };
 
 /// Describes the first wrong entry. `names` are the variables' positions among the user's inputs.
-inline std::string first_mismatch(const std::function<Tensor()>& f, const std::vector<Variable>& variables,
-                                  const std::vector<size_t>& names, const GradcheckOptions& options) {
+REEL_ON_DEMAND std::string first_mismatch(const std::function<Tensor()>& f, const std::vector<Variable>& variables,
+                                          const std::vector<size_t>& names, const GradcheckOptions& options) {
     const Tensor y = f();
     if (y.dtype() != f64)
         fail("gradcheck", "the function must return f64, not ", y.dtype(), "; convert all that it uses");
@@ -114,8 +114,8 @@ inline std::function<Tensor()> gradient_function(const std::function<Tensor()>& 
     };
 }
 
-inline bool check_gradients(std::function<Tensor()> f, const std::vector<Variable>& variables,
-                            const std::vector<size_t>& names, const GradcheckOptions& options) {
+REEL_ON_DEMAND bool check_gradients(std::function<Tensor()> f, const std::vector<Variable>& variables,
+                                    const std::vector<size_t>& names, const GradcheckOptions& options) {
     if (variables.empty()) fail("gradcheck", "there is no floating-point input to check");
     if (!(options.eps > 0 && options.atol >= 0 && options.rtol >= 0 && options.order >= 1))
         fail("gradcheck", "eps and order must be positive, and atol and rtol not negative, but they are ", options.eps,
@@ -130,8 +130,9 @@ inline bool check_gradients(std::function<Tensor()> f, const std::vector<Variabl
     return true;
 }
 
-REEL_DEFINE bool gradcheck_variables(const std::function<Tensor()>& f, const std::vector<Variable>& variables,
-                                     const GradcheckOptions& options) {
+REEL_BEGIN_OPS(Gradcheck)
+REEL_OP(bool) gradcheck_variables(const std::function<Tensor()>& f, const std::vector<Variable>& variables,
+                                  const GradcheckOptions& options) {
     std::vector<size_t> names;
     for (const Variable& variable : variables) {
         if (variable.dtype() != f64)
@@ -142,7 +143,7 @@ REEL_DEFINE bool gradcheck_variables(const std::function<Tensor()>& f, const std
     return check_gradients(f, variables, names, options);
 }
 
-REEL_DEFINE bool gradcheck_tensors(const ListFunction& f, const Tensors& x, const GradcheckOptions& options) {
+REEL_OP(bool) gradcheck_tensors(const ListFunction& f, const Tensors& x, const GradcheckOptions& options) {
     std::vector<Variable> variables;
     std::vector<size_t> names;
     for (size_t i = 0; i < x.size(); ++i) {
@@ -157,6 +158,7 @@ REEL_DEFINE bool gradcheck_tensors(const ListFunction& f, const Tensors& x, cons
     };
     return check_gradients(at_variables, variables, names, options);
 }
+REEL_END_OPS(Gradcheck)
 
 } // namespace reel::detail
 #endif

@@ -64,18 +64,16 @@ void elementwise_kernel(const Call& call, const View& out) {
 }
 
 template <class Maths>
-inline constexpr Op elementwise_op = [] {
-    Op op{Maths::name, [](const Call& call) { return elementwise_layout(call, Maths::typing); },
-          elementwise_kernel<Maths>, Maths::gradient};
+constexpr Op op_of(const char* name = Maths::name) {
+    Op op{name, [](const Call& call) { return elementwise_layout(call, Maths::typing); }, elementwise_kernel<Maths>,
+          Maths::gradient};
     for (size_t i = 0; i < std::size(Maths::reads); ++i) op.reads[i] = Maths::reads[i];
     return op;
-}();
-
-/// The same op under another name in messages.
-constexpr Op renamed(Op op, const char* name) {
-    op.name = name;
-    return op;
 }
+
+/// Not constexpr, or GCC would compile its kernels wherever it is named, even in a template that is never used.
+template <class Maths>
+inline constinit const Op elementwise_op = op_of<Maths>();
 
 template <class Maths, class... Tensors>
 Tensor elementwise(const Tensors*... inputs) {

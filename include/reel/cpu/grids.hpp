@@ -21,7 +21,7 @@ private:
     double start_, end_, last_, step_, middle_;
 };
 
-inline void fill_powers(const View& out, double base, Spacing exponents) {
+REEL_ON_DEMAND void fill_powers(const View& out, double base, Spacing exponents) {
     const double logarithm = std::log(base);
     // In double, the error of exp(y log x) is far below that of rounding to f32.
     if (out.dtype == f32 && std::isfinite(logarithm) && base != 1)

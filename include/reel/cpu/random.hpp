@@ -73,14 +73,14 @@ inline void fill_uniform(const View& out, uint64_t key) {
     });
 }
 
-inline void fill_normal(const View& out, uint64_t key) {
+REEL_ON_DEMAND void fill_normal(const View& out, uint64_t key) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
         fill_random<T>(out, key, [](const RandomRun& run, int64_t, T* values) { run.normal(values); });
     });
 }
 
 /// Values in [low, high).
-inline void fill_integers(const View& out, uint64_t key, int64_t low, int64_t high) {
+REEL_ON_DEMAND void fill_integers(const View& out, uint64_t key, int64_t low, int64_t high) {
     const auto start = static_cast<uint64_t>(low), span = static_cast<uint64_t>(high) - start;
     fill_random<int64_t>(out, key, [=](const RandomRun& run, int64_t, int64_t* values) {
         for (int64_t i = 0; i < RandomRun::size; ++i)

@@ -62,7 +62,7 @@ void write_running_sums(double* sums, const T* weights, int64_t count, double sc
 }
 
 /// Draws each row of `out` from the same row of `weights`, with replacement, by searching the running sums.
-inline void fill_choices(const View& out, const View& weights, uint64_t key) {
+REEL_ON_DEMAND void fill_choices(const View& out, const View& weights, uint64_t key) {
     const int64_t classes = weights.shape.back(), samples = out.shape.back();
     const Contiguous input(weights);
     const Scratch<double> sums(weights.numel);
@@ -95,7 +95,7 @@ inline void fill_choices(const View& out, const View& weights, uint64_t key) {
 
 /// The logarithm of each weight over an exponential number: the `samples` largest of a row are a draw without
 /// replacement. `out` is f64, since 24 random bits would let any of very many small weights win too often.
-inline void fill_race(const View& out, const View& weights, int64_t samples, uint64_t key) {
+REEL_ON_DEMAND void fill_race(const View& out, const View& weights, int64_t samples, uint64_t key) {
     using V = Lanes<double>;
     const int64_t classes = weights.shape.back();
     copy(out, weights);

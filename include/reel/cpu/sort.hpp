@@ -138,7 +138,7 @@ private:
 };
 
 /// For each row of `in`, the positions of the elements with the ranks from `first` on. `out` is contiguous.
-inline void order_rows(const View& out, const View& in, Order order, int64_t first) {
+REEL_ON_DEMAND void order_rows(const View& out, const View& in, Order order, int64_t first) {
     const int64_t length = in.rank() ? in.shape.back() : 1, rows = in.numel / length, count = out.numel / rows;
     const bool floating = is_floating(in.dtype);
     // A word holds a position as well as a key.

@@ -79,7 +79,7 @@ private:
 };
 
 /// Each block has a stream of its own, since it takes an unknown number of draws.
-inline void fill_truncated_normal(const View& out, uint64_t key, const TruncatedNormal& distribution) {
+REEL_ON_DEMAND void fill_truncated_normal(const View& out, uint64_t key, const TruncatedNormal& distribution) {
     fill_blocks<double>(out, 8, [&](Range block, double* values) {
         distribution.draw(detail::random_bits(key, block.begin), values, block.size());
     });

@@ -60,8 +60,8 @@ struct Silu : Function<Silu, reads_first, Typing::floating_only> {
 };
 
 // The lanes' functions of these names are more precise, and share their work.
-inline Tensor normal_cdf(const Tensor& x) { return 0.5 * erfc(x * (-std::numbers::sqrt2 / 2)); }
-inline Tensor gaussian(const Tensor& x, double rate) { return exp(-rate * x * x); }
+REEL_ON_DEMAND Tensor normal_cdf(const Tensor& x) { return 0.5 * erfc(x * (-std::numbers::sqrt2 / 2)); }
+REEL_ON_DEMAND Tensor gaussian(const Tensor& x, double rate) { return exp(-rate * x * x); }
 
 struct Gelu : Function<Gelu, reads_first, Typing::floating_only> {
     static constexpr const char* name = "gelu";
@@ -135,13 +135,13 @@ struct Glu : Elementwise<2, Typing::floating_only> {
 };
 
 /// Half 0 or 1 along the axis in the attributes.
-inline View half_of(const View& x, const Attributes& attributes, int half) {
+REEL_ON_DEMAND View half_of(const View& x, const Attributes& attributes, int half) {
     const auto axis = static_cast<int>(attributes.ints[0]);
     return x.narrowed(axis, half * x.shape[axis] / 2, x.shape[axis] / 2);
 }
 
 /// Of the input and the upstream gradient. It writes each half of the result in its place.
-inline constexpr Op glu_gradient_op{
+REEL_ON_DEMAND inline constinit const Op glu_gradient_op{
     .name = "glu",
     .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
     .cpu =
@@ -153,30 +153,30 @@ inline constexpr Op glu_gradient_op{
             elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
         }};
 
-inline Tensor glu_gradient(const Backward& b, int) {
+REEL_ON_DEMAND Tensor glu_gradient(const Backward& b, int) {
     const Tensor x = b.input(0);
-    if (!recording) return apply(glu_gradient_op, {&x, &b.upstream}, b.attributes);
+    if (!recording) return apply(glu_gradient_op<>, {&x, &b.upstream}, b.attributes);
     const int64_t axis = b.attributes.ints[0], size = x.shape()[axis];
     const Tensor values = slice(x, axis, 0, size / 2), gate = slice(x, axis, size / 2, size);
     return cat({Glu::backward(First(), b.upstream, values, gate), Glu::backward(Second(), b.upstream, values, gate)},
                axis);
 }
 
-inline constexpr Op glu_op{.name = "glu",
-                           .rule =
-                               [](const Call& call) {
-                                   const View half = half_of(call[0], call.attributes, 0), *const inputs[] = {&half};
-                                   return elementwise_layout({call.name, inputs, no_attributes}, Glu::typing);
-                               },
-                           .cpu =
-                               [](const Call& call, const View& out) {
-                                   const View values = half_of(call[0], call.attributes, 0),
-                                              gate = half_of(call[0], call.attributes, 1);
-                                   const View* const inputs[] = {&values, &gate};
-                                   elementwise_kernel<Glu>({call.name, inputs, no_attributes}, out);
-                               },
-                           .gradient = glu_gradient,
-                           .reads = {reads_first}};
+REEL_ON_DEMAND inline constinit const Op glu_op{
+    .name = "glu",
+    .rule =
+        [](const Call& call) {
+            const View half = half_of(call[0], call.attributes, 0), *const inputs[] = {&half};
+            return elementwise_layout({call.name, inputs, no_attributes}, Glu::typing);
+        },
+    .cpu =
+        [](const Call& call, const View& out) {
+            const View values = half_of(call[0], call.attributes, 0), gate = half_of(call[0], call.attributes, 1);
+            const View* const inputs[] = {&values, &gate};
+            elementwise_kernel<Glu>({call.name, inputs, no_attributes}, out);
+        },
+    .gradient = glu_gradient,
+    .reads = {reads_first}};
 
 } // namespace detail
 
@@ -203,7 +203,7 @@ REEL_OP(Tensor) glu(const Tensor& x, int64_t axis) {
     const int64_t size = x.shape()[place];
     if (size % 2 != 0)
         detail::fail("glu", "axis ", axis, " of ", x.shape(), " has an odd size, which cannot be halved");
-    return apply(detail::glu_op, {&x}, {.ints = place});
+    return apply(detail::glu_op<>, {&x}, {.ints = place});
 }
 REEL_END_OPS(Activations)
 

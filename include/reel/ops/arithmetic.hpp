@@ -13,10 +13,10 @@ namespace reel {
 [[nodiscard]] Tensor neg(const Tensor& x);
 
 [[nodiscard]] inline Tensor operator+(const Operand& a, const Operand& b) { return add(a, b); }
-[[nodiscard]] inline Tensor operator-(const Operand& a, const Operand& b) { return sub(a, b); }
+[[nodiscard]] Tensor operator-(const Operand& a, const Operand& b);
 [[nodiscard]] inline Tensor operator*(const Operand& a, const Operand& b) { return mul(a, b); }
 [[nodiscard]] inline Tensor operator/(const Operand& a, const Operand& b) { return div(a, b); }
-[[nodiscard]] inline Tensor operator-(const Tensor& x) { return neg(x); }
+[[nodiscard]] Tensor operator-(const Tensor& x);
 
 /// These rebind `x`, which keeps its shape and dtype. Other tensors that shared its memory do not change.
 Tensor& operator+=(Tensor& x, const Operand& y);
@@ -95,6 +95,9 @@ REEL_OP(Tensor&) operator*=(Tensor& x, const Operand& y) {
 REEL_OP(Tensor&) operator/=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::Div>, x, y);
 }
+
+REEL_OP(Tensor) operator-(const Operand& a, const Operand& b) { return sub(a, b); }
+REEL_OP(Tensor) operator-(const Tensor& x) { return neg(x); }
 REEL_END_OPS(Arithmetic)
 
 } // namespace reel

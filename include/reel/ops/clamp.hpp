@@ -20,8 +20,8 @@ namespace reel {
 [[nodiscard]] Tensor clamp_min(const Tensor& x, const Operand& min);
 [[nodiscard]] Tensor clamp_max(const Tensor& x, const Operand& max);
 /// `none` leaves one side open.
-[[nodiscard]] inline Tensor clamp(const Tensor& x, const Operand& min, std::nullopt_t) { return clamp_min(x, min); }
-[[nodiscard]] inline Tensor clamp(const Tensor& x, std::nullopt_t, const Operand& max) { return clamp_max(x, max); }
+[[nodiscard]] Tensor clamp(const Tensor& x, const Operand& min, std::nullopt_t);
+[[nodiscard]] Tensor clamp(const Tensor& x, std::nullopt_t, const Operand& max);
 /// Without it, std::clamp would be the better match under `using namespace std`.
 template <std::convertible_to<Tensor> T>
 [[nodiscard]] Tensor clamp(const T& x, const T& min, const T& max) {
@@ -88,7 +88,7 @@ struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Graph:
     static constexpr const char* name = "clamp";
     static constexpr size_t tensors = 1;
     static constexpr Op op(const char* op_name) {
-        Op op = renamed(elementwise_op<Values>, op_name);
+        Op op = op_of<Values>(op_name);
         op.gradient = Maths::gradient;
         return op;
     }
@@ -108,11 +108,11 @@ struct Below : NumberBounds<Below, Minimum, 2> {
     static auto backward(First, auto upstream, auto x, auto max) { return where(x < max, upstream, 0); }
 };
 
-inline constexpr Op clamp_to_numbers_op = Between::op("clamp");
-inline constexpr Op clamp_min_op = renamed(elementwise_op<Maximum>, "clamp_min"),
-                    clamp_min_to_number_op = Above::op("clamp_min");
-inline constexpr Op clamp_max_op = renamed(elementwise_op<Minimum>, "clamp_max"),
-                    clamp_max_to_number_op = Below::op("clamp_max");
+REEL_ON_DEMAND inline constinit const Op clamp_to_numbers_op = Between::op("clamp");
+REEL_ON_DEMAND inline constinit const Op clamp_min_op = op_of<Maximum>("clamp_min");
+REEL_ON_DEMAND inline constinit const Op clamp_min_to_number_op = Above::op("clamp_min");
+REEL_ON_DEMAND inline constinit const Op clamp_max_op = op_of<Minimum>("clamp_max");
+REEL_ON_DEMAND inline constinit const Op clamp_max_to_number_op = Below::op("clamp_max");
 
 inline bool is_number(const Operand& bound) { return bound.get()->layout().literal; }
 
@@ -142,19 +142,22 @@ REEL_OP(Tensor) maximum(const Operand& a, const Operand& b) {
 
 REEL_OP(Tensor) clamp(const Tensor& x, const Operand& min, const Operand& max) {
     using namespace detail;
-    return apply_bounds(is_number(min) && is_number(max) ? clamp_to_numbers_op : elementwise_op<Clamp>, &x, min.get(),
+    return apply_bounds(is_number(min) && is_number(max) ? clamp_to_numbers_op<> : elementwise_op<Clamp>, &x, min.get(),
                         max.get());
 }
 
 REEL_OP(Tensor) clamp_min(const Tensor& x, const Operand& min) {
     using namespace detail;
-    return apply_bounds(is_number(min) ? clamp_min_to_number_op : clamp_min_op, &x, min.get());
+    return apply_bounds(is_number(min) ? clamp_min_to_number_op<> : clamp_min_op<>, &x, min.get());
 }
 
 REEL_OP(Tensor) clamp_max(const Tensor& x, const Operand& max) {
     using namespace detail;
-    return apply_bounds(is_number(max) ? clamp_max_to_number_op : clamp_max_op, &x, max.get());
+    return apply_bounds(is_number(max) ? clamp_max_to_number_op<> : clamp_max_op<>, &x, max.get());
 }
+
+REEL_OP(Tensor) clamp(const Tensor& x, const Operand& min, std::nullopt_t) { return clamp_min(x, min); }
+REEL_OP(Tensor) clamp(const Tensor& x, std::nullopt_t, const Operand& max) { return clamp_max(x, max); }
 REEL_END_OPS(Clamp)
 
 } // namespace reel

@@ -67,15 +67,16 @@ struct IsClose : Elementwise<4, Typing::classification> {
 struct ClosenessOps {
     Op exact, tolerant, tolerant_of_nan;
 
-    explicit constexpr ClosenessOps(const char* name)
-        : exact(renamed(elementwise_op<Equal>, name)), tolerant(renamed(elementwise_op<IsClose<false>>, name)),
-          tolerant_of_nan(renamed(elementwise_op<IsClose<true>>, name)) {}
+    REEL_ON_DEMAND explicit constexpr ClosenessOps(const char* name)
+        : exact(op_of<Equal>(name)), tolerant(op_of<IsClose<false>>(name)),
+          tolerant_of_nan(op_of<IsClose<true>>(name)) {}
 };
 
-inline constexpr ClosenessOps isclose_ops("isclose"), allclose_ops("allclose");
+REEL_ON_DEMAND inline constinit const ClosenessOps isclose_ops("isclose");
+REEL_ON_DEMAND inline constinit const ClosenessOps allclose_ops("allclose");
 
-inline Tensor closeness(const ClosenessOps& ops, const Operand& a, const Operand& b, double rtol, double atol,
-                        bool equal_nan) {
+REEL_ON_DEMAND Tensor closeness(const ClosenessOps& ops, const Operand& a, const Operand& b, double rtol, double atol,
+                                bool equal_nan) {
     const Op& op = equal_nan ? ops.tolerant_of_nan : ops.tolerant;
     if (!(rtol >= 0 && atol >= 0))
         fail(op.name, "the tolerances must be 0 or more, not rtol = ", rtol, " and atol = ", atol);
@@ -103,11 +104,11 @@ REEL_OP(Tensor) nan_to_num(const Tensor& x, double nan, std::optional<double> po
 }
 
 REEL_OP(Tensor) isclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return detail::closeness(detail::isclose_ops, a, b, rtol, atol, equal_nan);
+    return detail::closeness(detail::isclose_ops<>, a, b, rtol, atol, equal_nan);
 }
 
 REEL_OP(bool) allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return !detail::contains(detail::closeness(detail::allclose_ops, a, b, rtol, atol, equal_nan), false);
+    return !detail::contains(detail::closeness(detail::allclose_ops<>, a, b, rtol, atol, equal_nan), false);
 }
 REEL_END_OPS(Classify)
 

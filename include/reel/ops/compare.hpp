@@ -12,12 +12,12 @@ namespace reel {
 [[nodiscard]] Tensor gt(const Operand& a, const Operand& b);
 [[nodiscard]] Tensor ge(const Operand& a, const Operand& b);
 
-[[nodiscard]] inline Tensor operator==(const Operand& a, const Operand& b) { return eq(a, b); }
-[[nodiscard]] inline Tensor operator!=(const Operand& a, const Operand& b) { return ne(a, b); }
-[[nodiscard]] inline Tensor operator<(const Operand& a, const Operand& b) { return lt(a, b); }
-[[nodiscard]] inline Tensor operator<=(const Operand& a, const Operand& b) { return le(a, b); }
-[[nodiscard]] inline Tensor operator>(const Operand& a, const Operand& b) { return gt(a, b); }
-[[nodiscard]] inline Tensor operator>=(const Operand& a, const Operand& b) { return ge(a, b); }
+[[nodiscard]] Tensor operator==(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator!=(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator<(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator<=(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator>(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator>=(const Operand& a, const Operand& b);
 
 /// Whether the shapes are the same and all elements equal. NaN equals nothing.
 [[nodiscard]] bool equal(const Tensor& a, const Tensor& b);
@@ -56,13 +56,14 @@ struct LessOrEqual : Elementwise<2, Typing::comparison> {
 /// The comparison with its sides exchanged, on the same loops.
 template <class Maths>
 constexpr Op mirrored(const char* name) {
-    return {name, elementwise_op<Maths>.rule, [](const Call& call, const View& out) {
+    return {name, op_of<Maths>().rule, [](const Call& call, const View& out) {
                 const View* const inputs[] = {&call[1], &call[0]};
                 elementwise_kernel<Maths>({call.name, inputs, call.attributes}, out);
             }};
 }
 
-inline constexpr Op greater_op = mirrored<Less>("gt"), greater_or_equal_op = mirrored<LessOrEqual>("ge");
+REEL_ON_DEMAND inline constinit const Op greater_op = mirrored<Less>("gt");
+REEL_ON_DEMAND inline constinit const Op greater_or_equal_op = mirrored<LessOrEqual>("ge");
 
 struct Where : Elementwise<3, Typing::selection> {
     static constexpr const char* name = "where";
@@ -89,9 +90,11 @@ REEL_OP(Tensor) lt(const Operand& a, const Operand& b) { return detail::elementw
 REEL_OP(Tensor) le(const Operand& a, const Operand& b) {
     return detail::elementwise<detail::LessOrEqual>(a.get(), b.get());
 }
-REEL_OP(Tensor) gt(const Operand& a, const Operand& b) { return detail::apply(detail::greater_op, {a.get(), b.get()}); }
+REEL_OP(Tensor) gt(const Operand& a, const Operand& b) {
+    return detail::apply(detail::greater_op<>, {a.get(), b.get()});
+}
 REEL_OP(Tensor) ge(const Operand& a, const Operand& b) {
-    return detail::apply(detail::greater_or_equal_op, {a.get(), b.get()});
+    return detail::apply(detail::greater_or_equal_op<>, {a.get(), b.get()});
 }
 
 REEL_OP(bool) equal(const Tensor& a, const Tensor& b) {
@@ -103,6 +106,13 @@ REEL_OP(Tensor) where(const Tensor& condition, const Operand& a, const Operand& 
         detail::fail("where", "the condition must be boolean, not ", condition.dtype(), "; compare it with 0");
     return detail::elementwise<detail::Where>(&condition, a.get(), b.get());
 }
+
+REEL_OP(Tensor) operator==(const Operand& a, const Operand& b) { return eq(a, b); }
+REEL_OP(Tensor) operator!=(const Operand& a, const Operand& b) { return ne(a, b); }
+REEL_OP(Tensor) operator<(const Operand& a, const Operand& b) { return lt(a, b); }
+REEL_OP(Tensor) operator<=(const Operand& a, const Operand& b) { return le(a, b); }
+REEL_OP(Tensor) operator>(const Operand& a, const Operand& b) { return gt(a, b); }
+REEL_OP(Tensor) operator>=(const Operand& a, const Operand& b) { return ge(a, b); }
 REEL_END_OPS(Compare)
 
 } // namespace reel

@@ -71,7 +71,7 @@ struct Factor {
 };
 
 /// [batch..., rows, cols], where each of the last two merges a group of labels. A view where the memory allows.
-inline Tensor as_matrices(const Factor& x, const Sizes& batch, const Sizes& rows, const Sizes& cols) {
+REEL_ON_DEMAND Tensor as_matrices(const Factor& x, const Sizes& batch, const Sizes& rows, const Sizes& cols) {
     const Sizes memory = x.in_memory_order();
     const Sizes shape = chained(x.sizes_of(batch), {x.count_of(rows), x.count_of(cols)});
     // matmul needs one side of each matrix to be dense.
@@ -98,7 +98,7 @@ inline Tensor as_matrices(const Factor& x, const Sizes& batch, const Sizes& rows
 }
 
 /// Sums the product over the shared labels that are not `needed`. `hint` is the best order for a product with no sum.
-inline Factor contract_pair(const Factor& a, const Factor& b, LabelSet needed, const Sizes& hint) {
+REEL_ON_DEMAND Factor contract_pair(const Factor& a, const Factor& b, LabelSet needed, const Sizes& hint) {
     const LabelSet shared = a.set() & b.set(), summed = shared & ~needed, all = a.set() | b.set();
     // The larger operand decides the order of the shared labels, so that at most the smaller is copied.
     const Sizes lead = (a.tensor.numel() >= b.tensor.numel() ? a : b).in_memory_order();

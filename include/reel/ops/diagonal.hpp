@@ -66,7 +66,7 @@ inline Tensor embed_diagonal(const char* op, const Tensor& x, int64_t offset, in
 
 /// The attribute is the offset.
 template <bool lower>
-inline constexpr Op triangle_op{
+inline constinit const Op triangle_op{
     .name = lower ? "tril" : "triu",
     .rule =
         [](const Call& call) {

@@ -30,12 +30,8 @@ struct TruncNormalOptions {
 [[nodiscard]] Tensor bernoulli(const Tensor& probabilities, const Generator& generator = default_generator());
 
 // The same, with a generator and no dtype.
-[[nodiscard]] inline Tensor uniform(double low, double high, const Shape& shape, const Generator& generator) {
-    return uniform(low, high, shape, f32, generator);
-}
-[[nodiscard]] inline Tensor normal(double mean, double std, const Shape& shape, const Generator& generator) {
-    return normal(mean, std, shape, f32, generator);
-}
+[[nodiscard]] Tensor uniform(double low, double high, const Shape& shape, const Generator& generator);
+[[nodiscard]] Tensor normal(double mean, double std, const Shape& shape, const Generator& generator);
 /// A template, so that braces in second place remain options.
 [[nodiscard]] Tensor trunc_normal(const Shape& shape, const std::same_as<Generator> auto& generator) {
     return trunc_normal(shape, TruncNormalOptions(), generator);
@@ -125,6 +121,13 @@ REEL_OP(Tensor) trunc_normal(const Shape& shape, const TruncNormalOptions& optio
 REEL_OP(Tensor) bernoulli(const Tensor& probabilities, const Generator& generator) {
     detail::require_floating("bernoulli", probabilities.layout());
     return detail::transformed<detail::Bernoulli>(rand_like(probabilities, generator), &probabilities);
+}
+
+REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, const Generator& generator) {
+    return uniform(low, high, shape, f32, generator);
+}
+REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, const Generator& generator) {
+    return normal(mean, std, shape, f32, generator);
 }
 REEL_END_OPS(Distributions)
 

@@ -12,7 +12,7 @@ namespace reel {
 /// With the sign of `a`, as `%` in C++.
 [[nodiscard]] Tensor fmod(const Operand& a, const Operand& b);
 
-[[nodiscard]] inline Tensor operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
+[[nodiscard]] Tensor operator%(const Operand& a, const Operand& b);
 Tensor& operator%=(Tensor& x, const Operand& y);
 
 } // namespace reel
@@ -37,7 +37,7 @@ template <class Maths>
 struct Leftover : Formula<Maths, 2, Typing::same_but_not_boolean, Graph::piecewise_linear> {
     static constexpr int64_t cost = 8;
     static constexpr std::uint8_t reads[3] = {reads_nothing, reads_first | reads_second};
-    static Tensor gradient(const Backward& b, int input) {
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int input) {
         return input == 0 ? b.upstream : Maths::template gradient_for<Second>(b);
     }
 };
@@ -55,7 +55,7 @@ struct Fmod : Leftover<Fmod> {
 };
 
 /// The divisor counts as it is in the result's dtype, where 256 is the u8 0.
-inline void require_no_zero_divisor(const Call& call, const View& out) {
+REEL_ON_DEMAND void require_no_zero_divisor(const Call& call, const View& out) {
     if (is_floating(out.dtype)) return;
     const Tensor zero = zeros({}, out.dtype), is_zero(new_array(call[1].shape, boolean));
     const View* const inputs[] = {&call[1], &zero.layout()};
@@ -67,8 +67,8 @@ inline void require_no_zero_divisor(const Call& call, const View& out) {
 }
 
 template <class Maths>
-inline constexpr Op division_op = [] {
-    Op op = elementwise_op<Maths>;
+inline constinit const Op division_op = [] {
+    Op op = op_of<Maths>();
     op.cpu = [](const Call& call, const View& out) {
         require_no_zero_divisor(call, out);
         elementwise_kernel<Maths>(call, out);
@@ -91,6 +91,8 @@ REEL_OP(Tensor) fmod(const Operand& a, const Operand& b) {
 REEL_OP(Tensor&) operator%=(Tensor& x, const Operand& y) {
     return assign_result(detail::division_op<detail::Remainder>, x, y);
 }
+
+REEL_OP(Tensor) operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
 REEL_END_OPS(Division)
 
 } // namespace reel

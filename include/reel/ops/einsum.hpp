@@ -36,7 +36,7 @@ namespace reel {
 namespace detail {
 
 /// Takes the diagonal wherever a label is repeated.
-inline Factor with_distinct_labels(const Equation& equation, Factor factor) {
+REEL_ON_DEMAND Factor with_distinct_labels(const Equation& equation, Factor factor) {
     for (int axis = 0; axis < factor.labels.rank(); ++axis) {
         const int64_t label = factor.labels[axis];
         const int first = factor.axis_of(label);

@@ -37,8 +37,9 @@ struct IndexAddOptions {
 namespace reel {
 namespace detail {
 
-inline constexpr Op take_along_op = take_op("take_along_dim"), index_select_op = take_op("index_select"),
-                    index_add_op = put_adding_op("index_add");
+REEL_ON_DEMAND inline constinit const Op take_along_op = take_op("take_along_dim");
+REEL_ON_DEMAND inline constinit const Op index_select_op = take_op("index_select");
+REEL_ON_DEMAND inline constinit const Op index_add_op = put_adding_op("index_add");
 
 /// These ops take a scalar for a vector of one.
 inline Tensor with_axis(const Tensor& x) { return x.rank() == 0 ? reshape(x, 1) : x; }
@@ -73,7 +74,8 @@ inline void require_source_dtype(const char* op, const Tensor& x, const Tensor& 
              ")");
 }
 
-inline Tensor scatter_with(const Op& op, const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
+REEL_ON_DEMAND Tensor scatter_with(const Op& op, const Tensor& x, int64_t axis, const Tensor& index,
+                                   const Operand& source) {
     const Tensor target = with_axis(x), at = with_axis(index);
     const bool number = source.get()->layout().literal;
     Tensor values = number ? as_element(op.name, source, x.dtype()) : with_axis(*source.get());
@@ -99,12 +101,12 @@ REEL_OP(Tensor) gather(const Tensor& x, int64_t axis, const Tensor& index) {
     const Tensor from = with_axis(x), at = with_axis(index);
     if (index.numel() == 0 && !lies_within(at.shape(), from.shape(), wrap_axis("gather", axis, x.rank())))
         return reshape(cut(from, {0, 0, 0}), index.shape());
-    return shaped_as(apply(gather_op, {&from, &at}, picking_each("gather", from, axis, at)), index);
+    return shaped_as(apply(gather_op<>, {&from, &at}, picking_each("gather", from, axis, at)), index);
 }
 
 REEL_OP(Tensor) take_along_dim(const Tensor& x, const Tensor& index, std::optional<int64_t> axis) {
     using namespace detail;
-    const char* const op = take_along_op.name;
+    const char* const op = take_along_op<>.name;
     if (!axis) return take_along_dim(flatten(x), flatten(index), 0);
     const int along = wrap_real_axis(op, *axis, x.rank());
     require_indices(op, index);
@@ -120,16 +122,16 @@ REEL_OP(Tensor) take_along_dim(const Tensor& x, const Tensor& index, std::option
         fail(op, "the index, of shape ", index.shape(), ", must have the rank of ", x.shape(),
              " and broadcast with it except along axis ", *axis);
     const Tensor from = from_shape == x.shape() ? x : expand(x, from_shape), at = expand(index, at_shape);
-    return apply(take_along_op, {&from, &at},
+    return apply(take_along_op<>, {&from, &at},
                  Picking{.axes = int64_t{1} << along, .axis = along, .each = true, .wraps = true});
 }
 
 REEL_OP(Tensor) scatter(const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
-    return detail::scatter_with(detail::scatter_op, x, axis, index, source);
+    return detail::scatter_with(detail::scatter_op<>, x, axis, index, source);
 }
 
 REEL_OP(Tensor) scatter_add(const Tensor& x, int64_t axis, const Tensor& index, const Operand& source) {
-    return detail::scatter_with(detail::scatter_add_op, x, axis, index, source);
+    return detail::scatter_with(detail::scatter_add_op<>, x, axis, index, source);
 }
 
 REEL_OP(Tensor) index_select(const Tensor& x, int64_t axis, const Tensor& index) {
@@ -137,7 +139,7 @@ REEL_OP(Tensor) index_select(const Tensor& x, int64_t axis, const Tensor& index)
     const Picking picking = picking_listed("index_select", x, axis, index);
     if (x.rank() == 0 && index.numel() != 1) fail("index_select", "a scalar takes one index, not ", index.numel());
     const Tensor from = with_axis(x);
-    return shaped_as(apply(index_select_op, {&from, &index}, picking), x);
+    return shaped_as(apply(index_select_op<>, {&from, &index}, picking), x);
 }
 
 REEL_OP(Tensor) index_add(const Tensor& x, int64_t axis, const Tensor& index, const Tensor& source,
@@ -152,7 +154,7 @@ REEL_OP(Tensor) index_add(const Tensor& x, int64_t axis, const Tensor& index, co
         fail("index_add", "the source must have shape ", expected, " for ", index.numel(), " indices along axis ", axis,
              " of ", x.shape(), ", but has ", source.shape());
     if (options.alpha.real() != 1) values = values * as_element("index_add", options.alpha, x.dtype());
-    return shaped_as(apply(index_add_op, {&target, &index, &values}, picking), x);
+    return shaped_as(apply(index_add_op<>, {&target, &index, &values}, picking), x);
 }
 REEL_END_OPS(Gather)
 

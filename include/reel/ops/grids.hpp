@@ -13,9 +13,7 @@ namespace reel {
 [[nodiscard]] Tensor linspace(double start, double end, int64_t steps, DType dtype = f32);
 /// `base` to the power of each of those.
 [[nodiscard]] Tensor logspace(double start, double end, int64_t steps, double base = 10, DType dtype = f32);
-[[nodiscard]] inline Tensor logspace(double start, double end, int64_t steps, DType dtype) {
-    return logspace(start, end, steps, 10, dtype);
-}
+[[nodiscard]] Tensor logspace(double start, double end, int64_t steps, DType dtype);
 
 /// With `ij`, vector i runs along axis i. With `xy` the first two change places, as the axes of a plot do.
 enum class Indexing : bool { ij, xy };
@@ -109,6 +107,10 @@ REEL_OP(Tensor) one_hot(const Tensor& labels, int64_t num_classes) {
     }
     if (num_classes < 1) detail::fail("one_hot", "the number of classes must be positive or -1, not ", num_classes);
     return detail::apply(detail::one_hot_op, {&labels}, {.ints = num_classes});
+}
+
+REEL_OP(Tensor) logspace(double start, double end, int64_t steps, DType dtype) {
+    return logspace(start, end, steps, 10, dtype);
 }
 REEL_END_OPS(Grids)
 

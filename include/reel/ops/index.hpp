@@ -15,7 +15,7 @@ namespace reel {
 namespace detail {
 
 /// Positions in two axes as positions in the two together. The attribute is the size of the second.
-constexpr Op combine_op(const char* name) {
+REEL_ON_DEMAND constexpr Op combine_op(const char* name) {
     return {
         .name = name,
         .rule = [](const Call& call) { return View(broadcast_shapes(call.name, call[0].shape, call[1].shape), i64); },
@@ -25,8 +25,9 @@ constexpr Op combine_op(const char* name) {
             }};
 }
 
-inline constexpr Op index_op = take_op("index"), index_positions_op = combine_op("index"),
-                    set_positions_op = combine_op("set");
+REEL_ON_DEMAND inline constinit const Op index_op = take_op("index");
+REEL_ON_DEMAND inline constinit const Op index_positions_op = combine_op("index");
+REEL_ON_DEMAND inline constinit const Op set_positions_op = combine_op("set");
 
 /// The tensors of an index as one list of positions in the axes that they cover.
 struct Picked {
@@ -69,10 +70,10 @@ struct Picked {
 inline Tensor view_of(const Tensor& x, const IndexPlan& plan) {
     Tensor view = cut(x, plan.cuts());
     if (plan.added) view = reshape(view, plan.shape);
-    return plan.reversed ? apply(flip_op, {&view}, {.ints = plan.reversed}) : view;
+    return plan.reversed ? apply(flip_op<>, {&view}, {.ints = plan.reversed}) : view;
 }
 
-inline Tensor read_at(const Tensor& x, std::span<const TensorIndex> index) {
+REEL_ON_DEMAND Tensor read_at(const Tensor& x, std::span<const TensorIndex> index) {
     const IndexPlan plan("index", x.shape(), index);
     if (plan.view_is_whole() && plan.picks().empty()) return reshape(x, x.shape()); // with a gradient of its own
     const bool exclusive = x.array()->exclusive();
@@ -82,8 +83,8 @@ inline Tensor read_at(const Tensor& x, std::span<const TensorIndex> index) {
         const bool small = view.layout().bytes() <= 16384 && view.numel() * 16 <= x.numel();
         return exclusive && small ? copy_as(view, view.dtype()) : view;
     }
-    const Picked picked(index_positions_op, plan, false);
-    Tensor part = apply(index_op, {&view, &picked.positions}, picked.picking);
+    const Picked picked(index_positions_op<>, plan, false);
+    Tensor part = apply(index_op<>, {&view, &picked.positions}, picked.picking);
     return picked.index_shape.rank() == 1 ? part : reshape(part, picked.shape);
 }
 
@@ -99,21 +100,21 @@ inline Tensor fitted_value(Tensor value, const Shape& shape) {
 /// Undoes the new axes and the reversals of the plan's view on a value that broadcasts to it, and writes that.
 inline void write_view(Tensor& x, const IndexPlan& plan, Tensor value) {
     const int missing = plan.shape.rank() - value.rank();
-    if (plan.reversed >> missing) value = apply(flip_op, {&value}, {.ints = plan.reversed >> missing});
+    if (plan.reversed >> missing) value = apply(flip_op<>, {&value}, {.ints = plan.reversed >> missing});
     if (plan.added >> missing) value = squeeze_marked(value, plan.added >> missing);
     write_cut(x, plan.cuts(), value);
 }
 
 /// Whether each position of a list does not come again later.
-inline Tensor is_last_use(const Tensor& positions, int64_t length) {
+REEL_ON_DEMAND Tensor is_last_use(const Tensor& positions, int64_t length) {
     const Picking listed{.axes = 1, .axis = 0};
     const Tensor order = arange(positions.numel()), unwritten(new_array(length, i64));
-    const Tensor last = apply(scatter_op, {&unwritten, &positions, &order}, listed, Overwrite::first);
-    return apply(index_op, {&last, &positions}, listed) == order;
+    const Tensor last = apply(scatter_op<>, {&unwritten, &positions, &order}, listed, Overwrite::first);
+    return apply(index_op<>, {&last, &positions}, listed) == order;
 }
 
 /// A value that a later one overwrites has no gradient.
-inline constexpr Op set_repeating_op = [] {
+REEL_ON_DEMAND inline constinit const Op set_repeating_op = [] {
     Op op = put_op("set");
     op.gradient = [](const Backward& b, int input) {
         if (input == 0) return upstream_not_overwritten(b);
@@ -125,19 +126,19 @@ inline constexpr Op set_repeating_op = [] {
     };
     return op;
 }();
-inline constexpr Op set_op = put_op("set");
+REEL_ON_DEMAND inline constinit const Op set_op = put_op("set");
 
-inline void write_picked(Tensor& x, const IndexPlan& plan, Tensor value) {
-    const Picked picked(set_positions_op, plan, true);
+REEL_ON_DEMAND void write_picked(Tensor& x, const IndexPlan& plan, Tensor value) {
+    const Picked picked(set_positions_op<>, plan, true);
     value = fitted_value(std::move(value), picked.shape);
     const int after = picked.shape.rank() - picked.index_shape.rank() - static_cast<int>(picked.picking.axis);
     if (picked.index_shape.rank() != 1 && value.rank() > after)
         value = reshape(expand(value, picked.shape), picked.picking.arranged(plan.shape, picked.positions.numel()));
-    const Op& op = picked.may_repeat ? set_repeating_op : set_op;
+    const Op& op = picked.may_repeat ? set_repeating_op<> : set_op<>;
     x = apply(op, {&x, &picked.positions, &value}, picked.picking, Overwrite::first);
 }
 
-inline void write_at(Tensor& x, std::span<const TensorIndex> index, const Operand& given) {
+REEL_ON_DEMAND void write_at(Tensor& x, std::span<const TensorIndex> index, const Operand& given) {
     const IndexPlan plan("set", x.shape(), index);
     Tensor value = as_element("set", given, x.dtype());
     if (plan.picks().empty()) return write_view(x, plan, fitted_value(std::move(value), plan.shape));

@@ -20,11 +20,11 @@ namespace reel {
 [[nodiscard]] Tensor bitwise_left_shift(const Operand& x, const Operand& count);
 [[nodiscard]] Tensor bitwise_right_shift(const Operand& x, const Operand& count);
 
-[[nodiscard]] inline Tensor operator&(const Operand& a, const Operand& b) { return bitwise_and(a, b); }
-[[nodiscard]] inline Tensor operator|(const Operand& a, const Operand& b) { return bitwise_or(a, b); }
-[[nodiscard]] inline Tensor operator^(const Operand& a, const Operand& b) { return bitwise_xor(a, b); }
-[[nodiscard]] inline Tensor operator~(const Tensor& x) { return bitwise_not(x); }
-[[nodiscard]] inline Tensor operator!(const Tensor& x) { return logical_not(x); }
+[[nodiscard]] Tensor operator&(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator|(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator^(const Operand& a, const Operand& b);
+[[nodiscard]] Tensor operator~(const Tensor& x);
+[[nodiscard]] Tensor operator!(const Tensor& x);
 
 Tensor& operator&=(Tensor& x, const Operand& y);
 Tensor& operator|=(Tensor& x, const Operand& y);
@@ -131,6 +131,12 @@ REEL_OP(Tensor&) operator|=(Tensor& x, const Operand& y) {
 REEL_OP(Tensor&) operator^=(Tensor& x, const Operand& y) {
     return assign_result(detail::elementwise_op<detail::BitwiseXor>, x, y);
 }
+
+REEL_OP(Tensor) operator&(const Operand& a, const Operand& b) { return bitwise_and(a, b); }
+REEL_OP(Tensor) operator|(const Operand& a, const Operand& b) { return bitwise_or(a, b); }
+REEL_OP(Tensor) operator^(const Operand& a, const Operand& b) { return bitwise_xor(a, b); }
+REEL_OP(Tensor) operator~(const Tensor& x) { return bitwise_not(x); }
+REEL_OP(Tensor) operator!(const Tensor& x) { return logical_not(x); }
 REEL_END_OPS(Logic)
 
 } // namespace reel

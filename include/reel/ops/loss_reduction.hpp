@@ -52,7 +52,7 @@ struct LossOps {
 /// A scalar upstream gradient broadcasts, so the two share their gradient.
 template <class Maths>
 constexpr LossOps loss_ops_of(const char* name) {
-    LossOps ops{renamed(elementwise_op<Maths>, name), renamed(elementwise_op<Maths>, name)};
+    LossOps ops{op_of<Maths>(name), op_of<Maths>(name)};
     ops.total.rule = [](const Call& call) { return View({}, elementwise_layout(call, Maths::typing).dtype); };
     ops.total.cpu = [](const Call& call, const View& out) {
         cpu::sum_in_pieces(out, call.inputs, call[0].numel, Maths::cost,
@@ -64,7 +64,7 @@ constexpr LossOps loss_ops_of(const char* name) {
 }
 
 template <class Maths>
-inline constexpr LossOps loss_ops = loss_ops_of<Maths>(Maths::name);
+inline constinit const LossOps loss_ops = loss_ops_of<Maths>(Maths::name);
 
 /// Whether `LossOps::total` takes them: an input and a target that are alike, and then any parameters.
 inline bool lie_flat(std::initializer_list<const Tensor*> inputs) {

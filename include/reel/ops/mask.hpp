@@ -28,7 +28,7 @@ inline Shape masked_shape(const char* op, const Tensor& x, const Tensor& mask) {
 }
 
 /// Its input is a contiguous mask. With the attribute set it gives coordinates, else a list of row-major positions.
-inline constexpr Op nonzero_op{
+REEL_ON_DEMAND inline constinit const Op nonzero_op{
     .name = "nonzero",
     .rule =
         [](const Call& call) {
@@ -40,9 +40,9 @@ inline constexpr Op nonzero_op{
             cpu::find_set(out, call[0], call.attributes.ints[0] ? call[0].shape : Sizes(call[0].numel));
         }};
 
-inline Tensor true_positions(const Tensor& mask) {
+REEL_ON_DEMAND Tensor true_positions(const Tensor& mask) {
     const Tensor flags = contiguous(mask);
-    return apply(nonzero_op, {&flags}, {.ints = 0});
+    return apply(nonzero_op<>, {&flags}, {.ints = 0});
 }
 
 } // namespace detail
@@ -61,12 +61,12 @@ REEL_OP(Tensor) masked_select(const Tensor& x, const Tensor& mask) {
     const Shape shape = masked_shape("masked_select", x, mask);
     const Tensor values = contiguous(x.shape() == shape ? x : expand(x, shape));
     const Tensor positions = true_positions(expand(mask, shape));
-    return apply(gather_op, {&values, &positions}, Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0});
+    return apply(gather_op<>, {&values, &positions}, Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0});
 }
 
 REEL_OP(Tensor) nonzero(const Tensor& x) {
     const Tensor flags = contiguous(x.to(boolean));
-    return detail::apply(detail::nonzero_op, {&flags}, {.ints = 1});
+    return detail::apply(detail::nonzero_op<>, {&flags}, {.ints = 1});
 }
 REEL_END_OPS(Mask)
 

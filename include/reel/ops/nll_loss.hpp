@@ -24,25 +24,26 @@ struct NllLossOptions {
 namespace reel {
 namespace detail {
 
-inline Tensor nll_loss_gradient(const Backward& b, int);
+REEL_ON_DEMAND Tensor nll_loss_gradient(const Backward& b, int);
 
 /// From [batch, classes, positions] to [batch, positions].
-inline constexpr Op nll_loss_op{
+REEL_ON_DEMAND inline constinit const Op nll_loss_op{
     .name = "nll_loss",
     .rule = [](const Call& call) { return View(call[0].shape.erased(1), call[0].dtype); },
     .cpu = [](const Call& call, const View& out) { cpu::nll_loss(out, call[0], targets_of(call)); },
     .gradient = nll_loss_gradient,
     .reads = {reads_second | reads_third}};
 
-inline constexpr Op nll_loss_gradient_op{
+REEL_ON_DEMAND inline constinit const Op nll_loss_gradient_op{
     .name = "nll_loss",
     .rule = [](const Call& call) { return View(call[0].shape.inserted(1, call.attributes.ints[2]), call[0].dtype); },
     .cpu = [](const Call& call, const View& out) { cpu::nll_loss_gradient(out, call[0], targets_of(call)); },
-    .gradient = [](const Backward& b, int) { return apply_to_saved_targets(nll_loss_op, b.upstream, b); },
+    .gradient = [](const Backward& b, int) { return apply_to_saved_targets(nll_loss_op<>, b.upstream, b); },
     .reads = {reads_second | reads_third}};
 
-inline Tensor nll_loss_gradient(const Backward& b, int) {
-    return apply_to_saved_targets(nll_loss_gradient_op, b.upstream, b);
+template <class>
+Tensor nll_loss_gradient(const Backward& b, int) {
+    return apply_to_saved_targets(nll_loss_gradient_op<>, b.upstream, b);
 }
 
 } // namespace detail
@@ -57,7 +58,7 @@ REEL_OP(Tensor) nll_loss(const Tensor& log_probabilities, const Tensor& labels, 
     const Tensor scores =
         reshape(log_probabilities, {shape.empty() ? 1 : shape[0], classes, shape.product(1, shape.rank())});
     const Tensor losses = detail::apply_to_targets(
-        detail::nll_loss_op, scores, labels, weights,
+        detail::nll_loss_op<>, scores, labels, weights,
         detail::target_attributes(options.ignore_index, options.reduction, classes, weights, 0));
     return options.reduction == Reduction::none ? reshape(losses, shape) : sum(losses);
 }

@@ -44,7 +44,7 @@ inline View norm_layout(const Call& call) {
     return floating_reduced_layout(call);
 }
 
-inline void norm_kernel(const Call& call, const View& out) {
+REEL_ON_DEMAND void norm_kernel(const Call& call, const View& out) {
     double p = call.attributes.reals[0], inverse = 1 / p;
     if (p == 0) return count_nonzero_kernel(call, out);
     // The power of a lone element could only round, overflow or underflow.
@@ -86,7 +86,7 @@ struct SignedPower : Elementwise<3, Typing::floating> {
 };
 
 /// Where the norm has a kink or a pole, at a zero element or a zero norm, the gradient is zero.
-inline Tensor norm_gradient(const Backward& b, int) {
+REEL_ON_DEMAND Tensor norm_gradient(const Backward& b, int) {
     const double p = b.attributes.reals[0];
     const Tensor x = b.input(0), y = with_reduced_axes(b.output(), b), upstream = with_reduced_axes(b.upstream, b);
     if (p == 0) return zeros_like(x);
@@ -97,18 +97,22 @@ inline Tensor norm_gradient(const Backward& b, int) {
     return fused<SignedPower>(x, full({}, p - 1, x.dtype()), scale);
 }
 
-inline constexpr Op norm_op{"norm", norm_layout, norm_kernel, norm_gradient, {reads_first | reads_output}};
-inline constexpr Op normalize_op = renamed(norm_op, "normalize");
+REEL_ON_DEMAND constexpr Op norm_op_called(const char* name) {
+    return {name, norm_layout, norm_kernel, norm_gradient, {reads_first | reads_output}};
+}
+
+REEL_ON_DEMAND inline constinit const Op norm_op = norm_op_called("norm");
+REEL_ON_DEMAND inline constinit const Op normalize_op = norm_op_called("normalize");
 
 } // namespace detail
 
 REEL_BEGIN_OPS(Norm)
 REEL_OP(Tensor) norm(const Tensor& x, double p, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::norm_op, x, axes, keepdim, p);
+    return apply_reduction(detail::norm_op<>, x, axes, keepdim, p);
 }
 
 REEL_OP(Tensor) normalize(const Tensor& x, double p, const Axes& axes, double eps) {
-    return x / clamp_min(apply_reduction(detail::normalize_op, x, axes, true, p), eps);
+    return x / clamp_min(apply_reduction(detail::normalize_op<>, x, axes, true, p), eps);
 }
 REEL_END_OPS(Norm)
 

@@ -115,17 +115,18 @@ inline Tensor pad_gradient(PadMode mode, const Backward& b) {
 
 /// The attributes are the amounts, none negative, and the second input is the value.
 template <PadMode mode>
-inline constexpr Op pad_op{.name = "pad",
-                           .rule =
-                               [](const Call& call) {
-                                   Sizes shape = call[0].shape;
-                                   for (int i = 0; i < call.attributes.ints.rank(); ++i)
-                                       shape[shape.rank() - 1 - i / 2] += call.attributes.ints[i];
-                                   if (reaches_element_limit(shape)) fail(call.name, shape, " has too many elements");
-                                   return View(shape, call[0].dtype);
-                               },
-                           .cpu = [](const Call& call, const View& out) { pad_kernel(mode, call, out); },
-                           .gradient = [](const Backward& b, int) { return pad_gradient(mode, b); }};
+inline constinit const Op pad_op{.name = "pad",
+                                 .rule =
+                                     [](const Call& call) {
+                                         Sizes shape = call[0].shape;
+                                         for (int i = 0; i < call.attributes.ints.rank(); ++i)
+                                             shape[shape.rank() - 1 - i / 2] += call.attributes.ints[i];
+                                         if (reaches_element_limit(shape))
+                                             fail(call.name, shape, " has too many elements");
+                                         return View(shape, call[0].dtype);
+                                     },
+                                 .cpu = [](const Call& call, const View& out) { pad_kernel(mode, call, out); },
+                                 .gradient = [](const Backward& b, int) { return pad_gradient(mode, b); }};
 
 /// Takes off what the negative amounts say.
 inline Tensor cropped(const Tensor& x, const Shape& amounts) {

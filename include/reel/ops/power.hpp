@@ -71,7 +71,7 @@ struct Pow : Elementwise<2, Typing::same> {
     static constexpr DType narrowest = i32;
     static auto value(auto base, auto exponent) { return pow(base, exponent); }
     static constexpr std::uint8_t reads[3] = {reads_first | reads_second, reads_first | reads_second | reads_output};
-    static Tensor gradient(const Backward& b, int input);
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int input);
 
     struct ByBase : Elementwise<3, Typing::floating> {
         static constexpr const char* name = Pow::name;
@@ -95,7 +95,7 @@ struct SmallPow : Elementwise<2, Typing::floating> {
     static constexpr int64_t cost = 2;
     static auto value(auto x, auto y) { return small_pow(x, y.first()); }
     static constexpr auto& reads = Pow::reads;
-    static constexpr auto gradient = Pow::gradient;
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int input) { return Pow::gradient(b, input); }
 
     struct ByBase : Elementwise<3, Typing::floating> {
         static constexpr const char* name = SmallPow::name;
@@ -103,7 +103,8 @@ struct SmallPow : Elementwise<2, Typing::floating> {
     };
 };
 
-inline Tensor Pow::gradient(const Backward& b, int input) {
+template <class>
+Tensor Pow::gradient(const Backward& b, int input) {
     const Tensor x = settled(b.input(0), b.upstream.dtype()), y = b.input(1);
     if (input == 1) return fused<ByExponent>(b.upstream, x, y, b.output());
     if (!y.layout().literal) return fused<ByBase>(b.upstream, x, y.to(x.dtype()));
@@ -114,7 +115,7 @@ inline Tensor Pow::gradient(const Backward& b, int input) {
                                           : elementwise<ByBase>(&b.upstream, &x, &y);
 }
 
-inline constexpr Op pow_2_op = renamed(elementwise_op<Square>, "pow");
+REEL_ON_DEMAND inline constinit const Op pow_2_op = op_of<Square>("pow");
 
 } // namespace detail
 
@@ -135,7 +136,7 @@ REEL_OP(Tensor) pow(const Operand& base, const Operand& exponent) {
         const auto power = y.item<double>();
         const bool floating = is_floating(x.dtype()) || is_floating(y.dtype());
         if (power == 2 && (is_floating(x.dtype()) || (!floating && x.dtype() != boolean)))
-            return detail::apply(detail::pow_2_op, {&x});
+            return detail::apply(detail::pow_2_op<>, {&x});
         if (floating && cpu::is_small_power(power)) return detail::elementwise<detail::SmallPow>(&x, &y);
         if (!floating && power < 0)
             detail::fail("pow", x.dtype(), " to the negative power ", power,

@@ -33,28 +33,28 @@ namespace reel {
 namespace detail {
 
 /// The inputs are contiguous and of one shape. The attributes are a reduction's, over trailing axes.
-inline constexpr Op dots_op{.name = "dot",
-                            .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
-                            .cpu = [](const Call& call, const View& out) { cpu::dots(out, call[0], call[1]); },
-                            .gradient =
-                                [](const Backward& b, int input) {
-                                    const Tensor other = b.input(1 - input);
-                                    return reshape(b.upstream, reduced_shape(other.shape(), b.attributes.ints[0], 0)) *
-                                           other;
-                                },
-                            .reads = {reads_second, reads_first}};
+REEL_ON_DEMAND inline constinit const Op dots_op{
+    .name = "dot",
+    .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
+    .cpu = [](const Call& call, const View& out) { cpu::dots(out, call[0], call[1]); },
+    .gradient =
+        [](const Backward& b, int input) {
+            const Tensor other = b.input(1 - input);
+            return reshape(b.upstream, reduced_shape(other.shape(), b.attributes.ints[0], 0)) * other;
+        },
+    .reads = {reads_second, reads_first}};
 
 /// `a * b`, of one dtype and rank, summed over the axes whose bits are set in `axes`.
-inline Tensor sum_of_products(const Tensor& a, const Tensor& b, uint32_t axes) {
+REEL_ON_DEMAND Tensor sum_of_products(const Tensor& a, const Tensor& b, uint32_t axes) {
     const View &x = a.layout(), &y = b.layout();
     const bool trailing = axes + (axes & -axes) == 1U << x.rank();
     if (trailing && is_floating(x.dtype) && x.contiguous && y.contiguous && x.shape == y.shape)
-        return apply(dots_op, {&a, &b}, {.ints = {axes, axes}});
+        return apply(dots_op<>, {&a, &b}, {.ints = {axes, axes}});
     return sum_marked(a * b, axes, axes).to(x.dtype);
 }
 
 /// Its gradient is two matrix-vector products, where that of a broadcast product would fill a matrix for each.
-inline constexpr Op outer_op{
+REEL_ON_DEMAND inline constinit const Op outer_op{
     .name = "outer",
     .rule =
         [](const Call& call) { return View({call[0].numel, call[1].numel}, std::max(call[0].dtype, call[1].dtype)); },
@@ -102,7 +102,7 @@ REEL_OP(Tensor) dot(const Tensor& a, const Tensor& b) {
 
 REEL_OP(Tensor) outer(const Tensor& a, const Tensor& b) {
     if (a.rank() != 1 || b.rank() != 1) detail::fail("outer", "needs [m] x [n], not ", a.shape(), " x ", b.shape());
-    return detail::apply(detail::outer_op, {&a, &b});
+    return detail::apply(detail::outer_op<>, {&a, &b});
 }
 
 REEL_OP(Tensor) mv(const Tensor& matrix, const Tensor& vector) {

@@ -15,10 +15,8 @@ namespace reel {
 /// Uniform integers in [low, high), all of which the dtype must hold exactly. Without a dtype: i64.
 [[nodiscard]] Tensor randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype = {},
                              const Generator& generator = default_generator());
-[[nodiscard]] inline Tensor randint(int64_t high, const Shape& shape, std::optional<DType> dtype = {},
-                                    const Generator& generator = default_generator()) {
-    return randint(0, high, shape, dtype, generator);
-}
+[[nodiscard]] Tensor randint(int64_t high, const Shape& shape, std::optional<DType> dtype = {},
+                             const Generator& generator = default_generator());
 
 /// With the shape of `x` and, unless another is named, its dtype.
 [[nodiscard]] Tensor rand_like(const Tensor& x, std::optional<DType> dtype = {},
@@ -27,34 +25,18 @@ namespace reel {
                                 const Generator& generator = default_generator());
 [[nodiscard]] Tensor randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype = {},
                                   const Generator& generator = default_generator());
-[[nodiscard]] inline Tensor randint_like(const Tensor& x, int64_t high, std::optional<DType> dtype = {},
-                                         const Generator& generator = default_generator()) {
-    return randint_like(x, 0, high, dtype, generator);
-}
+[[nodiscard]] Tensor randint_like(const Tensor& x, int64_t high, std::optional<DType> dtype = {},
+                                  const Generator& generator = default_generator());
 
 // The same, with a generator and no dtype.
-[[nodiscard]] inline Tensor rand(const Shape& shape, const Generator& generator) { return rand(shape, f32, generator); }
-[[nodiscard]] inline Tensor randn(const Shape& shape, const Generator& generator) {
-    return randn(shape, f32, generator);
-}
-[[nodiscard]] inline Tensor randint(int64_t low, int64_t high, const Shape& shape, const Generator& generator) {
-    return randint(low, high, shape, i64, generator);
-}
-[[nodiscard]] inline Tensor randint(int64_t high, const Shape& shape, const Generator& generator) {
-    return randint(0, high, shape, i64, generator);
-}
-[[nodiscard]] inline Tensor rand_like(const Tensor& x, const Generator& generator) {
-    return rand_like(x, x.dtype(), generator);
-}
-[[nodiscard]] inline Tensor randn_like(const Tensor& x, const Generator& generator) {
-    return randn_like(x, x.dtype(), generator);
-}
-[[nodiscard]] inline Tensor randint_like(const Tensor& x, int64_t low, int64_t high, const Generator& generator) {
-    return randint_like(x, low, high, x.dtype(), generator);
-}
-[[nodiscard]] inline Tensor randint_like(const Tensor& x, int64_t high, const Generator& generator) {
-    return randint_like(x, 0, high, x.dtype(), generator);
-}
+[[nodiscard]] Tensor rand(const Shape& shape, const Generator& generator);
+[[nodiscard]] Tensor randn(const Shape& shape, const Generator& generator);
+[[nodiscard]] Tensor randint(int64_t low, int64_t high, const Shape& shape, const Generator& generator);
+[[nodiscard]] Tensor randint(int64_t high, const Shape& shape, const Generator& generator);
+[[nodiscard]] Tensor rand_like(const Tensor& x, const Generator& generator);
+[[nodiscard]] Tensor randn_like(const Tensor& x, const Generator& generator);
+[[nodiscard]] Tensor randint_like(const Tensor& x, int64_t low, int64_t high, const Generator& generator);
+[[nodiscard]] Tensor randint_like(const Tensor& x, int64_t high, const Generator& generator);
 
 } // namespace reel
 
@@ -83,8 +65,8 @@ inline void require_exact(const char* op, int64_t least, int64_t most, DType dty
         fail(op, dtype, " does not hold every integer from ", least, " to ", most, "; ask for i64");
 }
 
-inline Tensor draw_integers(const char* op, int64_t low, int64_t high, const Shape& shape, DType dtype,
-                            const Generator& generator) {
+REEL_ON_DEMAND Tensor draw_integers(const char* op, int64_t low, int64_t high, const Shape& shape, DType dtype,
+                                    const Generator& generator) {
     if (low >= high) fail(op, "the range [", low, ", ", high, ") is empty");
     require_exact(op, low, high - 1, dtype);
     Tensor result(new_array(shape, dtype));
@@ -115,6 +97,29 @@ REEL_OP(Tensor) randn_like(const Tensor& x, std::optional<DType> dtype, const Ge
 REEL_OP(Tensor) randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype,
                              const Generator& generator) {
     return detail::draw_integers("randint_like", low, high, x.shape(), dtype.value_or(x.dtype()), generator);
+}
+
+REEL_OP(Tensor) randint(int64_t high, const Shape& shape, std::optional<DType> dtype, const Generator& generator) {
+    return randint(0, high, shape, dtype, generator);
+}
+REEL_OP(Tensor) randint_like(const Tensor& x, int64_t high, std::optional<DType> dtype, const Generator& generator) {
+    return randint_like(x, 0, high, dtype, generator);
+}
+REEL_OP(Tensor) rand(const Shape& shape, const Generator& generator) { return rand(shape, f32, generator); }
+REEL_OP(Tensor) randn(const Shape& shape, const Generator& generator) { return randn(shape, f32, generator); }
+REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, const Generator& generator) {
+    return randint(low, high, shape, i64, generator);
+}
+REEL_OP(Tensor) randint(int64_t high, const Shape& shape, const Generator& generator) {
+    return randint(0, high, shape, i64, generator);
+}
+REEL_OP(Tensor) rand_like(const Tensor& x, const Generator& generator) { return rand_like(x, x.dtype(), generator); }
+REEL_OP(Tensor) randn_like(const Tensor& x, const Generator& generator) { return randn_like(x, x.dtype(), generator); }
+REEL_OP(Tensor) randint_like(const Tensor& x, int64_t low, int64_t high, const Generator& generator) {
+    return randint_like(x, low, high, x.dtype(), generator);
+}
+REEL_OP(Tensor) randint_like(const Tensor& x, int64_t high, const Generator& generator) {
+    return randint_like(x, 0, high, x.dtype(), generator);
 }
 REEL_END_OPS(Random)
 

@@ -18,14 +18,14 @@ namespace reel {
 namespace detail {
 
 /// The attribute has a bit for each reversed axis.
-inline constexpr Op flip_op{
+REEL_ON_DEMAND inline constinit const Op flip_op{
     .name = "flip",
     .rule = same_as_first,
     .cpu = [](const Call& call, const View& out) { cpu::flip(out, call[0], call.attributes.ints[0]); },
-    .gradient = [](const Backward& b, int) { return apply(flip_op, {&b.upstream}, b.attributes); }};
+    .gradient = [](const Backward& b, int) { return apply(flip_op<>, {&b.upstream}, b.attributes); }};
 
 /// The attributes are a shift for each axis.
-inline constexpr Op roll_op{
+REEL_ON_DEMAND inline constinit const Op roll_op{
     .name = "roll",
     .rule = same_as_first,
     .cpu = [](const Call& call, const View& out) { cpu::roll(out, call[0], call.attributes.ints); },
@@ -34,14 +34,14 @@ inline constexpr Op roll_op{
             Attributes back = b.attributes;
             for (int axis = 0; axis < back.ints.rank(); ++axis)
                 if (back.ints[axis] != 0) back.ints[axis] = b.upstream.shape()[axis] - back.ints[axis];
-            return apply(roll_op, {&b.upstream}, back);
+            return apply(roll_op<>, {&b.upstream}, back);
         }};
 
 } // namespace detail
 
 REEL_BEGIN_OPS(Rearrange)
 REEL_OP(Tensor) flip(const Tensor& x, const Axes& axes) {
-    return detail::apply(detail::flip_op, {&x}, {.ints = detail::axis_bits("flip", axes, x.rank())});
+    return detail::apply(detail::flip_op<>, {&x}, {.ints = detail::axis_bits("flip", axes, x.rank())});
 }
 
 REEL_OP(Tensor) roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
@@ -55,7 +55,7 @@ REEL_OP(Tensor) roll(const Tensor& x, const Shape& shifts, const Axes& axes) {
         const int64_t length = x.shape()[axis];
         if (length > 0) total.ints[axis] = (total.ints[axis] + shifts[i] % length + length) % length;
     }
-    return detail::apply(detail::roll_op, {&x}, total);
+    return detail::apply(detail::roll_op<>, {&x}, total);
 }
 REEL_END_OPS(Rearrange)
 

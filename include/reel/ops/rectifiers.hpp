@@ -58,9 +58,10 @@ struct Hardswish : Function<Hardswish, reads_first, Typing::floating_only> {
     }
 };
 
-inline constexpr Op hardtanh_op = Between::op("hardtanh"), relu6_op = Between::op("relu6");
+REEL_ON_DEMAND inline constinit const Op hardtanh_op = Between::op("hardtanh");
+REEL_ON_DEMAND inline constinit const Op relu6_op = Between::op("relu6");
 
-inline Tensor bounded(const Op& op, const Tensor& x, double min, double max) {
+REEL_ON_DEMAND Tensor bounded(const Op& op, const Tensor& x, double min, double max) {
     if (min > max) fail(op.name, "the lower bound ", min, " is above the upper bound ", max);
     if (is_floating(x.dtype())) return apply(op, {&x, Operand(min).get(), Operand(max).get()});
     if (x.dtype() == boolean) fail(op.name, "is not defined for boolean; convert with .to(i64)");
@@ -76,9 +77,9 @@ REEL_OP(Tensor) relu(const Tensor& x) { return detail::elementwise<detail::Relu>
 REEL_OP(Tensor) leaky_relu(const Tensor& x, double negative_slope) {
     return detail::with_parameters<detail::LeakyRelu>(x, negative_slope);
 }
-REEL_OP(Tensor) relu6(const Tensor& x) { return detail::bounded(detail::relu6_op, x, 0, 6); }
+REEL_OP(Tensor) relu6(const Tensor& x) { return detail::bounded(detail::relu6_op<>, x, 0, 6); }
 REEL_OP(Tensor) hardtanh(const Tensor& x, double min, double max) {
-    return detail::bounded(detail::hardtanh_op, x, min, max);
+    return detail::bounded(detail::hardtanh_op<>, x, min, max);
 }
 REEL_OP(Tensor) hardsigmoid(const Tensor& x) { return detail::elementwise<detail::Hardsigmoid>(&x); }
 REEL_OP(Tensor) hardswish(const Tensor& x) { return detail::elementwise<detail::Hardswish>(&x); }

@@ -60,7 +60,7 @@ struct Tied {
     REEL_INLINE static auto value(auto x, auto chosen, auto) { return (x == chosen) | isnan(x); }
 };
 
-inline constexpr Op count_ties_op{
+REEL_ON_DEMAND inline constinit const Op count_ties_op{
     .name = "max",
     .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
     .cpu = [](const Call& call,
@@ -73,16 +73,16 @@ struct ShareOfTies : Elementwise<3, Typing::floating> {
         return V(Tied::value(x, chosen, 0)) * share;
     }
     static constexpr std::uint8_t reads[3] = {reads_nothing, reads_nothing, reads_first | reads_second};
-    static Tensor gradient(const Backward& b, int) {
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int) {
         const Tensor x = b.input(0), chosen = b.input(1);
         return elementwise<ShareOfTies>(&x, &chosen, &b.upstream);
     }
 };
 
 /// Shares `upstream` evenly among the elements of `x` that equal `chosen`. Both have the reduced axes, or no axes.
-inline Tensor share_among_ties(const Tensor& upstream, const Tensor& x, const Tensor& chosen, uint32_t axes) {
+REEL_ON_DEMAND Tensor share_among_ties(const Tensor& upstream, const Tensor& x, const Tensor& chosen, uint32_t axes) {
     const Tensor values = x.detach(), target = chosen.detach();
-    const Tensor share = upstream / apply(count_ties_op, {&values, &target}, {.ints = {axes, 0}});
+    const Tensor share = upstream / apply(count_ties_op<>, {&values, &target}, {.ints = {axes, 0}});
     return elementwise<ShareOfTies>(&values, &target, &share);
 }
 
@@ -104,8 +104,10 @@ constexpr Op extremum_op(const char* name) {
             .reads = {reads_first | reads_output}};
 }
 
-inline constexpr Op max_op = extremum_op<cpu::Max>("max"), amax_op = extremum_op<cpu::Max>("amax"),
-                    min_op = extremum_op<cpu::Min>("min"), amin_op = extremum_op<cpu::Min>("amin");
+REEL_ON_DEMAND inline constinit const Op max_op = extremum_op<cpu::Max>("max");
+REEL_ON_DEMAND inline constinit const Op amax_op = extremum_op<cpu::Max>("amax");
+REEL_ON_DEMAND inline constinit const Op min_op = extremum_op<cpu::Min>("min");
+REEL_ON_DEMAND inline constinit const Op amin_op = extremum_op<cpu::Min>("amin");
 
 struct PositionIfTied {
     template <class T>
@@ -126,8 +128,10 @@ void position_kernel(const Call& call, const View& out) {
 
 inline View position_layout(const Call& call) { return nonempty_layout(call, i64); }
 
-inline constexpr Op argmax_op{.name = "argmax", .rule = position_layout, .cpu = position_kernel<cpu::Max>};
-inline constexpr Op argmin_op{.name = "argmin", .rule = position_layout, .cpu = position_kernel<cpu::Min>};
+REEL_ON_DEMAND inline constinit const Op argmax_op{
+    .name = "argmax", .rule = position_layout, .cpu = position_kernel<cpu::Max>};
+REEL_ON_DEMAND inline constinit const Op argmin_op{
+    .name = "argmin", .rule = position_layout, .cpu = position_kernel<cpu::Min>};
 
 struct Nonzero {
     REEL_INLINE static auto value(auto x, auto, auto) { return x != 0; }
@@ -149,15 +153,17 @@ constexpr Op truth_op(const char* name) {
                   const View& out) { reduce_input(call, bytewise_reduction<Reducer, Nonzero>(call[0].dtype), out); }};
 }
 
-inline constexpr Op any_op = truth_op<Truth<cpu::Max, 0>>("any"), all_op = truth_op<Truth<cpu::Min, 1>>("all");
+REEL_ON_DEMAND inline constinit const Op any_op = truth_op<Truth<cpu::Max, 0>>("any");
+REEL_ON_DEMAND inline constinit const Op all_op = truth_op<Truth<cpu::Min, 1>>("all");
 
-inline void count_nonzero_kernel(const Call& call, const View& out) {
+REEL_ON_DEMAND void count_nonzero_kernel(const Call& call, const View& out) {
     reduce_input(call, reduction<cpu::Sum, Nonzero>(counting_dtype(call)), out);
 }
 
-inline constexpr Op count_nonzero_op{.name = "count_nonzero",
-                                     .rule = [](const Call& call) { return reduced_layout(call, i64); },
-                                     .cpu = count_nonzero_kernel};
+REEL_ON_DEMAND inline constinit const Op count_nonzero_op{
+    .name = "count_nonzero",
+    .rule = [](const Call& call) { return reduced_layout(call, i64); },
+    .cpu = count_nonzero_kernel};
 
 } // namespace detail
 
@@ -166,31 +172,31 @@ REEL_OP(Tensor) sum(const Tensor& x, const Axes& axes, bool keepdim) {
     return apply_reduction(detail::sum_op, x, axes, keepdim);
 }
 REEL_OP(Tensor) max(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::max_op, x, axes, keepdim);
+    return apply_reduction(detail::max_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) min(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::min_op, x, axes, keepdim);
+    return apply_reduction(detail::min_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) amax(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::amax_op, x, axes, keepdim);
+    return apply_reduction(detail::amax_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) amin(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::amin_op, x, axes, keepdim);
+    return apply_reduction(detail::amin_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) argmax(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::argmax_op, x, axes, keepdim);
+    return apply_reduction(detail::argmax_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) argmin(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::argmin_op, x, axes, keepdim);
+    return apply_reduction(detail::argmin_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) any(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::any_op, x, axes, keepdim);
+    return apply_reduction(detail::any_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) all(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::all_op, x, axes, keepdim);
+    return apply_reduction(detail::all_op<>, x, axes, keepdim);
 }
 REEL_OP(Tensor) count_nonzero(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::count_nonzero_op, x, axes, keepdim);
+    return apply_reduction(detail::count_nonzero_op<>, x, axes, keepdim);
 }
 
 REEL_OP(Tensor) mean(const Tensor& x, const Axes& axes, bool keepdim) {

@@ -77,13 +77,14 @@ struct Huber : Formula<Huber<unit_slope>, 3, Typing::floating> {
 
 inline constexpr LossOps sharp_l1_loss_ops = loss_ops_of<AbsoluteError>(Huber<true>::name);
 
-inline Tensor distance_loss(const LossOps& ops, const Tensor& input, const Tensor& target, const LossOptions& options) {
+REEL_ON_DEMAND Tensor distance_loss(const LossOps& ops, const Tensor& input, const Tensor& target,
+                                    const LossOptions& options) {
     require_same_shape(ops.each.name, input, target);
     return reduced_loss(ops, {&input, &target}, options.reduction, options.weight, MeanOver::weights);
 }
 
-inline Tensor bent_loss(const LossOps& ops, const Tensor& input, const Tensor& target, double bend, Reduction reduction,
-                        const Tensor& weight = {}) {
+REEL_ON_DEMAND Tensor bent_loss(const LossOps& ops, const Tensor& input, const Tensor& target, double bend,
+                                Reduction reduction, const Tensor& weight = {}) {
     require_same_shape(ops.each.name, input, target);
     return reduced_loss(ops, {&input, &target, Operand(bend).get()}, reduction, weight);
 }

@@ -69,7 +69,7 @@ inline Tensor repeated(const char* op, const Tensor& x, const Sizes& counts, boo
 }
 
 /// Its input is a contiguous vector of i64.
-inline constexpr Op repeat_positions_op{
+REEL_ON_DEMAND inline constinit const Op repeat_positions_op{
     .name = "repeat_interleave",
     .rule =
         [](const Call& call) {
@@ -83,11 +83,11 @@ inline constexpr Op repeat_positions_op{
         },
     .cpu = [](const Call& call, const View& out) { cpu::repeat_positions(out, call[0]); }};
 
-inline Tensor repeated_positions(const Tensor& counts) {
+REEL_ON_DEMAND Tensor repeated_positions(const Tensor& counts) {
     if (counts.dtype() != i64 && counts.dtype() != i32)
         fail("repeat_interleave", "counts must be i64 or i32, not ", counts.dtype());
     const Tensor wide = contiguous(counts.to(i64));
-    return apply(repeat_positions_op, {&wide});
+    return apply(repeat_positions_op<>, {&wide});
 }
 
 } // namespace detail

@@ -7,14 +7,12 @@ namespace reel {
 
 /// 0 to n - 1 in a random order.
 [[nodiscard]] Tensor randperm(int64_t n, DType dtype = i64, const Generator& generator = default_generator());
-[[nodiscard]] inline Tensor randperm(int64_t n, const Generator& generator) { return randperm(n, i64, generator); }
+[[nodiscard]] Tensor randperm(int64_t n, const Generator& generator);
 
 /// i64 positions along the last axis of `weights`, [classes] or [rows, classes], each as likely as its weight.
 [[nodiscard]] Tensor multinomial(const Tensor& weights, int64_t num_samples, bool replacement = false,
                                  const Generator& generator = default_generator());
-[[nodiscard]] inline Tensor multinomial(const Tensor& weights, int64_t num_samples, const Generator& generator) {
-    return multinomial(weights, num_samples, false, generator);
-}
+[[nodiscard]] Tensor multinomial(const Tensor& weights, int64_t num_samples, const Generator& generator);
 
 } // namespace reel
 
@@ -56,6 +54,11 @@ REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, bool rep
     Tensor choices(detail::new_array(shape, i64));
     cpu::fill_choices(choices.layout(), weights.layout(), generator.next_key());
     return choices;
+}
+
+REEL_OP(Tensor) randperm(int64_t n, const Generator& generator) { return randperm(n, i64, generator); }
+REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, const Generator& generator) {
+    return multinomial(weights, num_samples, false, generator);
 }
 REEL_END_OPS(Sampling)
 

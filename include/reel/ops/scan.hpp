@@ -60,13 +60,13 @@ void running_kernel(const Call& call, const View& out) {
     run_scan(out.dtype == i64 ? cpu::scan_loop<Step, int64_t> : floating_scan<Step>(out.dtype), call, out);
 }
 
-inline constexpr Op cumsum_op{
+REEL_ON_DEMAND inline constinit const Op cumsum_op{
     .name = "cumsum", .rule = scan_layout, .cpu = running_kernel<cpu::Sum>, .gradient = [](const Backward& b, int) {
-        return apply(cumsum_op, {&b.upstream}, reversed_scan(b.attributes));
+        return apply(cumsum_op<>, {&b.upstream}, reversed_scan(b.attributes));
     }};
 
 /// Moves the elements one place on along `axis`, and puts `first` in the gap.
-inline Tensor delayed(const Tensor& x, int64_t axis, double first) {
+REEL_ON_DEMAND Tensor delayed(const Tensor& x, int64_t axis, double first) {
     if (x.rank() == 0 || x.numel() == 0) return full_like(x, first);
     Shape gap = x.shape();
     gap[axis] = 1;
@@ -87,7 +87,7 @@ struct Recurrence {
     }
 };
 
-inline constexpr Op recurrence_op{
+REEL_ON_DEMAND inline constinit const Op recurrence_op{
     .name = "cumprod",
     .rule = scan_layout,
     .cpu =
@@ -99,7 +99,7 @@ inline constexpr Op recurrence_op{
     .gradient =
         [](const Backward& b, int input) {
             const Tensor factors = b.input(1);
-            Tensor adjoint = apply(recurrence_op, {&b.upstream, &factors}, reversed_scan(b.attributes));
+            Tensor adjoint = apply(recurrence_op<>, {&b.upstream, &factors}, reversed_scan(b.attributes));
             if (input == 0) return adjoint;
             const int64_t axis = b.attributes.ints[0];
             return b.attributes.ints[1] ? b.output() * delayed(adjoint, axis, 0)
@@ -107,19 +107,20 @@ inline constexpr Op recurrence_op{
         },
     .reads = {reads_second, reads_second | reads_output}};
 
-inline constexpr Op cumprod_op{.name = "cumprod",
-                               .rule = scan_layout,
-                               .cpu = running_kernel<cpu::Times>,
-                               .gradient =
-                                   [](const Backward& b, int) {
-                                       const Tensor x = b.input(0);
-                                       return delayed(b.output(), b.attributes.ints[0], 1) *
-                                              apply(recurrence_op, {&b.upstream, &x}, reversed_scan(b.attributes));
-                                   },
-                               .reads = {reads_first | reads_output}};
+REEL_ON_DEMAND inline constinit const Op cumprod_op{.name = "cumprod",
+                                                    .rule = scan_layout,
+                                                    .cpu = running_kernel<cpu::Times>,
+                                                    .gradient =
+                                                        [](const Backward& b, int) {
+                                                            const Tensor x = b.input(0);
+                                                            return delayed(b.output(), b.attributes.ints[0], 1) *
+                                                                   apply(recurrence_op<>, {&b.upstream, &x},
+                                                                         reversed_scan(b.attributes));
+                                                        },
+                                                    .reads = {reads_first | reads_output}};
 
 /// For each element, the product of the others that it is reduced with.
-inline Tensor product_of_others(const Tensor& x, uint32_t marked) {
+REEL_ON_DEMAND Tensor product_of_others(const Tensor& x, uint32_t marked) {
     const Shape order = marked_last(marked, x.rank());
     const Tensor moved = permute(x, order);
     const int64_t length = marked_size(x.shape(), marked);
@@ -140,7 +141,7 @@ struct Zero {
 
 /// One reduction, for first-order gradients.
 template <class Reducer, class Term>
-inline constexpr Op prod_part_op{
+inline constinit const Op prod_part_op{
     .name = "prod", .rule = floating_reduced_layout, .cpu = [](const Call& call, const View& out) {
         reduce_input(call, floating_reduction<Reducer, Term>(out.dtype), out);
     }};
@@ -153,7 +154,7 @@ struct ProdGradient : Elementwise<4, Typing::floating> {
     }
 };
 
-inline Tensor prod_gradient(const Backward& b, int) {
+REEL_ON_DEMAND Tensor prod_gradient(const Backward& b, int) {
     const Tensor x = b.input(0), upstream = with_reduced_axes(b.upstream, b);
     const uint32_t axes = reduced_axes(b.attributes);
     if (x.numel() == 0) return upstream * x;
@@ -163,19 +164,20 @@ inline Tensor prod_gradient(const Backward& b, int) {
     return elementwise<ProdGradient>(&x, &zeros, &rest, &upstream);
 }
 
-inline constexpr Op prod_op{.name = "prod",
-                            .rule = [](const Call& call) { return reduced_layout(call, total_dtype(call[0])); },
-                            .cpu = total_kernel<cpu::Times>,
-                            .gradient = prod_gradient,
-                            .reads = {reads_first}};
+REEL_ON_DEMAND inline constinit const Op prod_op{
+    .name = "prod",
+    .rule = [](const Call& call) { return reduced_layout(call, total_dtype(call[0])); },
+    .cpu = total_kernel<cpu::Times>,
+    .gradient = prod_gradient,
+    .reads = {reads_first}};
 
 } // namespace detail
 
 REEL_BEGIN_OPS(Scan)
-REEL_OP(Tensor) cumsum(const Tensor& x, int64_t axis) { return apply_scan(detail::cumsum_op, x, axis); }
-REEL_OP(Tensor) cumprod(const Tensor& x, int64_t axis) { return apply_scan(detail::cumprod_op, x, axis); }
+REEL_OP(Tensor) cumsum(const Tensor& x, int64_t axis) { return apply_scan(detail::cumsum_op<>, x, axis); }
+REEL_OP(Tensor) cumprod(const Tensor& x, int64_t axis) { return apply_scan(detail::cumprod_op<>, x, axis); }
 REEL_OP(Tensor) prod(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::prod_op, x, axes, keepdim);
+    return apply_reduction(detail::prod_op<>, x, axes, keepdim);
 }
 REEL_END_OPS(Scan)
 

@@ -99,13 +99,13 @@ inline void put_with(cpu::SelectionLoop loop, const Call& call, const View& out)
     });
 }
 
-inline Tensor take_upstream(const Backward& b);
-inline void add_upstream(const Backward& b, Tensor& total);
-inline Tensor upstream_not_overwritten(const Backward& b);
+REEL_ON_DEMAND Tensor take_upstream(const Backward& b);
+REEL_ON_DEMAND void add_upstream(const Backward& b, Tensor& total);
+REEL_ON_DEMAND Tensor upstream_not_overwritten(const Backward& b);
 
 // Each op below comes under the name that the user called, for the kernel's messages.
 
-constexpr Op take_op(const char* name) {
+REEL_ON_DEMAND constexpr Op take_op(const char* name) {
     return {.name = name,
             .rule = selection_layout,
             .cpu =
@@ -122,7 +122,7 @@ constexpr Op take_op(const char* name) {
             .add_gradient = add_upstream};
 }
 
-constexpr Op put_adding_op(const char* name) {
+REEL_ON_DEMAND constexpr Op put_adding_op(const char* name) {
     return {.name = name,
             .rule = put_layout,
             .cpu =
@@ -136,7 +136,7 @@ constexpr Op put_adding_op(const char* name) {
             .reads = {reads_nothing, reads_nothing, reads_second}};
 }
 
-constexpr Op put_op(const char* name) {
+REEL_ON_DEMAND constexpr Op put_op(const char* name) {
     return {.name = name,
             .rule = put_layout,
             .cpu =
@@ -152,22 +152,26 @@ constexpr Op put_op(const char* name) {
             .reuses_upstream = true};
 }
 
-inline constexpr Op gather_op = take_op("gather"), scatter_add_op = put_adding_op("scatter_add"),
-                    scatter_op = put_op("scatter");
+REEL_ON_DEMAND inline constinit const Op gather_op = take_op("gather");
+REEL_ON_DEMAND inline constinit const Op scatter_add_op = put_adding_op("scatter_add");
+REEL_ON_DEMAND inline constinit const Op scatter_op = put_op("scatter");
 
-inline Tensor take_upstream(const Backward& b) {
+template <class>
+Tensor take_upstream(const Backward& b) {
     const Tensor index = b.input(1);
-    return apply(gather_op, {&b.upstream, &index}, b.attributes);
+    return apply(gather_op<>, {&b.upstream, &index}, b.attributes);
 }
 
-inline void add_upstream(const Backward& b, Tensor& total) {
+template <class>
+void add_upstream(const Backward& b, Tensor& total) {
     const Tensor index = b.input(1);
-    total = apply(scatter_add_op, {&total, &index, &b.upstream}, b.attributes, Overwrite::first);
+    total = apply(scatter_add_op<>, {&total, &index, &b.upstream}, b.attributes, Overwrite::first);
 }
 
-inline Tensor upstream_not_overwritten(const Backward& b) {
+template <class>
+Tensor upstream_not_overwritten(const Backward& b) {
     const Tensor index = b.input(1), zero = zeros({}, b.upstream.dtype());
-    return apply(scatter_op, {&b.upstream, &index, &zero}, b.attributes, Overwrite::first);
+    return apply(scatter_op<>, {&b.upstream, &index, &zero}, b.attributes, Overwrite::first);
 }
 
 /// `value` in `dtype`. A number must fit.

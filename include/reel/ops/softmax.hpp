@@ -39,29 +39,29 @@ inline View softmax_layout(const Call& call) {
 }
 
 template <bool logarithm>
-inline constexpr Op softmax_gradient_op{.name = logarithm ? "log_softmax" : "softmax",
-                                        .rule = softmax_layout,
-                                        .cpu = [](const Call& call, const View& out) {
-                                            cpu::softmax_gradient<logarithm>(out, call[0], call[1],
-                                                                             static_cast<int>(call.attributes.ints[0]));
-                                        }};
+inline constinit const Op softmax_gradient_op{.name = logarithm ? "log_softmax" : "softmax",
+                                              .rule = softmax_layout,
+                                              .cpu = [](const Call& call, const View& out) {
+                                                  cpu::softmax_gradient<logarithm>(
+                                                      out, call[0], call[1], static_cast<int>(call.attributes.ints[0]));
+                                              }};
 
 /// The attribute is the axis.
 template <bool logarithm>
-inline constexpr Op softmax_op{.name = logarithm ? "log_softmax" : "softmax",
-                               .rule = softmax_layout,
-                               .cpu =
-                                   [](const Call& call, const View& out) {
-                                       cpu::softmax_along<logarithm>(out, call[0],
-                                                                     static_cast<int>(call.attributes.ints[0]));
-                                   },
-                               .gradient =
-                                   [](const Backward& b, int input) {
-                                       if (recording) return composed_softmax_gradient<logarithm>(b, input);
-                                       const Tensor y = b.output();
-                                       return apply(softmax_gradient_op<logarithm>, {&y, &b.upstream}, b.attributes);
-                                   },
-                               .reads = {reads_output}};
+inline constinit const Op softmax_op{
+    .name = logarithm ? "log_softmax" : "softmax",
+    .rule = softmax_layout,
+    .cpu =
+        [](const Call& call, const View& out) {
+            cpu::softmax_along<logarithm>(out, call[0], static_cast<int>(call.attributes.ints[0]));
+        },
+    .gradient =
+        [](const Backward& b, int input) {
+            if (recording) return composed_softmax_gradient<logarithm>(b, input);
+            const Tensor y = b.output();
+            return apply(softmax_gradient_op<logarithm>, {&y, &b.upstream}, b.attributes);
+        },
+    .reads = {reads_output}};
 
 /// For the higher gradients of cross_entropy: it compiles to little more than that does already.
 template <bool logarithm>

@@ -37,21 +37,22 @@ namespace reel {
 namespace detail {
 
 /// The positions of some ranks along the last axis. Its attributes are the order, the first rank and their number.
-inline constexpr Op order_op{.name = "argsort",
-                             .rule =
-                                 [](const Call& call) {
-                                     Sizes shape = call[0].shape;
-                                     if (!shape.empty()) shape.back() = call.attributes.ints[2];
-                                     return View(shape, i64);
-                                 },
-                             .cpu =
-                                 [](const Call& call, const View& out) {
-                                     const Sizes& ints = call.attributes.ints;
-                                     cpu::order_rows(out, call[0], static_cast<cpu::Order>(ints[0]), ints[1]);
-                                 }};
+REEL_ON_DEMAND inline constinit const Op order_op{.name = "argsort",
+                                                  .rule =
+                                                      [](const Call& call) {
+                                                          Sizes shape = call[0].shape;
+                                                          if (!shape.empty()) shape.back() = call.attributes.ints[2];
+                                                          return View(shape, i64);
+                                                      },
+                                                  .cpu =
+                                                      [](const Call& call, const View& out) {
+                                                          const Sizes& ints = call.attributes.ints;
+                                                          cpu::order_rows(out, call[0],
+                                                                          static_cast<cpu::Order>(ints[0]), ints[1]);
+                                                      }};
 
-inline Tensor order_of_rows(const Tensor& rows, cpu::Order order, int64_t first, int64_t count) {
-    return apply(order_op, {&rows}, {.ints = {static_cast<int>(order), first, count}});
+REEL_ON_DEMAND Tensor order_of_rows(const Tensor& rows, cpu::Order order, int64_t first, int64_t count) {
+    return apply(order_op<>, {&rows}, {.ints = {static_cast<int>(order), first, count}});
 }
 
 /// Trades `axis` with the last, and so undoes itself.
@@ -61,23 +62,24 @@ inline int64_t length_along(const Tensor& x, int axis) { return x.rank() ? x.sha
 
 inline cpu::Order direction(bool descending) { return descending ? cpu::Order::descending : cpu::Order::ascending; }
 
-inline Sorted first_of_sort(const Tensor& x, int axis, bool descending, int64_t count) {
+REEL_ON_DEMAND Sorted first_of_sort(const Tensor& x, int axis, bool descending, int64_t count) {
     const Tensor rows = contiguous(with_last(x, axis)), indices = order_of_rows(rows, direction(descending), 0, count);
     return {with_last(gather(rows, -1, indices), axis), with_last(indices, axis)};
 }
 
 /// Its first input, which is one of the elements of its second. All that equal it share the gradient.
-inline constexpr Op tied_median_op{.name = "median",
-                                   .rule = [](const Call& call) { return call[0]; },
-                                   .gradient =
-                                       [](const Backward& b, int) {
-                                           const Tensor x = b.input(1);
-                                           return share_among_ties(b.upstream, x, b.input(0), (1U << x.rank()) - 1);
-                                       },
-                                   .reads = {reads_nothing, reads_first | reads_second}};
+REEL_ON_DEMAND inline constinit const Op tied_median_op{.name = "median",
+                                                        .rule = [](const Call& call) { return call[0]; },
+                                                        .gradient =
+                                                            [](const Backward& b, int) {
+                                                                const Tensor x = b.input(1);
+                                                                return share_among_ties(b.upstream, x, b.input(0),
+                                                                                        (1U << x.rank()) - 1);
+                                                            },
+                                                        .reads = {reads_nothing, reads_first | reads_second}};
 
 /// With the marked axes merged into one, which comes last.
-inline Tensor median_of_marked(const Tensor& x, uint32_t marked) {
+REEL_ON_DEMAND Tensor median_of_marked(const Tensor& x, uint32_t marked) {
     const int64_t length = marked_size(x.shape(), marked);
     Shape shape = reduced_shape(x.shape(), marked, marked);
     shape.push_back(length);
@@ -117,7 +119,7 @@ REEL_OP(Tensor) median(const Tensor& x, const Axes& axes, bool keepdim) {
     const Shape shape = reduced_shape(x.shape(), marked, keepdim ? 0 : marked);
     if (!axes.empty()) return reshape(median_of_marked(x, marked), shape);
     const Tensor middle = reshape(median_of_marked(x.detach(), marked), shape);
-    return apply(tied_median_op, {&middle, &x});
+    return apply(tied_median_op<>, {&middle, &x});
 }
 REEL_END_OPS(Sort)
 

@@ -14,9 +14,7 @@ struct VarianceOptions {
 [[nodiscard]] Tensor var(const Tensor& x, const Axes& axes = {}, VarianceOptions options = {});
 [[nodiscard]] Tensor stddev(const Tensor& x, const Axes& axes = {}, VarianceOptions options = {});
 /// Write `reel::std`: alone, the name is also the namespace's.
-[[nodiscard]] inline Tensor std(const Tensor& x, const Axes& axes = {}, VarianceOptions options = {}) {
-    return stddev(x, axes, options);
-}
+[[nodiscard]] Tensor std(const Tensor& x, const Axes& axes = {}, VarianceOptions options = {});
 /// log(sum(exp(x))) without overflow. Integers give f32.
 [[nodiscard]] Tensor logsumexp(const Tensor& x, const Axes& axes = {}, bool keepdim = false);
 
@@ -88,11 +86,11 @@ Tensor variance_gradient(const Backward& b, int) {
 }
 
 template <bool root>
-inline constexpr Op variance_op{.name = root ? "std" : "var",
-                                .rule = floating_reduced_layout,
-                                .cpu = variance_kernel<root>,
-                                .gradient = variance_gradient<root>,
-                                .reads = {root ? reads_first | reads_output : reads_first}};
+inline constinit const Op variance_op{.name = root ? "std" : "var",
+                                      .rule = floating_reduced_layout,
+                                      .cpu = variance_kernel<root>,
+                                      .gradient = variance_gradient<root>,
+                                      .reads = {root ? reads_first | reads_output : reads_first}};
 
 struct UnshiftedLog : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "logsumexp";
@@ -106,7 +104,7 @@ struct LogSumExpGradient : Elementwise<3, Typing::floating> {
     static auto value(const auto& x, const auto& y, const auto& upstream) { return upstream * exp(x - y); }
 };
 
-inline constexpr Op logsumexp_op{
+REEL_ON_DEMAND inline constinit const Op logsumexp_op{
     .name = "logsumexp",
     .rule = [](const Call& call) { return reduced_layout(call, std::max(call[0].dtype, f32)); },
     .cpu =
@@ -134,8 +132,10 @@ REEL_OP(Tensor) stddev(const Tensor& x, const Axes& axes, VarianceOptions option
     return apply_reduction(detail::variance_op<true>, x, axes, options.keepdim, options.correction);
 }
 REEL_OP(Tensor) logsumexp(const Tensor& x, const Axes& axes, bool keepdim) {
-    return apply_reduction(detail::logsumexp_op, x, axes, keepdim);
+    return apply_reduction(detail::logsumexp_op<>, x, axes, keepdim);
 }
+
+REEL_OP(Tensor) std(const Tensor& x, const Axes& axes, VarianceOptions options) { return stddev(x, axes, options); }
 REEL_END_OPS(Statistics)
 
 } // namespace reel
