@@ -39,7 +39,7 @@ struct Batch final : Stream {
     bool drop_remainder;
     const Join& join;
     /// After an error of the input, those read before it wait here for the rest of their batch.
-    std::vector<Element> elements;
+    LeanVector<Element> elements;
     bool has_filled_one = false;
 
     Batch(StreamPtr stream, int64_t count, bool drop, const Join& joining)
@@ -56,8 +56,7 @@ struct Batch final : Stream {
         }
         has_filled_one = std::ssize(elements) == size;
         if (std::ssize(elements) < (drop_remainder ? size : 1)) return false;
-        const std::vector<Element> taken = std::move(elements);
-        elements.clear();
+        const LeanVector<Element> taken = std::exchange(elements, {});
         elements.reserve(taken.size());
         element = batch_of(taken, !drop_remainder, [&](size_t index) { return join(taken, index); });
         return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/core/tensor.hpp>
+#include <reel/runtime/lean_vector.hpp>
 
 #include <span>
 #include <string>
@@ -26,7 +27,7 @@ struct Batching {
 
 /// One tensor for each component.
 struct Record : Counted {
-    std::vector<Tensor, CachingAllocator<Tensor>> components;
+    LeanVector<Tensor> components;
     /// Null if the components have only positions.
     Ref<Names> names;
     Batching batching;
@@ -83,7 +84,7 @@ REEL_OP(Ref<Names>) names_of(const char* stage, std::vector<std::string> list) {
 REEL_END_OPS(Names)
 
 REEL_DEFINE Element new_element(size_t count, const Ref<Names>& names) {
-    return {Ref<Record>(new Record{{}, decltype(Record::components)(count), names, {}})};
+    return {Ref<Record>(new Record{{}, LeanVector<Tensor>(count), names, {}})};
 }
 
 REEL_DEFINE Element element_of(const char* stage, std::span<Tensor> components, const Ref<Names>& names) {

@@ -82,7 +82,7 @@ REEL_DEFINE void Features::set(std::string_view name, Tensor value) & {
     if (index == count) {
         if (!record.names->unique()) record.names = detail::Ref<Names>(new Names{{}, record.names->list});
         record.names->list.emplace_back(name);
-        record.components.emplace_back();
+        record.components.push_back({});
     }
     record.components[index] = std::move(value);
 }

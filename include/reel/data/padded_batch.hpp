@@ -121,7 +121,7 @@ struct Buckets final : Stream {
 
     StreamPtr input;
     const Settings& settings;
-    std::vector<std::vector<Element>> buckets;
+    std::vector<LeanVector<Element>> buckets;
 
     Buckets(StreamPtr stream, const Settings& given)
         : input(std::move(stream)), settings(given), buckets(given.sizes.size()) {}
@@ -138,7 +138,7 @@ struct Buckets final : Stream {
     }
 
     Element emptied(size_t bucket) {
-        const std::vector<Element> elements = std::exchange(buckets[bucket], {});
+        const LeanVector<Element> elements = std::exchange(buckets[bucket], {});
         const Options& options = settings.options;
         const bool to_boundary = options.pad_to_bucket_boundary && bucket < settings.boundaries.size();
         const Padding<Options> padding{name, options, to_boundary ? settings.boundaries[bucket] - 1 : -1};
@@ -158,7 +158,7 @@ struct Buckets final : Stream {
         return false;
     }
     void exchange(Archive& archive) override {
-        for (std::vector<Element>& bucket : buckets) archive.elements(bucket);
+        for (LeanVector<Element>& bucket : buckets) archive.elements(bucket);
         input->exchange(archive);
     }
 };

@@ -107,7 +107,7 @@ public:
         number(value.row, 0, value.record->components[0].size(0) - 1);
     }
 
-    void elements(std::vector<Element>& values) override {
+    void elements(LeanVector<Element>& values) override {
         values.resize(count(values.size()));
         for (Element& value : values) {
             element(value);

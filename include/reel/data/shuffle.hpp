@@ -26,7 +26,7 @@ struct Shuffle final : Stream {
     uint64_t key;
     int64_t draws = 0;
     /// Grows with the data, never to the nominal size.
-    std::vector<Element> buffer;
+    LeanVector<Element> buffer;
 
     Shuffle(StreamPtr stream, int64_t size, uint64_t pass_key)
         : input(std::move(stream)), buffer_size(size), key(pass_key) {}

@@ -37,7 +37,7 @@ public:
     virtual void element(Element& value) = 0;
     /// That the stages which are read back are those that were saved.
     virtual void stages(const Source& source) = 0;
-    virtual void elements(std::vector<Element>& values) = 0;
+    virtual void elements(LeanVector<Element>& values) = 0;
 
     bool flag(bool value) { return count(value) != 0; }
 
@@ -84,7 +84,7 @@ struct Plan {
         const Source* stage;
         Chance chance;
     };
-    std::vector<Entry> entries;
+    LeanVector<Entry> entries;
 };
 
 /// What a stage is told when it is opened.
@@ -116,7 +116,7 @@ public:
     /// With the settings, it tells whether a saved position belongs to this stage.
     const char* name = nullptr;
     Shape settings;
-    std::vector<Ref<Source>> inputs;
+    LeanVector<Ref<Source>> inputs;
     int64_t cardinality = data::unknown;
     int depth = 1;
     /// Whether this or an earlier stage is a generator, which may never end, and may wait for the world outside.
@@ -187,9 +187,9 @@ REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
     Ref<Source> result(stage);
     stage->name = name;
     stage->settings = settings;
-    stage->inputs = std::vector(inputs.begin(), inputs.end());
     stage->cardinality = cardinality;
     for (const Ref<Source>& input : inputs) {
+        stage->inputs.push_back(input);
         stage->depth = std::max(stage->depth, input->depth + 1);
         stage->reshuffles |= input->reshuffles;
         stage->generates |= input->generates;

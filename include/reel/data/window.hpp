@@ -36,7 +36,7 @@ struct Windows final : Stream {
     StreamPtr input;
     Settings settings;
     /// The next window starts at `first`, which may lie past what has been read.
-    std::vector<Element> held;
+    LeanVector<Element> held;
     int64_t first = 0;
 
     Windows(StreamPtr stream, Settings given) : input(std::move(stream)), settings(given) {}
@@ -44,8 +44,9 @@ struct Windows final : Stream {
     /// Seldom enough that moving the others costs no more than reading them did.
     void drop_passed() {
         const int64_t passed = std::min<int64_t>(first, std::ssize(held));
-        if (2 * passed < std::ssize(held)) return;
-        held.erase(held.begin(), held.begin() + passed);
+        if (passed == 0 || 2 * passed < std::ssize(held)) return;
+        std::move(held.begin() + passed, held.end(), held.begin());
+        held.resize(held.size() - passed);
         first -= passed;
     }
 
@@ -56,7 +57,7 @@ struct Windows final : Stream {
         }
         const int64_t available = std::min(std::ssize(held) - first, settings.span);
         if (available < (settings.drop_remainder ? settings.span : 1)) return false;
-        std::vector<Element> elements((available - 1) / settings.stride + 1);
+        LeanVector<Element> elements((available - 1) / settings.stride + 1);
         for (size_t i = 0; i < elements.size(); ++i) elements[i] = held[first + i * settings.stride];
         first += std::min(settings.shift, INT64_MAX - first);
         element = batch_of(elements, false, [&](size_t index) { return stack_component("window", elements, index); });

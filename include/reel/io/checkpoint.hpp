@@ -21,7 +21,7 @@ namespace reel {
 
 [[gnu::cold]] REEL_DEFINE void io::save(const Path& path, const nn::Module& module) {
     const auto parameters = module.named_parameters();
-    std::vector<detail::safetensors::NamedTensor> named(parameters.size());
+    const detail::LeanVector<detail::safetensors::NamedTensor> named(parameters.size());
     for (size_t i = 0; i < named.size(); ++i) named[i] = {&parameters[i].first, parameters[i].second.value()};
     detail::safetensors::write({"save", path.c_str()}, named);
 }

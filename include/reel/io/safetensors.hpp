@@ -20,12 +20,13 @@ template <class OnDemand = void>
 #if REEL_DEFINITIONS
 #include <reel/io/safetensors_reader.hpp>
 #include <reel/io/safetensors_writer.hpp>
+#include <reel/runtime/lean_vector.hpp>
 
 namespace reel {
 
 REEL_DEFINE void io::write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors) {
     const detail::FileName file{"write_safetensors", path.c_str()};
-    std::vector<detail::safetensors::NamedTensor> named;
+    detail::LeanVector<detail::safetensors::NamedTensor> named;
     for (const auto& [name, tensor] : tensors) {
         if (!tensor.defined()) file.fail("\"", name, "\" is an undefined tensor; give it a value");
         named.push_back({&name, tensor});

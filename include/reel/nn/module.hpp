@@ -2,6 +2,7 @@
 
 #include <reel/base/function_ref.hpp>
 #include <reel/core/variable.hpp>
+#include <reel/runtime/lean_vector.hpp>
 
 #include <concepts>
 #include <memory>
@@ -43,8 +44,14 @@ protected:
 
 private:
     struct State {
-        std::vector<std::pair<std::string, Variable>> parameters;
-        std::vector<std::pair<std::string, std::shared_ptr<State>>> parts;
+        template <class T>
+        struct Named {
+            std::string name;
+            T value;
+        };
+
+        detail::LeanVector<Named<Variable>> parameters;
+        detail::LeanVector<Named<std::shared_ptr<State>>> parts;
         bool training = true;
         detail::Ref<detail::Owner> owner{new detail::Owner};
 
@@ -110,7 +117,7 @@ REEL_DEFINE void Module::zero_grad() const {
 
 [[gnu::cold]] REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
     check_name(name);
-    state_->parameters.emplace_back(name, parameter.marked({}));
+    state_->parameters.push_back({name, parameter.marked({})});
     return parameter.marked(state_->next_membership());
 }
 
@@ -119,7 +126,7 @@ REEL_DEFINE void Module::zero_grad() const {
     part.state_->visit([&](const State& state, const std::string&) {
         if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
     });
-    state_->parts.emplace_back(name, part.state_);
+    state_->parts.push_back({name, part.state_});
     part.membership_.reset(state_->next_membership());
 }
 
@@ -127,8 +134,8 @@ REEL_DEFINE void Module::zero_grad() const {
     if (name.empty() || name.find('.') != std::string::npos)
         detail::fail("add", "\"", name, "\" is no name for a part: it must not be empty or hold a dot");
     bool taken = false;
-    for (const auto& entry : state_->parameters) taken |= entry.first == name;
-    for (const auto& entry : state_->parts) taken |= entry.first == name;
+    for (const auto& entry : state_->parameters) taken |= entry.name == name;
+    for (const auto& entry : state_->parts) taken |= entry.name == name;
     if (taken) detail::fail("add", "the module already has a part or parameter named \"", name, "\"");
 }
 

@@ -25,7 +25,7 @@ public:
         const std::remove_reference_t<std::unwrap_reference_t<L>>& target = layer;
         if constexpr (std::derived_from<std::remove_cvref_t<decltype(target)>, Module>)
             add(std::to_string(size()), Module(target));
-        layers_->emplace_back(std::move(layer));
+        layers_->push_back(std::move(layer));
         return *this;
     }
     // NOLINTEND(performance-unnecessary-value-param)
@@ -42,7 +42,7 @@ public:
     Sequential& operator=(const Sequential&) = default;
 
 private:
-    using Functions = std::vector<std::function<Tensor(const Tensor&)>>;
+    using Functions = detail::LeanVector<std::function<Tensor(const Tensor&)>>;
     std::shared_ptr<Functions> layers_ = std::make_shared<Functions>();
 };
 

@@ -2,6 +2,7 @@
 
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
+#include <reel/runtime/lean_vector.hpp>
 
 namespace reel::optim {
 
@@ -51,7 +52,7 @@ private:
     static void make_writable(Slot& slot, int states);
 
     const char* name_;
-    std::vector<Slot> slots_;
+    detail::LeanVector<Slot> slots_;
     double lr_ = 0;
 };
 
