@@ -47,7 +47,7 @@ inline bool needs_twin(Node& node) {
 }
 
 /// The part of the tape between a function's outputs and what existed before it ran.
-struct Segment {
+REEL_ON_DEMAND struct Segment {
     std::vector<Tensor> outputs;
     /// Those that need twins, latest first. The others may differ between runs, as between a view and a copy.
     std::vector<Ref<Node>> nodes;
@@ -78,9 +78,9 @@ inline bool same_bits(const Tensor& a, const Tensor& b) {
                                          cpu::Contiguous(b.layout()).as<std::byte>(), a.layout().bytes()) == 0;
 }
 
-class Recomputation {
+REEL_ON_DEMAND class Recomputation {
 public:
-    Recomputation(Rerun rerun, const Segment& first, std::vector<uint64_t> keys)
+    Recomputation(Rerun rerun, const Segment<>& first, std::vector<uint64_t> keys)
         : rerun_(std::move(rerun)), keys_(std::move(keys)), threads_(get_num_threads()) {
         for (const Tensor& output : first.outputs) outputs_.push_back(output.detach());
         for (const Ref<Node>& node : first.variables) values_.emplace_back(static_cast<Leaf&>(*node).value, node);
@@ -114,14 +114,14 @@ private:
         const Setting replaying(key_source, &source);
         const Setting on(recording, true);
         // A copy starts from the state that the first run had, and shares its tensors as that did.
-        const Segment again((Rerun(rerun_)));
+        const Segment<> again((Rerun(rerun_)));
         if (!repeats_first(again))
             fail("checkpoint", "the function gave another result when it ran again; something that it reads has "
                                "changed, such as a captured reference or a module's train or eval mode");
         for (size_t i = 0; i < places_.size(); ++i) places_[i].twin = again.nodes[i];
     }
 
-    bool repeats_first(const Segment& again) const {
+    bool repeats_first(const Segment<>& again) const {
         const auto same_op = [](const Place& place, const Ref<Node>& node) { return place.op == node->op->name; };
         // Another number of threads may round products differently.
         return std::equal(places_.begin(), places_.end(), again.nodes.begin(), again.nodes.end(), same_op) &&
@@ -148,8 +148,8 @@ REEL_OP(void) run_forgetfully(const Rerun& run, Rerun rerun) {
     };
     const KeySource source = log;
     const Setting logging(key_source, &source);
-    const Segment first(run);
-    const auto recomputation = std::make_shared<Recomputation>(std::move(rerun), first, keys);
+    const Segment<> first(run);
+    const auto recomputation = std::make_shared<Recomputation<>>(std::move(rerun), first, keys);
     for (size_t place = 0; place < first.nodes.size(); ++place) {
         Node& node = *first.nodes[place];
         node.drop_saved();

@@ -93,15 +93,21 @@ Tensor tracked_afresh(const Tensor& x);
 #include <reel/core/creation.hpp>
 #include <reel/core/primitives.hpp>
 
-#include <set>
+#include <reel/runtime/lean_vector.hpp>
 
 namespace reel {
 
 REEL_DEFINE std::vector<Variable> detail::distinct(const std::vector<Variable>& variables) {
     std::vector<Variable> result;
-    std::set<const Leaf*> seen;
-    for (const Variable& variable : variables)
-        if (seen.insert(&variable.leaf()).second) result.push_back(variable);
+    // An open hash table, since std::set would add a twentieth of a second to every build.
+    const LeanVector<const Leaf*> seen(2 * variables.size() + 1);
+    for (const Variable& variable : variables) {
+        const Leaf* const leaf = &variable.leaf();
+        size_t at = leaf->sequence * 2654435761U % seen.size();
+        while (seen[at] && seen[at] != leaf) at = (at + 1) % seen.size();
+        if (!seen[at]) result.push_back(variable);
+        seen[at] = leaf;
+    }
     return result;
 }
 

@@ -67,6 +67,19 @@ inline std::vector<Tensor> column_of(const char* stage, std::span<const Element>
          "; ", advice);
 }
 
+/// `stack` along the first axis, without the kernel for other axes, which would lengthen every build.
+inline constexpr Op batch_op{.name = "batch",
+                             .rule = stack_op.rule,
+                             .cpu =
+                                 [](const Call& call, const View& out) {
+                                     View row = out.selected(0, 0);
+                                     for (const View* const part : call.inputs) {
+                                         cpu::copy(row, *part);
+                                         row.data += row.bytes();
+                                     }
+                                 },
+                             .gradient = stack_op.gradient};
+
 inline Tensor stack_component(const char* stage, std::span<const Element> elements, size_t index) {
     if (are_plain_rows(elements, index)) return gather_rows(elements, index);
     const std::vector<Tensor> parts = column_of(stage, elements, index);
@@ -76,7 +89,9 @@ inline Tensor stack_component(const char* stage, std::span<const Element> elemen
             refuse_unlike(stage, label_of(elements[0], index), first, part, i,
                           "make them alike in a map, or use padded_batch");
     }
-    return stack(parts);
+    const Scratch<const Tensor*> inputs(std::ssize(parts));
+    for (int64_t i = 0; i < std::ssize(parts); ++i) inputs[i] = &parts[i];
+    return apply(batch_op, {inputs.data(), parts.size()}, {.ints = 0}, Overwrite::nothing);
 }
 
 /// `join(index)` gives each component.

@@ -36,7 +36,7 @@ namespace detail {
 struct Neg : Elementwise<1, Typing::same_but_not_boolean> {
     static constexpr const char* name = "neg";
     static auto value(auto x) { return -x; }
-    static Tensor gradient(const Backward& b, int) { return -b.upstream; }
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int) { return -b.upstream; }
 };
 
 // Gradients multiply by -1, so that a program without `neg` need not compile its kernels.

@@ -54,7 +54,7 @@ struct NanToNum : Elementwise<4, Typing::floating> {
     static constexpr const char* name = Finite::name;
     static auto value(auto x, auto nan, auto posinf, auto neginf) { return nan_to_num(x, nan, posinf, neginf); }
     static constexpr std::uint8_t reads[3] = {reads_first};
-    static constexpr auto gradient = Finite::gradient;
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int input) { return Finite::gradient(b, input); }
 };
 
 /// The tolerances are reals, so integers are promoted to f32.

@@ -8,7 +8,7 @@
 
 namespace reel::detail {
 
-class Contraction {
+REEL_ON_DEMAND class Contraction {
 public:
     Contraction(const char* op, const Sizes& output) : op_(op), output_(output) { std::fill_n(sizes_, 64, 1); }
 

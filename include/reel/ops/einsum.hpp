@@ -58,7 +58,7 @@ REEL_OP(Tensor) einsum(std::string_view equation, const std::vector<Tensor>& ope
     const detail::Equation parsed(equation, operands);
     DType dtype = boolean;
     for (const Tensor& operand : operands) dtype = std::max(dtype, operand.dtype());
-    detail::Contraction contraction("einsum", parsed.output);
+    detail::Contraction<> contraction("einsum", parsed.output);
     for (size_t i = 0; i < operands.size(); ++i) {
         const detail::Factor factor = with_distinct_labels(parsed, {operands[i].to(dtype), parsed.inputs[i]});
         for (int axis = 0; axis < factor.labels.rank(); ++axis) {
@@ -94,7 +94,7 @@ REEL_OP(Tensor) tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, 
     }
     if (a.rank() + b.rank() - 2 * a_axes.rank() > max_rank)
         detail::fail(op, "the product of ", a.shape(), " and ", b.shape(), " would have more than ", max_rank, " axes");
-    detail::Contraction contraction(op, chained(among(left.labels, ~right.set()), among(right.labels, ~left.set())));
+    detail::Contraction<> contraction(op, chained(among(left.labels, ~right.set()), among(right.labels, ~left.set())));
     contraction.add(left);
     contraction.add(right);
     return contraction.result().to(a.dtype());

@@ -45,7 +45,7 @@ struct SquaredError : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "mse_loss";
     static auto value(auto a, auto b) { return (a - b) * (a - b); }
     static constexpr std::uint8_t reads[3] = {reads_first | reads_second, reads_first | reads_second};
-    static Tensor gradient(const Backward& b, int input) {
+    REEL_ON_DEMAND static Tensor gradient(const Backward& b, int input) {
         return fused<Gradient>(b.upstream, b.input(input), b.input(1 - input));
     }
 };
@@ -75,7 +75,7 @@ struct Huber : Formula<Huber<unit_slope>, 3, Typing::floating> {
     }
 };
 
-inline constexpr LossOps sharp_l1_loss_ops = loss_ops_of<AbsoluteError>(Huber<true>::name);
+REEL_ON_DEMAND inline constinit const LossOps sharp_l1_loss_ops = loss_ops_of<AbsoluteError>(Huber<true>::name);
 
 REEL_ON_DEMAND Tensor distance_loss(const LossOps& ops, const Tensor& input, const Tensor& target,
                                     const LossOptions& options) {
@@ -109,7 +109,7 @@ REEL_OP(Tensor) huber_loss(const Tensor& input, const Tensor& target, const Hube
 REEL_OP(Tensor) smooth_l1_loss(const Tensor& input, const Tensor& target, SmoothL1LossOptions options) {
     if (!(options.beta >= 0))
         detail::fail("smooth_l1_loss", "beta must not be negative or NaN, but it is ", options.beta);
-    if (options.beta == 0) return distance_loss(detail::sharp_l1_loss_ops, input, target, {options.reduction});
+    if (options.beta == 0) return distance_loss(detail::sharp_l1_loss_ops<>, input, target, {options.reduction});
     return bent_loss(detail::loss_ops<detail::Huber<true>>, input, target, options.beta, options.reduction);
 }
 REEL_END_OPS(RegressionLosses)

@@ -6,8 +6,8 @@
 
 namespace reel::detail {
 
-/// A vector on the caching allocator, for code that every program compiles. For each element type, std::vector makes the
-/// compiler build about a hundred functions, and this a dozen.
+/// A vector on the caching allocator, for code that every program compiles. For each element type, std::vector makes
+/// the compiler build about a hundred functions, and this a dozen.
 template <class T>
 class LeanVector {
 public:

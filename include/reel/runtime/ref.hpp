@@ -33,7 +33,7 @@ public:
         return *this;
     }
     ~Ref() {
-        if (object_ && object_->release()) destroy(object_);
+        if (object_) drop(object_);
     }
 
     T* get() const { return object_; }
@@ -44,6 +44,11 @@ public:
     T* leak() { return std::exchange(object_, nullptr); }
 
 private:
+    // Inlined, it would be compiled again for each way out of each function.
+    [[gnu::noinline]] static void drop(T* object) noexcept {
+        if (object->release()) destroy(object);
+    }
+
     T* object_ = nullptr;
 };
 

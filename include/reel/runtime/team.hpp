@@ -12,7 +12,6 @@
 #include <atomic>
 #include <ctime>
 #include <exception>
-#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -31,7 +30,7 @@ public:
 
     void resize(int size) {
         while (busy_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-        if (const std::lock_guard lock(arena_mutex_); size_.exchange(size) != size) arena_.reset();
+        if (const std::lock_guard lock(arena_mutex_); size_.exchange(size) != size) arena_.terminate();
         busy_.store(false, std::memory_order_release);
     }
 
@@ -144,8 +143,8 @@ private:
         if (box.attended.load() || box.attended.exchange(true)) return;
         try {
             const std::lock_guard lock(arena_mutex_);
-            if (!arena_) arena_ = std::make_unique<tbb::task_arena>(std::min(size(), cores_));
-            arena_->enqueue([this, member] { attend(member); });
+            if (!arena_.is_active()) arena_.initialize(std::min(size(), cores_));
+            arena_.enqueue([this, member] { attend(member); });
         } catch (const std::exception&) {
             box.attended = false;
         } // without a worker the caller does the work
@@ -161,10 +160,10 @@ private:
 
     const int cores_ = tbb::info::default_concurrency();
     std::atomic<int> size_ = cores_;
-    const std::unique_ptr<Mailbox[]> mailboxes_ = std::make_unique<Mailbox[]>(cores_);
+    Mailbox* const mailboxes_ = new Mailbox[cores_];
     std::atomic<bool (*)()> side_work_ = nullptr;
     std::mutex arena_mutex_;
-    std::unique_ptr<tbb::task_arena> arena_;
+    tbb::task_arena arena_;
     alignas(128) std::atomic<bool> busy_ = false;
 };
 
