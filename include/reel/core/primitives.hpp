@@ -20,6 +20,8 @@ Tensor copy_as(const Tensor& x, DType dtype);
 void accumulate(Tensor& total, const Tensor& x);
 /// Sums over the axes whose bits are set in `reduced`; those also set in `dropped` leave the shape.
 Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped);
+/// The same for f32 and f64 alone, so that gradients bring no kernel for integers into a program.
+Tensor sum_floating(const Tensor& x, uint32_t reduced, uint32_t dropped);
 /// Undoes the broadcasting of `shape` to that of `x`.
 Tensor sum_to(const Tensor& x, const Shape& shape);
 
@@ -135,6 +137,16 @@ inline constexpr Op sum_op{
     .cpu = total_kernel<cpu::Sum>,
     .gradient = [](const Backward& b, int) { return expand(with_reduced_axes(b.upstream, b), b.input_shape(0)); }};
 
+inline constexpr Op floating_sum_op{
+    .name = "sum",
+    .rule = sum_op.rule,
+    .cpu =
+        [](const Call& call, const View& out) {
+            const auto in = [](auto type) { return cpu::reduction_in<cpu::Sum, cpu::Itself>(type); };
+            cpu::reduce(with_floating_type(out.dtype, in), out, call[0], reduced_axes(call.attributes));
+        },
+    .gradient = sum_op.gradient};
+
 REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {
     return apply(copy_op, {&x}, {.ints = static_cast<int>(dtype)});
 }
@@ -145,6 +157,10 @@ REEL_DEFINE void accumulate(Tensor& total, const Tensor& x) {
 
 REEL_DEFINE Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped) {
     return apply(sum_op, {&x}, {.ints = {reduced, dropped}});
+}
+
+REEL_DEFINE Tensor sum_floating(const Tensor& x, uint32_t reduced, uint32_t dropped) {
+    return apply(floating_sum_op, {&x}, {.ints = {reduced, dropped}});
 }
 
 REEL_DEFINE Tensor sum_to(const Tensor& x, const Shape& shape) {
@@ -158,7 +174,7 @@ REEL_DEFINE Tensor sum_to(const Tensor& x, const Shape& shape) {
         reduced |= 1U << (added + axis);
     }
     if (!broadcast) fail("backward", "a gradient of shape ", x.shape(), " does not fit an input of shape ", shape);
-    return sum_marked(x, reduced, dropped);
+    return sum_floating(is_floating(x.dtype()) ? x : x.to(f64), reduced, dropped);
 }
 
 } // namespace detail

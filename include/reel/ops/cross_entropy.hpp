@@ -44,7 +44,7 @@ inline constexpr Op spell_out_op{
 
 /// By how much the softmax, scaled to the sum of each row of `target`, exceeds it.
 [[gnu::noinline]] inline Tensor excess(const Tensor& logits, const Tensor& target) {
-    return softmax_of_rows<false>(logits) * sum(target, -1, true) - target;
+    return softmax_of_rows<false>(logits) * sum_floating(target, 1U << (target.rank() - 1), 0) + -1 * target;
 }
 
 /// log_softmax with a gradient in ops that cross_entropy needs anyway, which keeps its users' builds short.
@@ -95,7 +95,9 @@ inline bool are_probabilities(const Tensor& target, const Tensor& logits) {
                                      probabilities ? classes_last(target, dtype) : target, weights, attributes);
     if (reduction == Reduction::none) return losses;
     const bool divides = probabilities && reduction == Reduction::mean && losses.numel() > 0;
-    return divides ? sum(losses) / losses.numel() : sum(losses);
+    const uint32_t all = (1U << losses.rank()) - 1;
+    const Tensor total = sum_floating(losses, all, all);
+    return divides ? total / losses.numel() : total;
 }
 
 } // namespace detail

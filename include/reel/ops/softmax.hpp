@@ -27,10 +27,11 @@ inline View floating_like_first(const Call& call) {
 template <bool logarithm>
 Tensor composed_softmax_gradient(const Backward& b, int) {
     const Tensor y = b.output();
+    const uint32_t axis = y.rank() ? axis_bits(b.name(), b.attributes.ints, y.rank()) : 0;
     if constexpr (logarithm)
-        return b.upstream - exp(y) * sum(b.upstream, b.attributes.ints, true);
-    else
-        return y * (b.upstream - sum(b.upstream * y, b.attributes.ints, true));
+        return b.upstream - exp(y) * sum_floating(b.upstream, axis, 0);
+    else // cross_entropy's users then compile no subtraction
+        return y * (b.upstream + -1 * sum_floating(b.upstream * y, axis, 0));
 }
 
 inline View softmax_layout(const Call& call) {
