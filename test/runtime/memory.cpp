@@ -101,6 +101,23 @@ TEST_CASE("a thread whose lists are full of other sizes still reuses the block t
     CHECK(zeros(5000, u8).layout().data == freed);
 }
 
+TEST_CASE("a lean vector does as a std::vector does, and gives its memory back") {
+    const int64_t before = bytes_in_use();
+    {
+        detail::LeanVector<std::string> lean(2);
+        std::vector<std::string> model(2);
+        for (size_t step = 1; step < 300; ++step) {
+            lean.push_back(lean[step % lean.size()] + "ab");
+            model.push_back(model[step % model.size()] + "ab");
+            if (step % 7 == 0) lean.pop_back(), model.pop_back();
+            if (step % 50 == 0) lean.resize(step % 150 + 1), model.resize(step % 150 + 1);
+            if (step % 11 == 0) lean = detail::LeanVector<std::string>(lean);
+            REQUIRE(std::vector(lean.begin(), lean.end()) == model);
+        }
+    }
+    CHECK(bytes_in_use() == before);
+}
+
 TEST_CASE("memory freed on another thread is used again") {
     const Threads threads(1);
     const auto make = [](std::vector<Tensor>& tensors) {
