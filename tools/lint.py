@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tools import layering
 from tools.build import BUILD, configure
-from tools.environments import conda_environment, find_conda, virtual_environment, with_programs_of
+from tools.environments import ENVIRONMENTS, conda_environment, find_conda, virtual_environment, with_programs_of
 from tools.process import JOBS, ROOT, DevError, capture, say
 
 CPP_FOLDERS = ("include", "src", "test", "samples", "benchmarks", "tools")
@@ -73,6 +73,7 @@ def check_oldest_compiler() -> bool:
 
     def compiles(source: Path) -> bool:
         flags = [flag for flag in commands[source] if flag.startswith(("-I", "-isystem", "-D", "-W", "-std", "-m"))]
+        flags += [f"-isystem{prefix}" for prefix in ENVIRONMENTS.glob("dev/include")]  # built into conda's compiler
         result = capture([OLDEST_COMPILER, *flags, "-UREEL_COMPILED", "-fsyntax-only", source], dict(os.environ), BUILD)
         print(result.stdout, end="", flush=True)
         return result.returncode == 0

@@ -68,7 +68,8 @@ struct Batch final : Stream {
 };
 
 template <class Join>
-Ref<Source> batching_stage(const char* name, const Ref<Source>& input, int64_t size, bool drop_remainder, Join join) {
+Ref<Source> batching_stage(const char* name, const Ref<Source>& input, int64_t size, bool drop_remainder,
+                           const Join& join) {
     require_positive(name, "the size", size);
     const int64_t count = input->cardinality;
     const int64_t batches = count < 0 ? count : count / size + (!drop_remainder && count % size > 0);

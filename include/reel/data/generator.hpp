@@ -24,11 +24,13 @@ template <std::copy_constructible F>
     static_assert(
         requires(Result result) { result.has_value(); },
         "from_generator: the function must return a std::optional, which is empty at the end");
-    return Dataset<count_components<typename Result::value_type>()>(generated([next](Element& element) mutable {
-        Result result = next();
-        if (result) element = element_from("from_generator", *std::move(result));
-        return result.has_value();
-    }));
+    return Dataset<count_components<typename Result::value_type>()>(
+        generated([next = std::move(next)](Element& element) mutable {
+            Result result = next();
+            if (!result) return false;
+            element = element_from("from_generator", *std::move(result));
+            return true;
+        }));
 }
 
 /// Element i is `element_at(i)`, for i in [0, size). To shuffle it all cheaply, shuffle a `range` and map that.

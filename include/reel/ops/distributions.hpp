@@ -94,7 +94,7 @@ REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, DType dtype
 REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, DType dtype, const Generator& generator) {
     if (!(std >= 0)) detail::fail("normal", "std must not be negative or NaN, but it is ", std);
     return detail::transformed<detail::Normal>(
-        detail::draw_floating("normal", cpu::fill_normal, shape, dtype, generator), Operand(mean).get(),
+        detail::draw_floating("normal", cpu::fill_normal<>, shape, dtype, generator), Operand(mean).get(),
         Operand(std).get());
 }
 

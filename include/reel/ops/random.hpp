@@ -81,7 +81,7 @@ REEL_OP(Tensor) rand(const Shape& shape, DType dtype, const Generator& generator
     return detail::draw_floating("rand", cpu::fill_uniform, shape, dtype, generator);
 }
 REEL_OP(Tensor) randn(const Shape& shape, DType dtype, const Generator& generator) {
-    return detail::draw_floating("randn", cpu::fill_normal, shape, dtype, generator);
+    return detail::draw_floating("randn", cpu::fill_normal<>, shape, dtype, generator);
 }
 REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype,
                         const Generator& generator) {
@@ -92,7 +92,7 @@ REEL_OP(Tensor) rand_like(const Tensor& x, std::optional<DType> dtype, const Gen
     return detail::draw_floating("rand_like", cpu::fill_uniform, x.shape(), dtype.value_or(x.dtype()), generator);
 }
 REEL_OP(Tensor) randn_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("randn_like", cpu::fill_normal, x.shape(), dtype.value_or(x.dtype()), generator);
+    return detail::draw_floating("randn_like", cpu::fill_normal<>, x.shape(), dtype.value_or(x.dtype()), generator);
 }
 REEL_OP(Tensor) randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype,
                              const Generator& generator) {

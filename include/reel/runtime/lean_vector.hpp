@@ -36,14 +36,15 @@ public:
 
     void push_back(T value) {
         if (size_ == capacity_) reserve(2 * size_ + 1);
-        new (data_ + size_++) T(static_cast<T&&>(value));
+        new (static_cast<void*>(end())) T(static_cast<T&&>(value));
+        ++size_;
     }
     void pop_back() { data_[--size_].~T(); }
 
     void resize(size_t size) {
         reserve(size);
         while (size_ > size) pop_back();
-        for (; size_ < size; ++size_) new (data_ + size_) T();
+        for (; size_ < size; ++size_) new (static_cast<void*>(end())) T();
     }
 
     [[gnu::noinline]] void reserve(size_t capacity) {
@@ -51,7 +52,8 @@ public:
         LeanVector larger;
         larger.data_ = static_cast<T*>(allocate(capacity * sizeof(T)));
         larger.capacity_ = capacity;
-        for (; larger.size_ < size_; ++larger.size_) new (larger.end()) T(static_cast<T&&>(data_[larger.size_]));
+        for (; larger.size_ < size_; ++larger.size_)
+            new (static_cast<void*>(larger.end())) T(static_cast<T&&>(data_[larger.size_]));
         swap(larger);
     }
 
