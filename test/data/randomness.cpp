@@ -103,6 +103,13 @@ TEST_CASE("the parts of a split never overlap, in any pass") {
     CHECK(values_of(base.split(48).second) == Values{48, 49});
 }
 
+TEST_CASE("a split at more elements than there are is an error, also if their number is unknown") {
+    const auto five = data::range(5).filter([](Tensor) { return true; });
+    CHECK_ERROR(values_of(five.split(6).second), "the count 6 is more than the 5 elements");
+    CHECK(outcomes_of(five.split(6).first) == Values{0, 1, 2, 3, 4, -1});
+    CHECK(outcomes_of(five.split(5).second).empty());
+}
+
 TEST_CASE("a split fixes the order, but not the augmentation before it") {
     const auto train = data::range(10).shuffle(10).map(noise).split(5).first;
     const Values first = values_of(train.repeat(2));

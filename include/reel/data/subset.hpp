@@ -36,12 +36,18 @@ struct Positions {
 struct Subset final : Stream {
     StreamPtr input;
     Positions kept;
+    /// So many elements must come, for a split that could not count them beforehand.
+    int64_t needed;
     int64_t position = 0;
 
-    Subset(StreamPtr stream, Positions positions) : input(std::move(stream)), kept(positions) {}
+    Subset(StreamPtr stream, Positions positions, int64_t least)
+        : input(std::move(stream)), kept(positions), needed(least) {}
     bool advance(Element& element) override {
         while (position < kept.stop && input->next(element))
             if (const int64_t past = position++ - kept.first; past >= 0 && past % kept.step == 0) return true;
+        if (position < needed)
+            fail("split", "the count ", needed, " is more than the ", std::exchange(position, needed),
+                 " elements of this pass");
         return false;
     }
     void exchange(Archive& archive) override {
@@ -51,9 +57,10 @@ struct Subset final : Stream {
 };
 
 /// A part of a whole needs its input in the same order in every pass, or the parts would overlap.
-inline Ref<Source> subset(const char* name, const Ref<Source>& input, Positions kept, bool is_part) {
+inline Ref<Source> subset(const char* name, const Ref<Source>& input, Positions kept, bool is_part,
+                          int64_t needed = 0) {
     const auto start = [=](const Source& stage, const Context& context) {
-        return new Subset(stage.inputs[0]->open(is_part ? context.fixing(Draws::order) : context), kept);
+        return new Subset(stage.inputs[0]->open(is_part ? context.fixing(Draws::order) : context), kept, needed);
     };
     const Shape settings = kept.step > 1 ? Shape(kept.step, kept.first) : Shape(kept.first ? kept.first : kept.stop);
     Ref<Source> stage = new_stage(name, settings, {&input, 1}, kept.count_among(input->cardinality), start);
@@ -86,8 +93,9 @@ REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_
     if (count < 0) fail("split", "the count must not be negative, as ", count, " is");
     if (input->cardinality >= 0 && count > input->cardinality)
         fail("split", "the count ", count, " is more than the ", input->cardinality, " elements");
-    return {subset("first of split", input, {.stop = count}, true),
-            subset("rest of split", input, {.first = count}, true)};
+    const int64_t needed = input->cardinality == data::unknown ? count : 0;
+    return {subset("first of split", input, {.stop = count}, true, needed),
+            subset("rest of split", input, {.first = count}, true, needed)};
 }
 
 REEL_DEFINE std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction) {
