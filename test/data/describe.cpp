@@ -41,6 +41,12 @@ TEST_CASE("describe copes with empty, endless and ragged datasets") {
     CHECK(contains(description_of(data::from_tensors(tensor({huge, -huge}))), "-9223372036854775807  0"));
 }
 
+TEST_CASE("describe stops when an interleave gives endless datasets") {
+    std::ostringstream out;
+    describe(data::range(2).interleave([](Tensor i) { return data::from_tensors(i).repeat(); }), out);
+    CHECK(out.str().starts_with("the first 10000 samples"));
+}
+
 TEST_CASE("describe shows text as text, and sends no control character to the terminal") {
     const std::string text = description_of(data::from_tensors({{"line", data::bytes_of("a\tcafé\xC2\x9B")},
                                                                 {"\x1b[2J", data::bytes_of("\x1b[2J")},

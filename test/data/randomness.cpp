@@ -82,6 +82,26 @@ TEST_CASE("skip after a reshuffling stage is refused") {
     CHECK(values_of(shuffled.repeat().skip(2).take(3)).size() == 3);
 }
 
+TEST_CASE("skip is refused after a shuffle that an interleave hides") {
+    const auto mixed = data::range(2).interleave([](Tensor) { return data::range(10).shuffle(10); });
+    CHECK_ERROR(values_of(mixed.skip(4)), "skip", "use split");
+    CHECK(values_of(mixed.split(4).second.skip(1)).size() == 15);
+    CHECK(values_of(mixed.cache().skip(4)).size() == 16);
+    CHECK(values_of(mixed.repeat().skip(4).take(30)).size() == 30);
+}
+
+TEST_CASE("a dataset is still endless after stages that hide its cardinality") {
+    const auto pairs = [](Tensor i) { return data::from_tensors(i).repeat(2); };
+    const auto endless = data::range(5).shuffle(5).repeat().interleave(pairs).filter([](Tensor i) { return i > 0; });
+    CHECK(endless.cardinality() == data::unknown);
+    CHECK_ERROR(endless.split(0.8), "endless");
+    CHECK_ERROR(endless.split(3), "endless");
+    CHECK_ERROR(endless.cache(), "endless");
+    CHECK_ERROR(endless.reduce(0, [](int, Tensor) { return 0; }), "endless");
+    CHECK(values_of(endless.skip(3).take(7).cache()).size() == 7);
+    CHECK(values_of(zip(endless, data::range(3)).map([](Tensor, Tensor i) { return i; }).cache()) == up_to(3));
+}
+
 TEST_CASE("the parts of a split never overlap, in any pass") {
     const auto coin = [](Tensor) { return rand({}) < 0.7; };
     const auto tagged = [](Tensor i) { return std::tuple{i, rand({})}; };

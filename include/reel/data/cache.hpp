@@ -86,8 +86,7 @@ struct Cache final : Stream {
 
 REEL_BEGIN_OPS(Cache)
 REEL_OP(Ref<Source>) cached(const Ref<Source>& input) {
-    if (input->cardinality == data::infinite)
-        fail("cache", "the dataset is endless, so it would fill the memory; cache before repeat");
+    if (input->endless) fail("cache", "the dataset is endless, so it would fill the memory; cache before repeat");
     using Pass = Cache<std::vector<Element>>;
     const auto start = [store = std::make_shared<Pass::Store>()](const Source& stage, const Context& context) {
         return new Pass(*store, stage, context);

@@ -133,7 +133,7 @@ public:
     template <class State, class F>
     [[nodiscard]] State reduce(State state, F function) const {
         using namespace detail::pipeline;
-        if (cardinality() == infinite) detail::fail("reduce", "the dataset is endless; take a part of it first");
+        if (source_->endless) detail::fail("reduce", "the dataset is endless; take a part of it first");
         const Traversal pass(source_, Purpose::pass);
         for (Element element; pass.next(element);) state = call_with<N>(function, element, std::move(state));
         return state;

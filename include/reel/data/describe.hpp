@@ -172,11 +172,10 @@ struct Description {
 
 REEL_BEGIN_OPS(Describe)
 REEL_OP(void) describe_stages(const Ref<Source>& source, std::ostream& out, const data::DescribeOptions& options) {
-    const int64_t limit = options.limit.value_or(may_be_endless(*source) ? 10'000 : INT64_MAX);
-    require_positive("describe", "the limit", limit);
+    if (options.limit) require_positive("describe", "the limit", *options.limit);
     const char* const plain = std::getenv("NO_COLOR");
     const bool colour = options.colour.value_or(&out == &std::cout && ::isatty(STDOUT_FILENO) && !(plain && *plain));
-    Description<>{{source, limit}, out, colour}.print(source->cardinality);
+    Description<>{{source, options.limit}, out, colour}.print(source->cardinality);
 }
 REEL_END_OPS(Describe)
 

@@ -27,6 +27,7 @@ Ref<Source> interleaved(const char* name, const Ref<Source>& input, const Ref<Fu
 #if REEL_DEFINITIONS
 #include <reel/data/draw_scope.hpp>
 #include <reel/data/prefetch.hpp>
+#include <reel/data/subset.hpp>
 
 namespace reel::detail::pipeline {
 
@@ -58,6 +59,9 @@ struct Interleave final : Stream {
             Element seed = slot.seed;
             slot.source = expand(seed);
         }
+        // No stage after this one could know these when it was made.
+        if (context.before_skip && !context.fixes_order) check_before_skip(*slot.source);
+        if (slot.source->endless || slot.source->generates) context.plan->met_endless = true;
         const Context inner = context.nested(context.key).nested(slot.index);
         if (options.parallel == 1)
             slot.stream = slot.source->open(inner);

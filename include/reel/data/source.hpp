@@ -85,6 +85,8 @@ struct Plan {
         Chance chance;
     };
     LeanVector<Entry> entries;
+    /// Whether a stage's function has given a dataset that may never end.
+    mutable std::atomic<bool> met_endless = false;
 };
 
 /// What a stage is told when it is opened.
@@ -97,6 +99,8 @@ struct Context {
     /// Tell apart the times that one iteration opens a stage: all of them, and those since the draws were fixed.
     uint64_t round = 0, fixed_round = 0;
     bool fixes_order = false, fixes_values = false;
+    /// Whether a `skip` follows that relies on one order in all passes.
+    bool before_skip = false;
 
     /// For the input that is opened as number `index`.
     Context nested(uint64_t index) const;
@@ -121,6 +125,8 @@ public:
     int depth = 1;
     /// Whether this or an earlier stage is a generator, which may never end, and may wait for the world outside.
     bool generates = false;
+    /// Whether it reads on for ever, even if the cardinality is unknown, as after a filter.
+    bool endless = false;
     /// The tensors whose rows the stage gives. A saved position refers to them, and holds no copy.
     Ref<Record> table;
 
@@ -188,8 +194,10 @@ REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
     stage->name = name;
     stage->settings = settings;
     stage->cardinality = cardinality;
+    stage->endless = cardinality == data::infinite || (cardinality == data::unknown && !inputs.empty());
     for (const Ref<Source>& input : inputs) {
         stage->inputs.push_back(input);
+        stage->endless &= cardinality == data::infinite || input->endless;
         stage->depth = std::max(stage->depth, input->depth + 1);
         stage->reshuffles |= input->reshuffles;
         stage->generates |= input->generates;

@@ -13,6 +13,12 @@ Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t index);
 std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_t count);
 std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction);
 
+inline void check_before_skip(const Source& stage) {
+    if (stage.reshuffles && !stage.endless)
+        fail("skip", "an earlier stage shuffles anew in each pass, so the skipped elements would come up in other "
+                     "passes; use split, whose parts never overlap, or shuffle after skip");
+}
+
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS
@@ -59,12 +65,14 @@ struct Subset final : Stream {
 /// A part of a whole needs its input in the same order in every pass, or the parts would overlap.
 inline Ref<Source> subset(const char* name, const Ref<Source>& input, Positions kept, bool is_part,
                           int64_t needed = 0) {
-    const auto start = [=](const Source& stage, const Context& context) {
+    const auto start = [=](const Source& stage, Context context) {
+        context.before_skip |= !is_part && kept.first > 0 && !stage.endless;
         return new Subset(stage.inputs[0]->open(is_part ? context.fixing(Draws::order) : context), kept, needed);
     };
     const Shape settings = kept.step > 1 ? Shape(kept.step, kept.first) : Shape(kept.first ? kept.first : kept.stop);
     Ref<Source> stage = new_stage(name, settings, {&input, 1}, kept.count_among(input->cardinality), start);
     stage->reshuffles &= !is_part;
+    stage->endless &= kept.stop == Positions::no_stop;
     return stage;
 }
 
@@ -75,9 +83,7 @@ REEL_DEFINE Ref<Source> taken(const Ref<Source>& input, int64_t count) {
 REEL_DEFINE Ref<Source> skipped(const Ref<Source>& input, int64_t count) {
     if (count == 0) return input;
     if (count < 0) return taken(input, 0);
-    if (input->reshuffles && input->cardinality != data::infinite)
-        fail("skip", "an earlier stage shuffles anew in each pass, so the skipped elements would come up in other "
-                     "passes; use split, whose parts never overlap, or shuffle after skip");
+    check_before_skip(*input);
     return subset("skip", input, {.first = count}, false);
 }
 
@@ -88,7 +94,7 @@ REEL_DEFINE Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t
 }
 
 REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_t count) {
-    if (input->cardinality == data::infinite)
+    if (input->endless)
         fail("split", "the dataset is endless, so its elements would come up in both parts; split before repeat");
     if (count < 0) fail("split", "the count must not be negative, as ", count, " is");
     if (input->cardinality >= 0 && count > input->cardinality)
@@ -101,7 +107,7 @@ REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_
 REEL_DEFINE std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction) {
     if (!(fraction >= 0 && fraction <= 1)) fail("split", "the fraction must be in [0, 1], not ", fraction);
     int64_t count = input->cardinality;
-    if (count == data::unknown) {
+    if (count == data::unknown && !input->endless) {
         const Traversal all(subset("split", input, {}, true), Purpose::look);
         count = 0;
         for (Element element; all.next(element);) ++count;

@@ -57,10 +57,13 @@ struct Survey {
     data::ElementSpec spec;
     std::vector<ValueRange<Wide>> ranges;
 
-    Survey(const Ref<Source>& source, int64_t most_samples) {
+    Survey(const Ref<Source>& source, std::optional<int64_t> limit) {
+        constexpr int64_t limit_if_endless = 10'000;
+        if (!limit && may_be_endless(*source)) limit = limit_if_endless;
         const Traversal look(source, Purpose::look);
         for (Element element; look.next(element); ++elements) {
-            if (samples >= most_samples) {
+            if (!limit && look.plan.met_endless) limit = limit_if_endless;
+            if (limit && samples >= *limit) {
                 complete = false;
                 return;
             }

@@ -96,7 +96,7 @@ Ref<Source> read_tfrecords(const char* op, const data::Files& files, io::Compres
 template <class Write>
 int64_t write_each(const char* op, const io::Path& path, const Ref<Source>& source, const io::TFRecordOptions& options,
                    const Write& write) {
-    if (source->cardinality == data::infinite) fail(op, "the dataset is endless; take a part of it first");
+    if (source->endless) fail(op, "the dataset is endless; take a part of it first");
     const Ref<tfrecord::Output> output = tfrecord::open_output(op, path, options);
     int64_t count = 0;
     try {
