@@ -110,6 +110,11 @@ TEST_CASE("interleave takes blocks in turn") {
     CHECK(values_of(data::range(2).interleave(six, {.cycle_length = huge, .block_length = huge})).size() == 12);
 }
 
+TEST_CASE("the datasets that outlast a wide cycle keep their turns") {
+    const auto uneven = [](Tensor i) { return data::from_tensors(i).repeat(i.item<int>() % 400 == 7 ? 3 : 0); };
+    CHECK(values_of(data::range(1000).interleave(uneven, {1000})) == Values{7, 407, 807, 7, 407, 807, 7, 407, 807});
+}
+
 TEST_CASE("settings are checked when a stage is made, and huge ones cost nothing") {
     const auto input = data::range(3);
     CHECK_ERROR(input.window(2, {.shift = 0}), "window: the shift must be positive");

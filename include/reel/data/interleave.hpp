@@ -81,7 +81,10 @@ struct Interleave final : Stream {
     void pass_turn() {
         given = 0;
         ++turn;
-        if (turn == options.cycle_length || (input_ended && turn >= std::ssize(slots))) turn = 0;
+        if (turn < (input_ended ? std::ssize(slots) : options.cycle_length)) return;
+        turn = 0;
+        // Or one long dataset would pay for all the empty slots at each of its turns.
+        if (input_ended) std::erase_if(slots, [](const Slot& slot) { return !slot.stream; });
     }
 
     bool advance(Element& element) override {
