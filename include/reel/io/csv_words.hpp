@@ -74,6 +74,10 @@ inline std::string shown(const std::vector<std::string>& words) {
 /// What is left of a word without the differences that typing it again brings.
 inline std::string folded(std::string_view word) {
     if (word.size() > 1 && word.ends_with('.')) word.remove_suffix(1);
+    // pandas writes 1 as 1.0 if another cell of its column is missing.
+    const size_t point = word.find_first_not_of("-0123456789");
+    if (point > 0 && point < word.size() && word[point] == '.' && word.find_first_not_of('0', point + 1) == word.npos)
+        word = word.substr(0, point);
     std::string rest;
     for (size_t i = 0; i < word.size(); ++i) {
         const std::string_view ahead = word.substr(i, 3);

@@ -100,6 +100,13 @@ TEST_CASE("csv gives labels the same indices in training and test files") {
     CHECK(text_of_rows(data::csv(mixed, {label("k")}, {.exact_labels = true})) == "1|0|");
 }
 
+TEST_CASE("a whole number is one label with or without a point") {
+    Scratch file;
+    CHECK(text_of_rows(data::csv(file("k\n10.0\n-1.00\n1.05\n"), {label("k", {"-1", "1", "10"})})) == "2|0|!|");
+    CHECK_ERROR(data::csv(file("k\n1\n2\n1.0\n"), {label("k")}), "line 4", "\"1.0\"", "\"1\"");
+    CHECK(text_of_rows(data::csv(file("k\n1.1\n1.10\n"), {label("k")})) == "0|1|");
+}
+
 TEST_CASE("csv matches each file by its own header") {
     Scratch file;
     const std::string first = file("a,b,y\n1,2,p\n"), second = file.gzipped("Y;more;B;A\nq;0;4,5;3\n");
