@@ -178,6 +178,17 @@ TEST_CASE("a cache of known length is filled by its last element") {
     CHECK(calls == 10);
 }
 
+TEST_CASE("a cache of a few rows does not keep their batches") {
+    const auto in_use = [] { return memory_stats().reserved_bytes - memory_stats().cached_bytes; };
+    const int64_t before = in_use();
+    const auto batch = [](Tensor i) { return full({1000, 1000}, i.item<int>(), u8); };
+    const auto cached =
+        data::range(40).map(batch).unbatch().shard(1000, 0).cache().map([](Tensor row) { return row[0]; });
+    CHECK(values_of(cached) == up_to(40));
+    CHECK(in_use() - before < 20'000'000);
+    CHECK(values_of(cached) == up_to(40));
+}
+
 TEST_CASE("reduce folds the elements, so a mean can weigh a short batch") {
     const auto losses = data::from_tensor_slices(tensor({1, 1, 1, 1, 6})).batch(4);
     CHECK(elements_of(losses) == Elements{{1, 1, 1, 1}, {6}});

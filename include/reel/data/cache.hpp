@@ -9,6 +9,8 @@ Ref<Source> cached(const Ref<Source>& input);
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS
+#include <reel/core/primitives.hpp>
+
 #include <mutex>
 
 namespace reel::detail::pipeline {
@@ -39,6 +41,19 @@ struct Cache final : Stream {
         if (!stored) open_input();
     }
 
+    /// A small part of a tensor, such as a row from unbatch, would keep all of it in memory.
+    static Element compacted(const Element& element) {
+        Element result = new_element(element.size(), element.record->names);
+        result.record->batching = element.batching();
+        for (size_t i = 0; i < element.size(); ++i) {
+            const Tensor x = component_of(element, i);
+            const Array* const owner = x.array()->owner.get();
+            const bool is_small_part = owner && !x.requires_grad() && 2 * x.layout().bytes() < owner->view.bytes();
+            result.record->components[i] = is_small_part ? copy_as(x, x.dtype()) : x;
+        }
+        return result;
+    }
+
     void open_input() {
         stored.reset();
         input = source.open(context);
@@ -55,7 +70,7 @@ struct Cache final : Stream {
         std::optional<Elements> sound = std::exchange(gathered, {});
         const bool found = input->next(element);
         if (!sound) return found;
-        if (found) sound->push_back(element);
+        if (found) sound->push_back(compacted(element));
         // A reader such as zip never asks for more than the last element.
         if (found && std::ssize(*sound) != source.cardinality)
             gathered = std::move(sound);
