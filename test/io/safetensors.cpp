@@ -142,6 +142,10 @@ TEST_CASE("read_safetensors names the file and what is wrong with it") {
     check_refused("<!DOCTYPE html><html></html>", "not a safetensors file");
     check_refused(std::string(16, '\xff'), "not a safetensors file");
     check_refused(file_of("{\"w\": {"), "stops being JSON");
+    for (const char* header :
+         {"", "{,}", "{} {}", R"({"__metadata__" {}})", R"({"__metadata__":{},})",
+          R"({"__metadata__":{"a":"b" "c":"d"}})", R"({"w":{"shape":[1,]}})", R"({"w":{"shape":[1}})"})
+        check_refused(file_of(header), "stops being JSON");
     check_refused(file_of("[]"), "must be a JSON object");
     check_refused(file_of(R"({"w": 3})"), "must be an object");
     check_refused(file_of(R"({"w": {"dtype": "U8"}})"), "needs a dtype, a shape and two data_offsets");

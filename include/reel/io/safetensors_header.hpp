@@ -2,9 +2,8 @@
 
 #include <reel/base/view.hpp>
 #include <reel/io/file.hpp>
+#include <reel/io/json_events.hpp>
 #include <reel/io/safetensors_format.hpp>
-
-#include <nlohmann/json.hpp>
 
 #include <charconv>
 #include <optional>
@@ -27,55 +26,46 @@ public:
     /// Each entry's offsets span exactly what its dtype and shape need.
     static std::vector<Entry> parse(FileName file, const std::string& header) {
         HeaderParser parser(file);
-        nlohmann::json::sax_parse(header.data(), header.data() + header.size(), &parser);
+        JsonEvents<HeaderParser>::read(header, parser);
         return std::move(parser.entries_);
     }
 
-    bool start_object(size_t) {
+    void start_object() {
         if (place_ == Place::outside) return go(Place::root);
         if (place_ != Place::root) misplaced("an object");
         dtype_ = nullptr;
         shape_ = offsets_ = std::nullopt;
-        return go(name_ == metadata_key ? Place::metadata : Place::tensor);
+        go(name_ == metadata_key ? Place::metadata : Place::tensor);
     }
-    bool end_object() {
+    void end_object() {
         if (place_ == Place::tensor) add_entry();
-        return go(place_ == Place::root ? Place::outside : Place::root);
+        go(place_ == Place::root ? Place::outside : Place::root);
     }
-    bool key(std::string& text) {
-        (place_ == Place::root ? name_ : field_) = text;
-        return true;
-    }
-    bool start_array(size_t) {
+    void key(const std::string& text) { (place_ == Place::root ? name_ : field_) = text; }
+    void start_array() {
         if (place_ != Place::tensor || (field_ != "shape" && field_ != "data_offsets")) misplaced("a list");
         list_ = &(field_ == "shape" ? shape_ : offsets_).emplace();
-        return go(Place::list);
+        go(Place::list);
     }
-    bool end_array() { return go(Place::tensor); }
-    bool number_unsigned(uint64_t value) {
+    void end_array() { go(Place::tensor); }
+    void whole_number(uint64_t value) {
         if (place_ != Place::list || value > INT64_MAX) misplaced(value);
         if (list_->rank() == max_rank) file_.fail("\"", name_, "\": ", field_, " is longer than ", max_rank);
         list_->push_back(static_cast<int64_t>(value));
-        return true;
     }
-    bool string(std::string& text) {
+    void string(const std::string& text) {
         if (place_ == Place::tensor && field_ == "dtype")
             find_dtype(text);
         else if (place_ != Place::metadata)
             misplaced("a string");
         else if (field_ == version_key)
             check_version(text);
-        return true;
     }
-    bool null() {
+    void null() {
         if (place_ != Place::root || name_ != metadata_key) misplaced("null");
-        return true;
     }
-    [[noreturn]] bool boolean(bool value) { misplaced(value ? "true" : "false"); }
-    [[noreturn]] bool number_integer(int64_t value) { misplaced(value); }
-    [[noreturn]] bool number_float(double, const std::string& text) { misplaced(text); }
-    [[noreturn]] bool binary(nlohmann::json::binary_t&) { misplaced("binary data"); }
-    [[noreturn]] bool parse_error(size_t position, const std::string&, const std::exception&) {
+    [[noreturn]] void other(const std::string& text) { misplaced(text); }
+    [[noreturn]] void parse_error(size_t position) {
         file_.fail("is corrupt, or is not a safetensors file: its header stops being JSON at character ", position);
     }
 
@@ -84,10 +74,7 @@ private:
 
     explicit HeaderParser(FileName file) : file_(file) {}
 
-    bool go(Place place) {
-        place_ = place;
-        return true;
-    }
+    void go(Place place) { place_ = place; }
 
     [[noreturn]] void misplaced(MessagePart what) const {
         if (place_ == Place::outside) file_.fail("the header must be a JSON object, not ", what);
