@@ -4,7 +4,6 @@
 
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <zlib.h>
 
 #include <cmath>
 
@@ -31,14 +30,6 @@ std::string labels(uint32_t count) {
     std::string bytes = idx_header({count});
     for (uint32_t i = 0; i < count; ++i) bytes += static_cast<char>(i + 1);
     return bytes;
-}
-
-std::string gzipped(const std::string& bytes) {
-    const TemporaryFolder folder;
-    gzFile file = gzopen((folder / "gz").c_str(), "wb");
-    gzwrite(file, bytes.data(), bytes.size());
-    gzclose(file);
-    return read_file(folder / "gz");
 }
 
 /// A sound set of files, but for the training images.

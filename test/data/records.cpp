@@ -2,8 +2,6 @@
 #include "../io/files.hpp"
 #include "elements.hpp"
 
-#include <zlib.h>
-
 namespace reel::testing {
 namespace {
 
@@ -13,12 +11,6 @@ Texts texts_of(const data::Dataset<1>& dataset) {
     Texts texts;
     for (const Tensor& bytes : dataset) texts.push_back(data::text_of(bytes));
     return texts;
-}
-
-void write_gzipped(const std::filesystem::path& path, const std::string& bytes) {
-    gzFile file = gzopen(path.c_str(), "wb");
-    REQUIRE(gzwrite(file, bytes.data(), bytes.size()) == std::ssize(bytes));
-    gzclose(file);
 }
 
 /// Two records a file, with the labels 1 and 2.
@@ -57,7 +49,7 @@ TEST_CASE("records come from each file in turn, without its header and footer") 
     const TemporaryFolder folder;
     write_file(folder / "a", "HHHabcdF");
     write_file(folder / "b", "HHHF");
-    write_gzipped(folder / "c", "HHHefF");
+    write_file(folder / "c", gzipped("HHHefF"));
     const data::RecordOptions framed{.header_bytes = 3, .footer_bytes = 1};
     const auto files = data::list_files(folder.path(), {.shuffle = false});
     CHECK(texts_of(data::fixed_length_records(files, 2, framed)) == Texts{"ab", "cd", "ef"});
@@ -71,7 +63,7 @@ TEST_CASE("records come from each file in turn, without its header and footer") 
 TEST_CASE("a plain file with a part of a record fails first, and a compressed one last") {
     const TemporaryFolder folder;
     write_file(folder / "plain", "\1\1\2\2\3");
-    write_gzipped(folder / "packed", "\1\1\2\2\3");
+    write_file(folder / "packed", gzipped("\1\1\2\2\3"));
     write_file(folder / "sound", "\5\5");
     CHECK(outcomes_of(data::fixed_length_records(
               {folder / "plain", folder / "packed", folder / "missing", folder / "sound"}, 2)) ==
@@ -99,7 +91,7 @@ TEST_CASE("a position in shuffled files restores, unless the file has changed") 
     std::string bytes(300'000, ' ');
     for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(i * i % 251);
     write_file(folder / "a", bytes);
-    write_gzipped(folder / "b", bytes.substr(1000));
+    write_file(folder / "b", gzipped(bytes.substr(1000)));
     const auto open = [&] {
         return data::fixed_length_records(data::list_files(folder.path()), 1000).shuffle(9).cursor();
     };
@@ -162,7 +154,7 @@ TEST_CASE("cifar10 reads the records alone, and names a file that is missing or 
     CHECK_ERROR(labels(), "data_batch_3.bin", "offset 6146 has label 10");
     std::filesystem::remove(folder / "data_batch_3.bin");
     CHECK_ERROR(data::cifar10(folder.path()), "found no data_batch_3.bin");
-    write_gzipped(folder / "data_batch_3.bin.gz", folder.records);
+    write_file(folder / "data_batch_3.bin.gz", gzipped(folder.records));
     CHECK(labels().size() == 10);
 }
 

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <catch2/catch_test_macros.hpp>
+#include <zlib.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <string>
+
+#include <sys/resource.h>
 
 class TemporaryFolder {
 public:
@@ -38,6 +42,32 @@ inline std::string read_file(const std::filesystem::path& path) {
     bytes << std::ifstream(path, std::ios::binary).rdbuf();
     return bytes.str();
 }
+
+inline std::string gzipped(const std::string& bytes) {
+    const TemporaryFolder folder;
+    gzFile file = gzopen((folder / "gz").c_str(), "wb");
+    REQUIRE(gzwrite(file, bytes.data(), bytes.size()) == std::ssize(bytes));
+    gzclose(file);
+    return read_file(folder / "gz");
+}
+
+/// While it lives, writing past `bytes` fails as on a full disk.
+class FileSizeLimit {
+public:
+    explicit FileSizeLimit(rlim_t bytes) {
+        getrlimit(RLIMIT_FSIZE, &before_);
+        const rlimit limit{bytes, before_.rlim_max};
+        setrlimit(RLIMIT_FSIZE, &limit);
+    }
+    ~FileSizeLimit() {
+        setrlimit(RLIMIT_FSIZE, &before_);
+        std::signal(SIGXFSZ, handler_);
+    }
+
+private:
+    rlimit before_{};
+    void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
+};
 
 /// A folder of other people's files. Without it the test is skipped, or fails if the data is required.
 inline std::filesystem::path real_data(const std::string& name) {

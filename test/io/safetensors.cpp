@@ -5,11 +5,8 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <cmath>
-#include <csignal>
 #include <limits>
 #include <random>
-
-#include <sys/resource.h>
 
 using namespace reel;
 using Catch::Matchers::ContainsSubstring;
@@ -36,24 +33,6 @@ std::map<std::string, Tensor> read_bytes(const std::string& bytes) {
 void check_refused(const std::string& bytes, const std::string& cause) {
     CHECK_THROWS_WITH(read_bytes(bytes), ContainsSubstring("model.st: ") && ContainsSubstring(cause));
 }
-
-/// While it lives, writing past `bytes` fails as on a full disk.
-class FileSizeLimit {
-public:
-    explicit FileSizeLimit(rlim_t bytes) {
-        getrlimit(RLIMIT_FSIZE, &before_);
-        const rlimit limit{bytes, before_.rlim_max};
-        setrlimit(RLIMIT_FSIZE, &limit);
-    }
-    ~FileSizeLimit() {
-        setrlimit(RLIMIT_FSIZE, &before_);
-        std::signal(SIGXFSZ, handler_);
-    }
-
-private:
-    rlimit before_{};
-    void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
-};
 
 } // namespace
 

@@ -4,8 +4,6 @@
 #include "../../io/files.hpp"
 #include "../../support/matchers.hpp"
 
-#include <zlib.h>
-
 class Scratch {
 public:
     /// The path of a new file with this content.
@@ -15,13 +13,7 @@ public:
         return path;
     }
 
-    std::string gzipped(const std::string& content) {
-        const std::string path = next_path();
-        gzFile file = gzopen(path.c_str(), "wb");
-        REQUIRE(gzwrite(file, content.data(), content.size()) == std::ssize(content));
-        gzclose(file);
-        return path;
-    }
+    std::string gzipped(const std::string& content) { return (*this)(::gzipped(content)); }
 
 private:
     std::string next_path() { return folder_ / ("table" + std::to_string(count_++) + ".csv"); }

@@ -5,10 +5,6 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
-#include <csignal>
-
-#include <sys/resource.h>
-
 using namespace reel;
 using io::Compression;
 using Texts = std::vector<std::string>;
@@ -31,24 +27,6 @@ std::string header_claiming(uint64_t length) {
     const uint32_t sum = detail::tfrecord::checksum(bytes);
     return bytes + std::string(reinterpret_cast<const char*>(&sum), sizeof sum);
 }
-
-/// While it lives, this process cannot make a file larger than 1,000 bytes.
-class FullDisk {
-public:
-    FullDisk() {
-        getrlimit(RLIMIT_FSIZE, &before_);
-        const rlimit small{1000, before_.rlim_max};
-        setrlimit(RLIMIT_FSIZE, &small);
-    }
-    ~FullDisk() {
-        setrlimit(RLIMIT_FSIZE, &before_);
-        std::signal(SIGXFSZ, handler_);
-    }
-
-private:
-    rlimit before_{};
-    void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
-};
 
 } // namespace
 
@@ -152,7 +130,7 @@ TEST_CASE("a file appears whole or not at all") {
         late.write(std::string(2000, 'x'));
         unclosed.write(std::string(2000, 'x'));
         {
-            const FullDisk full;
+            const FileSizeLimit limit(1000);
             CHECK_ERROR(writer.write(std::string(1 << 20, 'x')), "cannot write it");
             CHECK_ERROR(late.close(), "cannot write it");
             const io::TFRecordWriter destroyed = std::move(unclosed);
