@@ -32,6 +32,13 @@
 // The same for a helper that names an op or a kernel.
 #define REEL_ON_DEMAND template <class = void>
 
+// A CUDA kernel in an op's descriptor. Programs that are built without REEL_CUDA never see it.
+#ifdef REEL_CUDA
+#define REEL_IF_CUDA(...) __VA_ARGS__
+#else
+#define REEL_IF_CUDA(...) nullptr
+#endif
+
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "reel needs NaN and infinity: drop -ffast-math and -Ofast, or link the compiled library (-DREEL_COMPILED)"
 #endif

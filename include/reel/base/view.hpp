@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/base/device.hpp>
 #include <reel/base/shape.hpp>
 
 namespace reel::detail {
@@ -23,13 +24,15 @@ struct View {
     bool contiguous = true;
     /// A C++ number in an expression. It takes the precision of the tensors that it meets.
     bool literal = false;
+    /// Whose memory `data` points to.
+    Device device;
     Sizes shape;
     /// In elements; 0 repeats one element along the axis.
     Sizes strides;
 
     /// A contiguous layout.
-    [[gnu::noinline]] View(const Shape& sizes, DType type, std::byte* memory = nullptr)
-        : data(memory), dtype(type), shape(sizes) {
+    [[gnu::noinline]] View(const Shape& sizes, DType type, std::byte* memory = nullptr, Device place = {})
+        : data(memory), dtype(type), device(place), shape(sizes) {
         strides.resize(shape.rank());
         int64_t extent = 1;
         for (int axis = shape.rank(); axis-- > 0;) {
@@ -44,7 +47,7 @@ struct View {
 
     /// The same memory seen with another layout, starting `offset` elements in.
     [[gnu::noinline]] View restrided(const Sizes& sizes, const Sizes& steps, int64_t offset = 0) const {
-        View result(sizes, dtype, data);
+        View result(sizes, dtype, data, device);
         if (result.numel == 0) return result;
         result.data += offset * size_of(dtype);
         for (int axis = 0; axis < sizes.rank(); ++axis) {

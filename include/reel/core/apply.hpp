@@ -55,6 +55,7 @@ public:
     /// As they were in the forward pass, if the op's `reads` names them. For higher orders they are tracked again.
     Tensor input(int i) const { return saved(holder_.edges()[i].saved, node_->edges()[i].source); }
     Tensor output() const { return saved(holder_.saved_output, node_); }
+    bool tracked(int i) const { return static_cast<bool>(node_->edges()[i].source); }
     /// Of a tracked input.
     const Shape& input_shape(int i) const { return node_->edges()[i].source->shape; }
     const char* name() const { return node_->op->name; }
@@ -91,7 +92,7 @@ inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, con
     void* const memory = allocate(Node::bytes_for(inputs.size()));
     Ref<Node> node(new (memory) Node(&op, highest, inputs.size(), result->view, attributes));
     for (size_t i = 0; i < inputs.size(); ++i) {
-        const bool saved = i < 4 && (reads >> i & 1);
+        const bool saved = reads >> std::min<size_t>(i, 3) & 1;
         new (&node->edges()[i]) Edge{inputs[i]->node(), saved ? inputs[i]->array() : Ref<Array>()};
     }
     if (reads & reads_output) node->saved_output = result;
@@ -122,7 +123,8 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
     Ref<Array> result(new Array([&] { return op.rule(call); }));
     View& out = result->view;
     tracked = tracked && recording && is_floating(out.dtype);
-    if (tracked && !op.gradient) fail(op.name, "has no gradient; detach its input, or call it under NoGrad");
+    if (tracked && !op.gradient && !op.gradients)
+        fail(op.name, "has no gradient; detach its input, or call it under NoGrad");
 
     if (!op.cpu) {
         result->share_memory_of(inputs[0]->array());

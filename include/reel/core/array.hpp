@@ -35,7 +35,7 @@ struct Array : Counted {
 };
 
 /// A contiguous array with uninitialised elements.
-Ref<Array> new_array(const Shape& shape, DType dtype);
+Ref<Array> new_array(const Shape& shape, DType dtype, Device device = {});
 
 #if REEL_DEFINITIONS
 REEL_DEFINE void destroy(Array* array) noexcept {
@@ -43,8 +43,8 @@ REEL_DEFINE void destroy(Array* array) noexcept {
     delete array;
 }
 
-REEL_DEFINE Ref<Array> new_array(const Shape& shape, DType dtype) {
-    Ref<Array> array(new Array([&] { return View(shape, dtype); }));
+REEL_DEFINE Ref<Array> new_array(const Shape& shape, DType dtype, Device device) {
+    Ref<Array> array(new Array([&] { return View(shape, dtype, nullptr, device); }));
     array->allocate_elements();
     return array;
 }

@@ -9,11 +9,15 @@
 namespace reel {
 
 /// Without a dtype: f32 for a floating-point value, i64 for an integer, boolean for a bool.
-[[nodiscard]] Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype = {});
-[[nodiscard]] inline Tensor zeros(const Shape& shape, DType dtype = f32) { return full(shape, 0, dtype); }
-[[nodiscard]] inline Tensor ones(const Shape& shape, DType dtype = f32) { return full(shape, 1, dtype); }
+[[nodiscard]] Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype = {}, Device device = {});
+[[nodiscard]] inline Tensor zeros(const Shape& shape, DType dtype = f32, Device device = {}) {
+    return full(shape, 0, dtype, device);
+}
+[[nodiscard]] inline Tensor ones(const Shape& shape, DType dtype = f32, Device device = {}) {
+    return full(shape, 1, dtype, device);
+}
 
-/// With the shape of `x` and, unless another is named, its dtype.
+/// With the shape and device of `x` and, unless another is named, its dtype.
 [[nodiscard]] Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype = {});
 [[nodiscard]] inline Tensor zeros_like(const Tensor& x, std::optional<DType> dtype = {}) {
     return full_like(x, 0, dtype);
@@ -23,9 +27,14 @@ namespace reel {
 }
 
 /// start, start + step, ... up to but not including `stop`. Without a dtype: i64 if all three are integers, else f32.
-[[nodiscard]] Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {});
-[[nodiscard]] inline Tensor arange(Scalar stop, std::optional<DType> dtype = {}) { return arange(0, stop, 1, dtype); }
-[[nodiscard]] inline Tensor arange(Scalar start, Scalar stop, DType dtype) { return arange(start, stop, 1, dtype); }
+[[nodiscard]] Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {},
+                            Device device = {});
+[[nodiscard]] inline Tensor arange(Scalar stop, std::optional<DType> dtype = {}, Device device = {}) {
+    return arange(0, stop, 1, dtype, device);
+}
+[[nodiscard]] inline Tensor arange(Scalar start, Scalar stop, DType dtype, Device device = {}) {
+    return arange(start, stop, 1, dtype, device);
+}
 
 namespace detail {
 
@@ -107,7 +116,7 @@ REEL_DEFINE void detail::require_representable(const char* op, Scalar value, DTy
         fail(op, value.real(), " does not fit in ", type);
 }
 
-REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype) {
+REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> dtype, Device device) {
     const DType type = dtype.value_or(value.default_dtype());
     detail::require_representable("full", value, type);
     double real = value.real();
@@ -115,17 +124,17 @@ REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> d
     void* const number = value.dtype() == f64 ? static_cast<void*>(&real) : &integer;
     alignas(8) std::byte element[8];
     cpu::copy({{}, type, element}, {{}, std::max(value.dtype(), i64), static_cast<std::byte*>(number)});
-    Tensor result(detail::new_array(shape, type));
+    Tensor result(detail::new_array(shape, type, device));
     cpu::copy(result.layout(), {{}, type, element});
     return result;
 }
 
 REEL_DEFINE Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype) {
     detail::require_representable("full_like", value, dtype.value_or(x.dtype()));
-    return full(x.shape(), value, dtype.value_or(x.dtype()));
+    return full(x.shape(), value, dtype.value_or(x.dtype()), x.device());
 }
 
-REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype) {
+REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype, Device device) {
     const bool integers = start.dtype() != f64 && stop.dtype() != f64 && step.dtype() != f64;
     const double steps =
         integers && step.integer() != 0
@@ -134,7 +143,8 @@ REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<
     if (!(steps >= 0 && steps <= static_cast<double>(detail::max_elements)))
         detail::fail("arange", "a step of ", step.real(), " does not lead from ", start.real(), " to ", stop.real(),
                      " within 2^56 elements");
-    Tensor result(detail::new_array(static_cast<int64_t>(std::ceil(steps)), dtype.value_or(integers ? i64 : f32)));
+    Tensor result(
+        detail::new_array(static_cast<int64_t>(std::ceil(steps)), dtype.value_or(integers ? i64 : f32), device));
     // Where doubles hold the integers exactly, an f64 result then needs no conversion.
     const bool exact = result.dtype() == f64 && std::abs(start.real()) + std::abs(stop.real()) < 0x1p53;
     if (integers && !exact)

@@ -65,8 +65,10 @@ void elementwise_kernel(const Call& call, const View& out) {
 
 template <class Maths>
 constexpr Op op_of(const char* name = Maths::name) {
-    Op op{name, [](const Call& call) { return elementwise_layout(call, Maths::typing); }, elementwise_kernel<Maths>,
-          Maths::gradient};
+    Op op{.name = name,
+          .rule = [](const Call& call) { return elementwise_layout(call, Maths::typing); },
+          .cpu = elementwise_kernel<Maths>,
+          .gradient = Maths::gradient};
     for (size_t i = 0; i < std::size(Maths::reads); ++i) op.reads[i] = Maths::reads[i];
     return op;
 }

@@ -36,7 +36,9 @@ enum Reads : std::uint8_t {
     reads_first = 1,
     reads_second = 2,
     reads_third = 4,
+    /// And all later ones.
     reads_fourth = 8,
+    reads_all_inputs = 15,
     reads_output = 128
 };
 
@@ -46,9 +48,13 @@ struct Op {
     View (*rule)(const Call&);
     /// Never called for an empty result.
     void (*cpu)(const Call&, const View& out) = nullptr;
+    /// The same on a GPU, given as `REEL_IF_CUDA(kernel)`. Without one, the op throws there.
+    void (*cuda)(const Call&, const View& out) = nullptr;
     /// The gradient for one input, written in ops so that it can be differentiated in turn. It may keep the result's
     /// broadcast shape and dtype: the tape sums and casts it to the input's.
     Tensor (*gradient)(const Backward&, int input) = nullptr;
+    /// In place of `gradient`, where the inputs' gradients share work: sets that of each tracked input.
+    void (*gradients)(const Backward&, std::span<Tensor> of_inputs) = nullptr;
     /// For each of the first three inputs; the third's stands for any later one.
     std::uint8_t reads[3] = {};
     /// For an op that takes a part of its first input: adds that input's gradient to `total`, of the input's shape and
@@ -57,6 +63,9 @@ struct Op {
     /// For an op that replaces a part of its first input: that input's gradient is asked for last, and may overwrite
     /// the upstream. It spares a loop that replaces one part after another a whole copy for each.
     bool reuses_upstream = false;
+    /// This many of the last inputs are new arrays, which the kernel fills: further results, such as what the gradient
+    /// would otherwise compute again. They are never tracked. The caller passes an empty one for what it does not need.
+    std::uint8_t byproducts = 0;
 };
 
 } // namespace reel::detail

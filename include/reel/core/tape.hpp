@@ -68,8 +68,9 @@ public:
         if (upstream.defined() && upstream.shape() != out.shape)
             fail(name, "the tensor has shape ", out.shape, " but its gradient has ", upstream.shape());
         const DType dtype = output.node()->dtype; // a variable's may have changed since `output` was taken from it
-        stops[output.node()->sequence] = {
-            output.node(), upstream.defined() ? upstream.to(dtype) : ones(out.shape, dtype), !output.node()->op};
+        stops[output.node()->sequence] = {output.node(),
+                                          upstream.defined() ? upstream.to(dtype) : ones(out.shape, dtype, out.device),
+                                          !output.node()->op};
     }
 
     /// Makes `inputs` the only targets, and keeps only the nodes on a path to one of them.
@@ -124,7 +125,12 @@ private:
         const Ref<Node> recomputed = node.extras && node.extras->recompute ? node.extras->recompute() : Ref<Node>();
         const Backward backward(stop.node, recomputed ? *recomputed : node, stop.gradient);
         std::vector<Tensor> given;
-        if (node.extras && node.extras->gradients) node.extras->gradients(backward, given);
+        if (node.extras && node.extras->gradients) {
+            node.extras->gradients(backward, given);
+        } else if (node.op->gradients) {
+            given = std::vector<Tensor>(edges.size());
+            node.op->gradients(backward, given);
+        }
         const bool reuses = node.op->reuses_upstream;
         // A second holder keeps an upstream that is still needed from being overwritten.
         const Ref<Array> held = reuses && (stop.target || watcher_) ? stop.gradient.array() : Ref<Array>();
@@ -205,9 +211,7 @@ REEL_DEFINE std::vector<Tensor> grad(const Tensor& output, const std::vector<Ten
         if (!found.defined() && !options.allow_unused)
             detail::fail("grad", "the output does not depend on input ", gradients.size(),
                          "; {.allow_unused = true} gives zeros for it");
-        gradients.push_back(!found.defined()       ? zeros(input.shape(), input.dtype())
-                            : options.create_graph ? found
-                                                   : found.detach());
+        gradients.push_back(!found.defined() ? zeros_like(input) : options.create_graph ? found : found.detach());
     }
     return gradients;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <reel/core/node.hpp>
-#include <reel/runtime/device.hpp>
 
 #include <vector>
 
@@ -36,7 +35,7 @@ public:
     int64_t size(int64_t axis) const { return shape()[detail::wrap_real_axis("size", axis, rank())]; }
     int64_t numel() const { return layout().numel; }
     DType dtype() const { return layout().dtype; }
-    Device device() const { return Device::cpu(); }
+    Device device() const { return layout().device; }
     bool requires_grad() const { return static_cast<bool>(node_); }
 
     /// The only element, converted to T.

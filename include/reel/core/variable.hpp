@@ -35,6 +35,7 @@ public:
     int rank() const { return shape().rank(); }
     int64_t size(int64_t axis) const { return value().size(axis); }
     DType dtype() const { return node_->dtype; }
+    Device device() const { return leaf().value->view.device; }
     int64_t numel() const { return leaf().value->view.numel; }
     template <detail::Number T>
     T item() const {
@@ -130,7 +131,7 @@ REEL_DEFINE void Variable::assign(const Tensor& value) const { leaf().value = fi
 
 REEL_DEFINE void Variable::set_grad(const Tensor& gradient) const { leaf().gradient = fitted("set_grad", gradient); }
 
-REEL_DEFINE Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros(shape(), dtype()); }
+REEL_DEFINE Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros_like(value()); }
 
 REEL_DEFINE void Variable::to(DType dtype) const {
     if (!is_floating(dtype)) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);

@@ -56,7 +56,7 @@ struct LessOrEqual : Elementwise<2, Typing::comparison> {
 /// The comparison with its sides exchanged, on the same loops.
 template <class Maths>
 constexpr Op mirrored(const char* name) {
-    return {name, op_of<Maths>().rule, [](const Call& call, const View& out) {
+    return {.name = name, .rule = op_of<Maths>().rule, .cpu = [](const Call& call, const View& out) {
                 const View* const inputs[] = {&call[1], &call[0]};
                 elementwise_kernel<Maths>({call.name, inputs, call.attributes}, out);
             }};
