@@ -31,7 +31,9 @@
 #include <reel/nn/activations.hpp>
 #include <reel/nn/dense.hpp>
 #include <reel/nn/module.hpp>
+#include <reel/nn/module_list.hpp>
 #include <reel/nn/sequential.hpp>
+#include <reel/nn/shapes.hpp>
 #include <reel/ops/activations.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/clamp.hpp>
