@@ -30,6 +30,7 @@
 #include <reel/io/safetensors.hpp>
 #include <reel/nn/activations.hpp>
 #include <reel/nn/dense.hpp>
+#include <reel/nn/embedding.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/nn/module_list.hpp>
 #include <reel/nn/sequential.hpp>
@@ -42,6 +43,7 @@
 #include <reel/ops/diagonal.hpp>
 #include <reel/ops/distributions.hpp>
 #include <reel/ops/einsum.hpp>
+#include <reel/ops/embedding.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/generator.hpp>
 #include <reel/ops/grids.hpp>

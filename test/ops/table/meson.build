@@ -9,6 +9,7 @@ table_files = files(
   'diagonal.cpp',
   'division.cpp',
   'einsum.cpp',
+  'embedding.cpp',
   'gather.cpp',
   'index.cpp',
   'join.cpp',
