@@ -98,3 +98,32 @@ TEST_CASE("a load between forward and backward leaves the gradient of the forwar
     CHECK(layer.weight.grad().item<float>() == 4);
     CHECK(layer.weight.value().item<float>() == 10);
 }
+
+TEST_CASE("buffers are shared, listed, converted, saved and loaded") {
+    struct Counter : nn::Module {
+        nn::Buffer mean = add("mean", nn::Buffer(zeros(2))), steps = add("steps", nn::Buffer(zeros({}, i64)));
+        Tensor operator()(const Tensor& x) const { return x - mean.value(); }
+    };
+    const TemporaryFolder folder;
+    const Counter saved;
+    Counter loaded;
+    const nn::Sequential model{saved};
+    saved.mean.assign(full(2, 0.5));
+    saved.steps.assign(tensor(7));
+    CHECK(model.parameters().empty());
+    CHECK(model.named_buffers().at(1).first == "0.steps");
+    CHECK_THROWS_WITH(saved.mean.assign(zeros(3)), ContainsSubstring("shape [2]"));
+    CHECK_THROWS_WITH(loaded.mean = saved.mean, ContainsSubstring("registered"));
+
+    io::save(folder / "net", model);
+    loaded.to(f64);
+    io::load(folder / "net", nn::Sequential{loaded});
+    CHECK(loaded.mean.dtype() == f64);
+    CHECK(loaded(ones(2)).to_vector<double>() == std::vector{0.5, 0.5});
+    CHECK(loaded.steps.dtype() == i64);
+    CHECK(loaded.steps.item<int>() == 7);
+
+    io::write_safetensors(folder / "net", {{"mean", ones(2)}, {"steps", tensor(1.5F)}});
+    CHECK_THROWS_WITH(io::load(folder / "net", loaded), ContainsSubstring("is f32 [] in the file but i64 []"));
+    CHECK(loaded.mean.value().to_vector<double>() == std::vector{0.5, 0.5});
+}

@@ -2,6 +2,7 @@
 
 #include <reel/base/function_ref.hpp>
 #include <reel/core/variable.hpp>
+#include <reel/nn/buffer.hpp>
 #include <reel/runtime/lean_vector.hpp>
 
 #include <concepts>
@@ -10,7 +11,7 @@
 
 namespace reel::nn {
 
-/// The base of layers and models: a handle to named parameters and named parts. Copies share them.
+/// The base of layers and models: a handle to named parameters, buffers and parts. Copies share them.
 class Module {
 public:
     Module();
@@ -23,17 +24,20 @@ public:
     std::vector<Variable> parameters() const;
     /// Named as in PyTorch's state_dict: "fc1.weight". One that is shared comes under each of its names.
     std::vector<std::pair<std::string, Variable>> named_parameters() const;
+    /// The state that is not trained, named in the same way: "bn1.running_mean".
+    std::vector<std::pair<std::string, Buffer>> named_buffers() const;
     void zero_grad() const;
 
     /// These reach all parts.
     void train(bool on = true) const;
     void eval() const { train(false); }
+    /// Converts the parameters, and the buffers that are floating-point.
     void to(DType dtype) const;
     void to(Device device) const { detail::require_available(device); }
     bool is_training() const { return state_->training; }
 
 protected:
-    /// Registers a part or a parameter, and returns a handle to it.
+    /// Registers a part, a parameter or a buffer, and returns a handle to it.
     template <std::derived_from<Module> Part>
     Part add(const std::string& name, const Part& part) {
         Part handle = part;
@@ -41,6 +45,7 @@ protected:
         return handle;
     }
     Variable add(const std::string& name, const Variable& parameter);
+    Buffer add(const std::string& name, const Buffer& buffer);
 
 private:
     struct State {
@@ -51,11 +56,14 @@ private:
         };
 
         detail::LeanVector<Named<Variable>> parameters;
+        detail::LeanVector<Named<Buffer>> buffers;
         detail::LeanVector<Named<std::shared_ptr<State>>> parts;
         bool training = true;
         detail::Ref<detail::Owner> owner{new detail::Owner};
 
-        detail::Membership next_membership() const { return {owner, parameters.size() + parts.size()}; }
+        detail::Membership next_membership() const {
+            return {owner, parameters.size() + buffers.size() + parts.size()};
+        }
 
         /// Calls `f(state, prefix)` on this and all below it.
         void visit(detail::FunctionRef<State&, const std::string&> f, const std::string& prefix = "");
@@ -97,6 +105,14 @@ namespace reel::nn {
     return named;
 }
 
+[[gnu::cold]] REEL_DEFINE std::vector<std::pair<std::string, Buffer>> Module::named_buffers() const {
+    std::vector<std::pair<std::string, Buffer>> named;
+    state_->visit([&](const State& state, const std::string& prefix) {
+        for (const auto& [name, buffer] : state.buffers) named.emplace_back(prefix + name, buffer);
+    });
+    return named;
+}
+
 [[gnu::cold]] REEL_DEFINE std::vector<Variable> Module::parameters() const {
     std::vector<Variable> all;
     for (const auto& [name, parameter] : named_parameters()) all.push_back(parameter);
@@ -113,12 +129,22 @@ REEL_DEFINE void Module::zero_grad() const {
 
 [[gnu::cold]] REEL_DEFINE void Module::to(DType dtype) const {
     for (const Variable& parameter : parameters()) parameter.to(dtype);
+    state_->visit([dtype](const State& state, const std::string&) {
+        for (const auto& [name, buffer] : state.buffers)
+            if (is_floating(buffer.dtype())) buffer.to(dtype);
+    });
 }
 
 [[gnu::cold]] REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
     check_name(name);
     state_->parameters.push_back({name, parameter.marked({})});
     return parameter.marked(state_->next_membership());
+}
+
+[[gnu::cold]] REEL_DEFINE Buffer Module::add(const std::string& name, const Buffer& buffer) {
+    check_name(name);
+    state_->buffers.push_back({name, buffer.marked({})});
+    return buffer.marked(state_->next_membership());
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, Module& part) {
@@ -135,6 +161,7 @@ REEL_DEFINE void Module::zero_grad() const {
         detail::fail("add", "\"", name, "\" is no name for a part: it must not be empty or hold a dot");
     bool taken = false;
     for (const auto& entry : state_->parameters) taken |= entry.name == name;
+    for (const auto& entry : state_->buffers) taken |= entry.name == name;
     for (const auto& entry : state_->parts) taken |= entry.name == name;
     if (taken) detail::fail("add", "the module already has a part or parameter named \"", name, "\"");
 }
