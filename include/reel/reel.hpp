@@ -67,8 +67,11 @@
 #include <reel/ops/softmax.hpp>
 #include <reel/ops/sort.hpp>
 #include <reel/ops/statistics.hpp>
+#include <reel/optim/adadelta.hpp>
+#include <reel/optim/adagrad.hpp>
 #include <reel/optim/adam.hpp>
 #include <reel/optim/optimizer.hpp>
+#include <reel/optim/rmsprop.hpp>
 #include <reel/optim/sgd.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>

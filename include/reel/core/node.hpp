@@ -92,6 +92,7 @@ struct Leaf : Node {
     Ref<Array> value;
     /// Contiguous; null until a backward pass reaches the variable.
     Ref<Array> gradient;
+    bool frozen = false;
 
     explicit Leaf(Ref<Array> initial) : Node(nullptr, 0, 0, initial->view, no_attributes), value(std::move(initial)) {}
 };

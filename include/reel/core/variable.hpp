@@ -14,8 +14,8 @@ public:
     Variable& operator=(const Variable&) & = default;
     [[gnu::noinline]] ~Variable() = default;
 
-    /// The current value, tracked. Later changes to the variable do not reach it.
-    operator Tensor() const { return Tensor(leaf().value, node_); }
+    /// The current value, tracked unless the variable is frozen. Later changes to the variable do not reach it.
+    operator Tensor() const { return is_frozen() ? value() : Tensor(leaf().value, node_); }
     /// The current value, not tracked.
     Tensor value() const { return Tensor(leaf().value); }
     /// Replaces the value with one of the same shape, cast to the variable's dtype.
@@ -30,6 +30,14 @@ public:
     void set_grad(const Tensor& gradient) const;
     /// Forgets the gradient. Optimizers leave a variable that has none alone.
     void zero_grad() const { leaf().gradient = {}; }
+
+    /// A frozen variable is a constant to ops: it has no gradient, and no work is done for one.
+    void freeze(bool on = true) const {
+        leaf().frozen = on;
+        if (on) zero_grad();
+    }
+    void unfreeze() const { freeze(false); }
+    bool is_frozen() const { return leaf().frozen; }
 
     const Shape& shape() const { return node_->shape; }
     int rank() const { return shape().rank(); }
@@ -72,7 +80,8 @@ namespace detail {
 class Lent {
 public:
     explicit Lent(const Variable& variable)
-        : tensor(Ref<Array>(variable.leaf().value.get()), Ref<Node>(&variable.leaf())) {}
+        : tensor(Ref<Array>(variable.leaf().value.get()),
+                 Ref<Node>(variable.is_frozen() ? nullptr : &variable.leaf())) {}
     Lent(const Lent&) = delete;
     Lent& operator=(const Lent&) = delete;
     ~Lent() {} // NOLINT(modernize-use-equals-default): must leave the member undestroyed

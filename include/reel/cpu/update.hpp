@@ -16,7 +16,7 @@ struct Update {
     int64_t numel;
     std::byte* value;
     const std::byte* gradient;
-    std::byte* state[2];
+    std::byte* state[3];
 };
 
 template <class T, class Rule, size_t... slot>
@@ -25,11 +25,11 @@ void update_range(const Update<Rule>& update, Range range, std::index_sequence<s
     const Rule rule = update.rule;
     T* const values = reinterpret_cast<T*>(update.value);
     const T* const gradients = reinterpret_cast<const T*>(update.gradient);
-    [[maybe_unused]] T* const states[2] = {reinterpret_cast<T*>(update.state[slot])...};
+    [[maybe_unused]] T* const states[3] = {reinterpret_cast<T*>(update.state[slot])...};
     for (int64_t i = range.begin; i < range.end; i += V::size) {
         const int64_t count = range.end - i;
         V value = V::load(values + i, count);
-        [[maybe_unused]] V state[2] = {V::load(states[slot] + i, count)...};
+        [[maybe_unused]] V state[3] = {V::load(states[slot] + i, count)...};
         rule(value, V::load(gradients + i, count), state[slot]...);
         value.store(values + i, count);
         (state[slot].store(states[slot] + i, count), ...);

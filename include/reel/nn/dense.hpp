@@ -15,6 +15,8 @@ struct DenseOptions {
 class Dense : public Module {
 public:
     Dense(int64_t inputs, int64_t outputs, DenseOptions options = {});
+    /// A layer over variables that exist already, which ties weights: `Dense(embedding.weight)`.
+    explicit Dense(const Variable& shared_weight, const std::optional<Variable>& shared_bias = {});
 
     Tensor operator()(const Tensor& x) const {
         const detail::Lent matrix(weight);
@@ -48,6 +50,15 @@ inline Variable fan_in_uniform(const Shape& shape, int64_t fan_in) {
 REEL_DEFINE nn::Dense::Dense(int64_t inputs, int64_t outputs, DenseOptions options)
     : weight(add("weight", detail::fan_in_uniform({outputs, inputs}, inputs))) {
     if (options.bias) bias.emplace(add("bias", detail::fan_in_uniform(outputs, inputs)));
+}
+
+REEL_DEFINE nn::Dense::Dense(const Variable& shared_weight, const std::optional<Variable>& shared_bias)
+    : weight(add("weight", shared_weight)) {
+    if (weight.rank() != 2) detail::fail("Dense", "the weight must be [outputs, inputs], but it is ", weight.shape());
+    if (!shared_bias) return;
+    if (shared_bias->shape() != Shape(weight.size(0)))
+        detail::fail("Dense", "the bias of a weight ", weight.shape(), " cannot be ", shared_bias->shape());
+    bias.emplace(add("bias", *shared_bias));
 }
 
 } // namespace reel

@@ -31,6 +31,11 @@ public:
     /// These reach all parts.
     void train(bool on = true) const;
     void eval() const { train(false); }
+    /// Every parameter; see `Variable::freeze`. Running statistics and dropout follow `train` alone.
+    void freeze(bool on = true) const {
+        for (const Variable& parameter : parameters()) parameter.freeze(on);
+    }
+    void unfreeze() const { freeze(false); }
     /// Converts the parameters, and the buffers that are floating-point.
     void to(DType dtype) const;
     void to(Device device) const { detail::require_available(device); }

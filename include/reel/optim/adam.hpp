@@ -1,8 +1,9 @@
 #pragma once
 
-#include <reel/optim/optimizer.hpp>
+#include <reel/optim/fused.hpp>
 
-namespace reel::optim {
+namespace reel {
+namespace optim {
 
 struct AdamOptions {
     double lr = 1e-3;
@@ -10,63 +11,100 @@ struct AdamOptions {
     double eps = 1e-8;
     /// Added to the gradient, as in PyTorch's Adam.
     double weight_decay = 0;
+    /// Divides by the largest mean square so far.
+    bool amsgrad = false;
+    bool maximize = false;
 };
 
-/// Adam (Kingma and Ba), with PyTorch's arithmetic.
-class Adam : public Optimizer {
-public:
-    explicit Adam(const std::vector<Variable>& parameters, const AdamOptions& options = {});
-    void step() override { update_parameters(); }
-
-private:
-    void update_parameters();
-
-    AdamOptions options_;
+struct AdamWOptions {
+    double lr = 1e-3;
+    std::pair<double, double> betas = {0.9, 0.999};
+    double eps = 1e-8;
+    /// Each step first shrinks the parameter by `lr` times this.
+    double weight_decay = 1e-2;
+    bool amsgrad = false;
+    bool maximize = false;
 };
 
-} // namespace reel::optim
+} // namespace optim
 
-#if REEL_DEFINITIONS
-namespace reel {
 namespace detail {
 
-struct AdamRule {
-    static constexpr int states = 2;
-    double beta1, beta2, eps, decay;
-    /// These two carry the corrections for the averages' start at zero.
-    double step_size, root_scale;
-
-    template <class V>
-    void operator()(V& value, V gradient, V& mean, V& mean_square) const {
-        if (decay != 0) gradient = gradient + decay * value;
-        mean = mean + (1 - beta1) * (gradient - mean);
-        mean_square = beta2 * mean_square + (1 - beta2) * gradient * gradient;
-        value = value - step_size * mean / (sqrt(mean_square) * root_scale + eps);
-    }
+template <class AdamOptions>
+struct AdamMethod {
+    using Options = AdamOptions;
+    static constexpr bool decoupled = std::is_same_v<Options, optim::AdamWOptions>;
+    static constexpr const char* name = decoupled ? "AdamW" : "Adam";
+    static void check(const Options& options);
+    static void update(const Options& options, Group& group);
 };
 
 } // namespace detail
 
-REEL_DEFINE optim::Adam::Adam(const std::vector<Variable>& parameters, const AdamOptions& options)
-    : Optimizer("Adam", parameters, options.lr), options_(options) {
-    non_negative("eps", options.eps);
-    non_negative("weight_decay", options.weight_decay);
+namespace optim {
+
+/// Adam (Kingma and Ba), with PyTorch's arithmetic.
+using Adam = Fused<detail::AdamMethod<AdamOptions>>;
+/// Adam with decoupled weight decay (Loshchilov and Hutter).
+using AdamW = Fused<detail::AdamMethod<AdamWOptions>>;
+
+} // namespace optim
+} // namespace reel
+
+#if REEL_DEFINITIONS
+namespace reel::detail {
+
+template <class Number, bool amsgrad>
+struct AdamRule {
+    template <class Other>
+    using With = AdamRule<Other, amsgrad>;
+    static constexpr int states = amsgrad ? 3 : 2;
+    /// Adam decays through the gradient, and AdamW by keeping less than all of the value.
+    Number direction, decay, kept;
+    Number intake1, beta2, intake2, eps;
+    /// These two carry the corrections for the averages' start at zero.
+    Number step_size, root_scale;
+
+    template <class V, class... Peak>
+    REEL_INLINE void operator()(V& value, V gradient, V& mean, V& mean_square, Peak&... peak) const {
+        gradient = steered(gradient, value, direction, decay);
+        mean = mean + intake1 * (gradient - mean);
+        V spread = mean_square = beta2 * mean_square + intake2 * gradient * gradient;
+        ((spread = peak = maximum(peak, spread)), ...);
+        value = kept * value - step_size * mean / (sqrt(spread) * root_scale + eps);
+    }
+};
+
+template <class AdamOptions>
+void AdamMethod<AdamOptions>::check(const Options& options) {
+    non_negative(name, "eps", options.eps);
+    non_negative(name, "weight_decay", options.weight_decay);
     for (const double beta : {options.betas.first, options.betas.second})
-        if (!(beta >= 0 && beta < 1)) detail::fail("Adam", "betas must be in [0, 1), but one is ", beta);
+        if (!(beta >= 0 && beta < 1)) fail(name, "betas must be in [0, 1), but one is ", beta);
 }
 
-REEL_DEFINE void optim::Adam::update_parameters() {
-    update<detail::AdamRule>([&](int64_t step) {
-        const auto [beta1, beta2] = options_.betas;
-        const auto t = static_cast<double>(step);
-        return detail::AdamRule{beta1,
-                                beta2,
-                                options_.eps,
-                                options_.weight_decay,
-                                lr() / (1 - std::pow(beta1, t)),
-                                1 / std::sqrt(1 - std::pow(beta2, t))};
+template <class AdamOptions>
+void AdamMethod<AdamOptions>::update(const Options& options, Group& group) {
+    const double beta1 = group.momentum.value_or(0), beta2 = options.betas.second;
+    with_flag(options.amsgrad, [&]<class Amsgrad>(Amsgrad) {
+        update_group(group, [&](double step) {
+            return AdamRule<double, Amsgrad::value>{.direction = direction_of(options),
+                                                    .decay = decoupled ? 0 : options.weight_decay,
+                                                    .kept = decoupled ? 1 - group.lr * options.weight_decay : 1,
+                                                    .intake1 = 1 - beta1,
+                                                    .beta2 = beta2,
+                                                    .intake2 = 1 - beta2,
+                                                    .eps = options.eps,
+                                                    .step_size = group.lr / (1 - std::pow(beta1, step)),
+                                                    .root_scale = 1 / std::sqrt(1 - std::pow(beta2, step))};
+        });
     });
 }
 
-} // namespace reel
+#ifdef REEL_BUILDING_LIBRARY
+template struct AdamMethod<optim::AdamOptions>;
+template struct AdamMethod<optim::AdamWOptions>;
+#endif
+
+} // namespace reel::detail
 #endif

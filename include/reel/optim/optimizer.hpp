@@ -4,9 +4,38 @@
 #include <reel/core/variable.hpp>
 #include <reel/runtime/lean_vector.hpp>
 
-namespace reel::optim {
+#include <optional>
 
-/// What all optimizers share. A step leaves a parameter that has no gradient alone, and changes no gradient.
+namespace reel {
+namespace detail {
+
+/// A parameter, and what an optimizer remembers about it.
+struct Slot {
+    Variable parameter;
+    /// Running averages, of the parameter's shape. Undefined until a step needs them.
+    Tensor state[3] = {};
+    int64_t steps = 0;
+
+    bool is_due() const { return parameter.has_grad() && !parameter.is_frozen(); }
+};
+
+/// Parameters that share their options, and the two of those that can change.
+struct Group {
+    LeanVector<Slot> slots;
+    double lr;
+    std::optional<double> momentum;
+};
+
+double non_negative(const char* who, const char* option, double value);
+/// In [0, 1].
+double fraction(const char* who, const char* option, double value);
+
+} // namespace detail
+
+namespace optim {
+
+/// What all optimizers share. A step leaves a parameter that is frozen or has no gradient alone, and changes no
+/// gradient.
 class Optimizer {
 public:
     Optimizer(const Optimizer&) = default;
@@ -15,11 +44,11 @@ public:
     Optimizer& operator=(Optimizer&&) = default;
     virtual ~Optimizer() = default;
 
-    /// reel's overrides are defined in their class: otherwise every header-only program would compile all of them.
     virtual void step() = 0;
 
     void zero_grad() {
-        for (const Slot& slot : slots_) slot.parameter.zero_grad();
+        for (const detail::Group& group : groups_)
+            for (const detail::Slot& slot : group.slots) slot.parameter.zero_grad();
     }
     /// zero_grad(), loss.backward() and step().
     void minimize(const Tensor& loss) {
@@ -28,85 +57,95 @@ public:
         step();
     }
 
-    double lr() const { return lr_; }
-    void set_lr(double lr) { lr_ = non_negative("lr", lr); }
+    /// Those of all groups, each once.
+    std::vector<Variable> parameters() const;
+    /// Groups are numbered from 0, in the order in which they were given.
+    size_t group_count() const { return groups_.size(); }
+
+    double lr(size_t group = 0) const { return group_at(group).lr; }
+    void set_lr(double lr, size_t group) { group_at(group).lr = detail::non_negative(name_, "lr", lr); }
+    /// For every group.
+    void set_lr(double lr) {
+        for (size_t group = 0; group < group_count(); ++group) set_lr(lr, group);
+    }
+    /// The option of that name, or Adam's first beta. Empty if the optimizer has neither.
+    std::optional<double> momentum(size_t group = 0) const { return group_at(group).momentum; }
+    /// It must be in [0, 1).
+    void set_momentum(double momentum, size_t group = 0);
 
 protected:
-    struct Slot {
-        Variable parameter;
-        /// Running averages, of the parameter's shape.
-        Tensor state[2] = {};
-        int64_t steps = 0;
-    };
+    explicit Optimizer(const char* name) : name_(name) {}
+    Optimizer(const char* name, const std::vector<Variable>& parameters, double lr) : name_(name) {
+        append_group(parameters, lr, {});
+        require_parameters();
+    }
 
-    Optimizer(const char* name, const std::vector<Variable>& parameters, double lr);
-
-    double non_negative(const char* option, double value) const;
-
-    /// Applies the rule `rule_for(step)`, with steps counted from 1, to each parameter that has a gradient.
-    template <class Rule, class F>
-    void update(const F& rule_for);
+    void append_group(const std::vector<Variable>& parameters, double lr, std::optional<double> momentum);
+    void require_parameters() const;
+    detail::Group& group_at(size_t group) const;
 
 private:
-    /// Gives the slot's value and first `states` tensors memory that only it holds, so that they can be overwritten.
-    static void make_writable(Slot& slot, int states);
-
     const char* name_;
-    detail::LeanVector<Slot> slots_;
-    double lr_ = 0;
+    detail::LeanVector<detail::Group> groups_;
 };
 
-} // namespace reel::optim
+} // namespace optim
+} // namespace reel
 
 #if REEL_DEFINITIONS
-#include <reel/core/creation.hpp>
-#include <reel/core/primitives.hpp>
-#include <reel/cpu/update.hpp>
+#include <cmath>
 
-namespace reel::optim {
+namespace reel {
 
-REEL_DEFINE Optimizer::Optimizer(const char* name, const std::vector<Variable>& parameters, double lr) : name_(name) {
-    if (parameters.empty())
-        detail::fail(name, "there are no parameters; a module lists only those registered with add()");
-    set_lr(lr);
-    for (const Variable& parameter : detail::distinct(parameters)) slots_.push_back({parameter});
-}
-
-REEL_DEFINE double Optimizer::non_negative(const char* option, double value) const {
-    if (!(value >= 0) || std::isinf(value))
-        detail::fail(name_, option, " must be finite and not negative, but it is ", value);
+REEL_DEFINE double detail::non_negative(const char* who, const char* option, double value) {
+    if (!(value >= 0) || std::isinf(value)) fail(who, option, " must be finite and not negative, but it is ", value);
     return value;
 }
 
-REEL_DEFINE void Optimizer::make_writable(Slot& slot, int states) {
-    detail::Leaf& leaf = slot.parameter.leaf();
-    if (!leaf.value->exclusive()) leaf.value = detail::copy_as(slot.parameter.value(), leaf.dtype).array();
-    for (Tensor& state : std::span(slot.state, states)) {
-        if (!state.defined())
-            state = zeros(leaf.shape, leaf.dtype);
-        else if (state.dtype() != leaf.dtype || !state.array()->exclusive())
-            state = detail::copy_as(state, leaf.dtype);
-    }
+REEL_DEFINE double detail::fraction(const char* who, const char* option, double value) {
+    if (!(value >= 0 && value <= 1)) fail(who, option, " must be in [0, 1], but it is ", value);
+    return value;
 }
 
-template <class Rule, class F>
-void Optimizer::update(const F& rule_for) {
-    for (Slot& slot : slots_)
-        if (slot.parameter.has_grad()) make_writable(slot, Rule::states);
-    const detail::Scratch<cpu::Update<Rule>> updates(std::ssize(slots_));
-    int64_t count = 0, rule_step = 0;
-    Rule rule{};
-    for (Slot& slot : slots_) {
-        if (!slot.parameter.has_grad()) continue;
-        if (++slot.steps != rule_step) rule = rule_for(rule_step = slot.steps);
-        const detail::Leaf& leaf = slot.parameter.leaf();
-        const detail::View& value = leaf.value->view;
-        updates[count] = {rule, value.dtype, value.numel, value.data, leaf.gradient->view.data, {}};
-        for (int i = 0; i < Rule::states; ++i) updates[count].state[i] = slot.state[i].layout().data;
-        ++count;
-    }
-    cpu::run_updates<Rule>({updates.data(), static_cast<size_t>(count)});
+namespace optim {
+
+[[gnu::cold]] REEL_DEFINE std::vector<Variable> Optimizer::parameters() const {
+    std::vector<Variable> all;
+    for (const detail::Group& group : groups_)
+        for (const detail::Slot& slot : group.slots) all.push_back(slot.parameter);
+    return all;
 }
 
-} // namespace reel::optim
+REEL_DEFINE void Optimizer::set_momentum(double momentum, size_t group) {
+    if (!group_at(group).momentum) detail::fail(name_, "has no momentum to set");
+    if (!(momentum >= 0 && momentum < 1)) detail::fail(name_, "a new momentum must be in [0, 1), but it is ", momentum);
+    group_at(group).momentum = momentum;
+}
+
+[[gnu::cold]] REEL_DEFINE void Optimizer::append_group(const std::vector<Variable>& parameters, double lr,
+                                                       std::optional<double> momentum) {
+    detail::Group group{{}, detail::non_negative(name_, "lr", lr), momentum};
+    std::vector<Variable> all = this->parameters();
+    for (const Variable& parameter : detail::distinct(parameters)) {
+        group.slots.push_back({parameter});
+        all.push_back(parameter);
+    }
+    if (const size_t repeated = all.size() - detail::distinct(all).size())
+        detail::fail(name_, "a parameter can be in one group only, but group ", group_count(), " repeats ", repeated,
+                     " of the earlier groups'; are weights tied?");
+    groups_.push_back(std::move(group));
+}
+
+[[gnu::cold]] REEL_DEFINE void Optimizer::require_parameters() const {
+    if (parameters().empty())
+        detail::fail(name_, "there are no parameters; a module lists only those registered with add()");
+}
+
+REEL_DEFINE detail::Group& Optimizer::group_at(size_t group) const {
+    if (group >= group_count()) detail::fail(name_, "there is no group ", group, ": it has ", group_count());
+    return groups_[group];
+}
+
+} // namespace optim
+} // namespace reel
 #endif

@@ -1,0 +1,129 @@
+// Optimizers whose step is one elementwise rule over a parameter, its gradient and its state.
+//
+// A rule is a flat struct of `Number`s, which are doubles on the host. `With<Other>` is the same rule over another kind
+// of number, `states` counts its state tensors, and `rule(value, gradient, state...)` works on any value type. It never
+// branches on its numbers, so that it can also be printed as the source of a kernel.
+#pragma once
+
+#include <reel/optim/optimizer.hpp>
+
+namespace reel::optim {
+
+/// `Method` has a `name`, its `Options`, `check(options)` and `update(options, group)`. Being a template, an optimizer
+/// is compiled only by the programs that use it.
+template <class Method>
+class Fused : public Optimizer {
+public:
+    using Options = typename Method::Options;
+    struct Group {
+        std::vector<Variable> parameters;
+        Options options;
+    };
+
+    explicit Fused(const std::vector<Variable>& parameters, const Options& options = {}) : Optimizer(Method::name) {
+        add_group(parameters, options);
+        require_parameters();
+    }
+    /// `{{body.parameters(), {.lr = 1e-4}}, {head.parameters(), {.lr = 1e-2}}}`
+    template <std::same_as<Group> G = Group>
+    explicit Fused(const std::vector<G>& groups) : Optimizer(Method::name) {
+        for (const Group& group : groups) add_group(group.parameters, group.options);
+        require_parameters();
+    }
+
+    /// More parameters, with options of their own.
+    void add_group(const std::vector<Variable>& parameters, const Options& options) {
+        Method::check(options);
+        options_.reserve(group_count() + 1);
+        if constexpr (requires { options.betas; })
+            append_group(parameters, options.lr, options.betas.first);
+        else if constexpr (requires { options.momentum; })
+            append_group(parameters, options.lr, options.momentum);
+        else
+            append_group(parameters, options.lr, {});
+        options_.push_back(options);
+    }
+
+    void step() override {
+        for (size_t group = 0; group < group_count(); ++group) Method::update(options_[group], group_at(group));
+    }
+
+private:
+    detail::LeanVector<Options> options_;
+};
+
+} // namespace reel::optim
+
+#if REEL_DEFINITIONS
+#include <reel/core/creation.hpp>
+#include <reel/core/primitives.hpp>
+#include <reel/cpu/update.hpp>
+
+namespace reel::detail {
+
+/// Calls `f` with the flag as a constant, which chooses among rules.
+template <class F>
+void with_flag(bool flag, const F& f) {
+    flag ? f(std::true_type{}) : f(std::false_type{});
+}
+
+/// 1 to descend, -1 to climb.
+inline double direction_of(const auto& options) { return options.maximize ? -1 : 1; }
+
+/// The gradient that a rule follows. Without decay, an infinite value must not make it NaN.
+template <class V, class Number>
+REEL_INLINE V steered(const V& gradient, const V& value, const Number& direction, const Number& decay) {
+    const V turned = direction * gradient;
+    return where(V(decay) == 0, turned, turned + decay * value);
+}
+
+/// Gives the slot's value and first `states` tensors memory that only it holds, so that they can be overwritten.
+REEL_ON_DEMAND void make_writable(Slot& slot, int states, double initial_state) {
+    Leaf& leaf = slot.parameter.leaf();
+    const Device device = slot.parameter.device();
+    if (!leaf.value->exclusive()) leaf.value = copy_as(slot.parameter.value(), leaf.dtype).array();
+    for (Tensor& state : std::span(slot.state, states)) {
+        if (!state.defined())
+            state = full(leaf.shape, initial_state, leaf.dtype, device);
+        else if (state.dtype() != leaf.dtype || state.device() != device || !state.array()->exclusive())
+            state = copy_as(state.to(device), leaf.dtype);
+    }
+}
+
+/// All the updates are on `device`.
+template <class Rule>
+void run_updates_on(Device device, std::span<const cpu::Update<Rule>> updates) {
+    if (device.is_cuda()) fail("step", "has no kernel for ", device);
+    cpu::run_updates<Rule>(updates);
+}
+
+/// Applies the rule `rule_for(step)`, with steps counted from 1, to each parameter that is due.
+template <class F>
+void update_group(Group& group, const F& rule_for, double initial_state = 0) {
+    using Rule = decltype(rule_for(1.0));
+    for (Slot& slot : group.slots)
+        if (slot.is_due()) make_writable(slot, Rule::states, initial_state);
+    const Scratch<cpu::Update<Rule>> updates(std::ssize(group.slots));
+    size_t count = 0;
+    int64_t rule_step = 0;
+    Rule rule{};
+    Device device;
+    const auto flush = [&] {
+        if (count > 0) run_updates_on<Rule>(device, {updates.data(), std::exchange(count, 0)});
+    };
+    for (Slot& slot : group.slots) {
+        if (!slot.is_due()) continue;
+        if (++slot.steps != rule_step) rule = rule_for(static_cast<double>(rule_step = slot.steps));
+        const Leaf& leaf = slot.parameter.leaf();
+        const View& value = leaf.value->view;
+        if (value.device != device) flush();
+        device = value.device;
+        cpu::Update<Rule>& update = updates.data()[count++];
+        update = {rule, value.dtype, value.numel, value.data, leaf.gradient->view.data, {}};
+        for (int i = 0; i < Rule::states; ++i) update.state[i] = slot.state[i].layout().data;
+    }
+    flush();
+}
+
+} // namespace reel::detail
+#endif
