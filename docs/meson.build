@@ -3,6 +3,7 @@ examples = custom_target(
     '../README.md',
     'arrays.md',
     'autograd.md',
+    'convolution.md',
     'csv.md',
     'data.md',
     'models.md',

@@ -29,6 +29,7 @@
 #include <reel/io/npy.hpp>
 #include <reel/io/safetensors.hpp>
 #include <reel/nn/activations.hpp>
+#include <reel/nn/convolution.hpp>
 #include <reel/nn/dense.hpp>
 #include <reel/nn/embedding.hpp>
 #include <reel/nn/module.hpp>
@@ -40,6 +41,7 @@
 #include <reel/ops/clamp.hpp>
 #include <reel/ops/classify.hpp>
 #include <reel/ops/compare.hpp>
+#include <reel/ops/convolution.hpp>
 #include <reel/ops/diagonal.hpp>
 #include <reel/ops/distributions.hpp>
 #include <reel/ops/einsum.hpp>

@@ -50,6 +50,28 @@ REEL_INLINE void store_in(Lanes<T> values, T* to, int v, int64_t last_lanes) {
     v + 1 < vectors ? values.store(to) : values.store_first(to, last_lanes);
 }
 
+/// One step along the depth: element `k` of each row of A, times one row of B. With `lanewise`, A has an element for
+/// each column there.
+template <bool lanewise = false, class T, int rows, int vectors>
+REEL_INLINE void add_step(Lanes<T> (&sums)[rows][vectors], const T* const (&a)[rows], int64_t k, const T* b,
+                          int64_t last_lanes) {
+    using V = Lanes<T>;
+    V b_row[vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < vectors; ++v)
+        b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
+#pragma GCC unroll 12
+    for (int r = 0; r < rows; ++r) {
+        const V element = a[r][k];
+#pragma GCC unroll 4
+        for (int v = 0; v < vectors; ++v)
+            if constexpr (lanewise)
+                sums[r][v] = fma(load_in<vectors>(a[r] + k + v * V::size, v, last_lanes), b_row[v], sums[r][v]);
+            else
+                sums[r][v] = multiply_add(element, b_row[v], sums[r][v]);
+    }
+}
+
 /// Points a tile's rows at what is to be added to them: nothing, a matrix with dense rows, or one value for each row.
 template <class T>
 class Addend {
@@ -105,19 +127,10 @@ template <class T, int rows, int vectors>
         for (int set = 0; set < sets; ++set, --left, k += a_step, b += b_step, upcoming += upcoming_step) {
             if (left == 0) break;
             __builtin_prefetch(upcoming, 0, narrow ? 3 : 2);
-            V b_row[vectors];
 #pragma GCC unroll 4
-            for (int v = 0; v < vectors; ++v) {
+            for (int v = 0; v < vectors; ++v)
                 if (fetches_b) __builtin_prefetch(b + v * V::size + b_lead);
-                b_row[v] = masks_are_free ? load_in<vectors>(b + v * V::size, v, last_lanes) : V::load(b + v * V::size);
-            }
-#pragma GCC unroll 8
-            for (int r = 0; r < rows; ++r) {
-                const V element = a[r][k];
-#pragma GCC unroll 4
-                for (int v = 0; v < vectors; ++v)
-                    partial[set][r][v] = multiply_add(element, b_row[v], partial[set][r][v]);
-            }
+            add_step(partial[set], a, k, b, last_lanes);
         }
     }
 

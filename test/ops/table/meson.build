@@ -5,6 +5,7 @@ table_files = files(
   'classify.cpp',
   'compare.cpp',
   'conversion.cpp',
+  'convolution.cpp',
   'creation.cpp',
   'diagonal.cpp',
   'division.cpp',

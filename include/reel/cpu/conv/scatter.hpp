@@ -1,0 +1,114 @@
+// The transposed convolution: each pixel of y adds its products to the window of x that it stands for. No zero is ever
+// multiplied, whatever the stride and the padding.
+#pragma once
+
+#include <reel/cpu/conv/layer.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+namespace conv {
+
+/// Those of `count` outputs of which any of `taps` lands in `inputs`.
+inline Range outputs_meeting(Range inputs, const Slide& slide, Range taps, int64_t count) {
+    const auto first_from = [&](int64_t input, int64_t tap) {
+        return ceil_div(std::max<int64_t>(input + slide.padding - tap * slide.dilation, 0), slide.stride);
+    };
+    return overlap({first_from(inputs.begin, taps.end - 1), first_from(inputs.end, taps.begin)}, {0, count});
+}
+
+/// Computes some channels of x, which are of one group or depthwise, one box at a time.
+template <class T>
+class Scatter {
+public:
+    Scatter(const Layer<T>& layer, Range inputs) : layer_(layer), inputs_(inputs) {
+        const int64_t channels = layer.weights.channels, taps = layer.taps(), width = inputs.size();
+        const int64_t depth = layer.y.channels / layer.groups, step = spread_step(taps * width);
+        const int64_t first = inputs.begin / channels * depth;
+        outputs_ = layer.depthwise() ? inputs : Range{first, first + depth};
+        weights_ = {packed_.for_count(depth * step), depth, taps * width, step, 1};
+        for (int64_t k = 0; k < depth; ++k)
+            copy_matrix<T>({weights_.at(k, 0), taps, width, width, 1},
+                           {layer.weights.at(first + k, 0, 0) + inputs.begin % channels * taps, taps, width, 1, taps});
+    }
+
+    [[gnu::noinline]] void fill(const Box& box) {
+        const Layer<T>& layer = layer_;
+        const Images<T> x = layer.x.part(inputs_).part(box);
+        const Range all_rows = outputs_meeting(box.rows, layer.down, {0, layer.weights.height}, layer.y.height),
+                    cols = outputs_meeting(box.cols, layer.across, {0, layer.weights.width}, layer.y.width);
+        const bool reached = all_rows.size() > 0 && cols.size() > 0;
+        // The sums have margins for the windows that stick out at the sides.
+        const Range reach = reached ? layer.footprint({box.images, all_rows, cols}).cols : box.cols;
+        const int64_t left = std::min(reach.begin, box.cols.begin);
+        Images<T> sums = x;
+        sums.width = std::max(reach.end, box.cols.end) - left;
+        sums = sums.laid_in(sums_.for_count(sums.pixels() * x.channels), x.channels);
+        const Images<T> wanted = sums.part({{0, x.count}, {0, x.height}, shifted(box.cols, -left)});
+        clear(sums.data, sums.at(sums.count, 0, 0));
+        if (layer.bias)
+            copy_images(wanted, {layer.bias + inputs_.begin, x.count, x.channels, x.height, x.width, 0, 1, 0, 0});
+        if (reached) {
+            const Images<T> y = padded_part(layer.y.part(outputs_), {box.images, all_rows, cols}, copy_);
+            for (int64_t tap = 0; tap < layer.weights.height; ++tap) {
+                const Range rows = outputs_meeting(box.rows, layer.down, {tap, tap + 1}, layer.y.height);
+                if (rows.size() == 0) continue;
+                const int64_t row = rows.begin * layer.down.stride + tap * layer.down.dilation - layer.down.padding;
+                add_row_of_taps(sums, sums.at(0, row - box.rows.begin, reach.begin - left),
+                                y.part({{0, y.count}, shifted(rows, -all_rows.begin), {0, y.width}}), tap);
+            }
+        }
+        copy_images(x, wanted);
+    }
+
+private:
+    void add_row_of_taps(const Images<T>& sums, T* first, const Images<T>& y, int64_t tap_row) {
+        const Layer<T>& layer = layer_;
+        using Axis = Offsets<T>::Axis;
+        Axis from[] = {{y.width, y.col_step}, {y.height, y.row_step}, {y.count, y.image_step}},
+             to[] = {{y.width, layer.across.stride * sums.col_step},
+                     {y.height, layer.down.stride * sums.row_step},
+                     {y.count, sums.image_step}};
+        // Taps side by side make one long row, so that even a few channels fill the vectors.
+        const int64_t width = layer.weights.width,
+                      together = layer.across.dilation > 1 || layer.depthwise() ? 1 : width;
+        // A load that partly overlaps a recent store waits for it. Pixels one below the other do not overlap.
+        const int inner = together > 1 && sums.channels % Lanes<T>::size != 0;
+        const int64_t* const sources = sources_.of(from[inner], from[1 + inner], from[2 - 2 * inner]);
+        const int64_t* const targets = targets_.of(to[inner], to[1 + inner], to[2 - 2 * inner]);
+        const int64_t block = even_block(weights_.rows, 128, 16);
+        for (int64_t k = 0; k < weights_.rows; k += block)
+            for (int64_t tap = 0; tap < width; tap += together) {
+                const int64_t col = (tap_row * width + tap) * sums.channels;
+                const Matrix<T> b =
+                    weights_.block(up_to(weights_.rows, k, block), {col, col + together * sums.channels});
+                multiply<T>({y.pixels(), b.rows, y.data + k, sources, depths_.of({block, 1}),
+                             first + tap * layer.across.dilation * sums.col_step, targets, true, layer.depthwise()},
+                            b, panel_);
+            }
+    }
+
+    const Layer<T>& layer_;
+    Range inputs_, outputs_;
+    /// A row for each output; along it the taps, and within each of those the inputs.
+    Matrix<T> weights_;
+    Room<T> packed_, sums_, copy_, panel_;
+    Offsets<T> sources_, targets_, depths_;
+};
+
+/// x = bias + the windows of y x weights^T, added up where they overlap.
+template <class T>
+void scatter(const Layer<T>& layer) {
+    const int64_t packed_bytes = layer.y.channels / layer.groups * layer.taps() * tile_cols<T> * sizeof(T);
+    const Slabs slabs(layer, layer.x.channels, packed_bytes > packed_b_bytes ? tile_cols<T> / 2 : tile_cols<T>);
+    const int64_t strides = std::min(layer.down.stride, layer.x.height) * std::min(layer.across.stride, layer.x.width);
+    const int64_t most = std::clamp<int64_t>(2 * first_level_bytes / sizeof(T) / slabs.width,
+                                             std::min<int64_t>(strides, 64) * 120, 8192);
+    share_pixels(slabs, layer.x, layer.parts(), [&](Range inputs, Range pixels) {
+        Scatter<T> scatter(layer, inputs);
+        for_boxes(layer.x.height, layer.x.width, pixels, most, [&](const Box& box) { scatter.fill(box); });
+    });
+}
+
+} // namespace conv
+} // namespace REEL_ARCH
+} // namespace reel::cpu
