@@ -8,6 +8,7 @@ test_support = static_library(
 )
 
 programs = {
+  'attention': files('nn/attention.cpp', 'nn/init.cpp'),
   'autograd': files(
     'autograd/anomaly.cpp',
     'autograd/checkpoint.cpp',

@@ -103,9 +103,7 @@ template <class T>
     tile.addend_row_step = addend.row_step;
     tile.addend_vector_step = addend.vector_step;
     for (int64_t row = 0; row < c.rows; row += tile.rows) {
-        // As with the panels, 6 + 2 rows are cut as 4 + 4.
-        const int64_t left = c.rows - row;
-        tile.rows = left == 7 || left == 8 ? 4 : std::min<int64_t>(tile_rows, left);
+        tile.rows = rows_of_next_tile(c.rows - row);
         tile.a = a.at(row, 0);
         tile.upcoming = source.at(row, 0) + upcoming.lead;
         for (int64_t col = 0; col < c.cols; col += tile.cols) {

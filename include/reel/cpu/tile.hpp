@@ -12,6 +12,11 @@ inline constexpr int tile_vectors = vector_registers / 8;
 template <class T>
 inline constexpr int64_t tile_cols = tile_vectors * Lanes<T>::size;
 
+/// A tile of two rows has too few sums to keep the multipliers busy, so 6 + 2 rows are cut as 4 + 4.
+inline int64_t rows_of_next_tile(int64_t left) {
+    return left == 7 || left == 8 ? 4 : std::min<int64_t>(tile_rows, left);
+}
+
 template <class T>
 struct Tile {
     int64_t rows, cols, depth;

@@ -1,6 +1,7 @@
 table_files = files(
   'activations.cpp',
   'arithmetic.cpp',
+  'attention.cpp',
   'clamp.cpp',
   'classify.cpp',
   'compare.cpp',
