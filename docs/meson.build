@@ -6,6 +6,7 @@ examples = custom_target(
     'convolution.md',
     'csv.md',
     'data.md',
+    'layers.md',
     'models.md',
     'ops.md',
     'tensors.md',

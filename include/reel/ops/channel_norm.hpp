@@ -1,0 +1,107 @@
+// The op behind batch norm and group norm.
+#pragma once
+
+#include <reel/ops/channel_order.hpp>
+#include <reel/ops/normalizing.hpp>
+
+#if REEL_DEFINITIONS
+#include <reel/cpu/channel_norm.hpp>
+
+namespace reel::detail {
+
+/// The input in an order that the kernels take, and the attributes.
+struct ChannelCall {
+    enum Entry : std::uint8_t { channels_last, groups, fixed };
+    Attributes attributes;
+    Tensor x;
+
+    /// With no groups it is batch norm.
+    REEL_ON_DEMAND ChannelCall(const Tensor& input, int64_t group_count, double eps, bool is_fixed, double momentum = 0)
+        : attributes{{int{has_channels_last(input.layout())}, group_count, int{is_fixed}}, {eps, momentum}},
+          x(in_channel_order(input, attributes.ints[channels_last] != 0)) {}
+
+    static ChannelNorm plan(const Call& call) {
+        const Sizes &shape = call[0].shape, &ints = call.attributes.ints;
+        const int64_t area = shape.product(2, shape.rank()), run = ints[channels_last] ? 1 : area;
+        const bool whole_batch = ints[groups] == 0;
+        return {.slices = whole_batch ? 1 : shape[0],
+                .rows = (whole_batch ? shape[0] : 1) * (area / run),
+                .channels = shape[1],
+                .run = run,
+                .groups = whole_batch ? shape[1] : ints[groups],
+                .eps = call.attributes.reals[0],
+                .fixed = ints[fixed] != 0};
+    }
+};
+
+/// Of upstream, x, weight, means and variances. It also fills the gradients of weight and bias.
+REEL_ON_DEMAND inline constinit const Op channel_norm_gradient_op{
+    .name = "batch_norm or group_norm",
+    .rule = same_layout,
+    .cpu =
+        [](const Call& call, const View& out) {
+            cpu::channel_norm_gradient(out, call[0], call[1], call[2], call[3], call[4], call[5], call[6],
+                                       ChannelCall::plan(call));
+        },
+    .byproducts = 2};
+
+/// In plain ops, on the input as [batch, groups, channels of a group, the rest].
+REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& means, const Tensor& variances,
+                                            std::span<Tensor> gradients) {
+    const Tensor x = b.input(0), weight = b.input(1);
+    const int64_t channels = x.size(1), given = b.attributes.ints[ChannelCall::groups],
+                  groups = given ? given : channels;
+    const Shape shape(x.size(0), groups, channels / groups, x.shape().product(2, x.rank()));
+    const auto per_channel = [&](const Tensor& values) { return reshape(values, {groups, shape[2], 1}); };
+    const Tensor input = reshape(x, shape), upstream = reshape(b.upstream, shape);
+    const bool fixed = b.attributes.ints[ChannelCall::fixed] != 0;
+    const double eps = b.attributes.reals[0];
+
+    PlainNorm plain{given ? 0b1100U : 0b1101U, (given ? 1 : shape[0]) * shape[2] * shape[3], true};
+    if (fixed) {
+        plain.scale = rsqrt(per_channel(variances) + eps);
+        plain.normal = (input + -1 * per_channel(means)) * plain.scale;
+    } else {
+        plain.standardize(input, eps);
+    }
+    const Tensor g = weight.numel() > 0 ? upstream * per_channel(weight) : upstream;
+    if (b.tracked(0)) gradients[0] = reshape(fixed ? g * plain.scale : plain.gradient(g), x.shape());
+    if (b.tracked(1)) gradients[1] = reshape(sum_floating(upstream * plain.normal, 0b1001, 0), channels);
+    if (b.tracked(2)) gradients[2] = reshape(sum_floating(upstream, 0b1001, 0), channels);
+}
+
+REEL_ON_DEMAND void channel_norm_gradients(const Backward& b, std::span<Tensor> gradients) {
+    const int last = static_cast<int>(gradients.size()) - 1;
+    const Tensor means = b.input(last - 1), variances = b.input(last);
+    if (recording && b.upstream.numel() > 0) return plain_channel_gradients(b, means, variances, gradients);
+    const NoGrad empty_or_first_order;
+    const Tensor upstream = in_channel_order(b.upstream, b.attributes.ints[ChannelCall::channels_last] != 0);
+    const Tensor x = b.input(0), weight = b.input(1);
+    for (const int input : {1, 2}) gradients[input] = parameter_gradient(b, input);
+    gradients[0] = apply(channel_norm_gradient_op<>,
+                         {&upstream, &x, &weight, &means, &variances, &gradients[1], &gradients[2]}, b.attributes);
+}
+
+inline RunningUpdate running_update(const Call& call) {
+    return {call[3], call[4], call[5], call[6], call[7], call[8], call.attributes.reals[1]};
+}
+
+REEL_ON_DEMAND void channel_norm_on_cpu(const Call& call, const View& out) {
+    const size_t count = call.inputs.size();
+    const View &means = call[count - 2], &variances = call[count - 1];
+    const ChannelNorm plan = ChannelCall::plan(call);
+    cpu::channel_norm(out, call[0], call[1], call[2], means, variances, plan);
+    if (count > 5) cpu::update_running(running_update(call), means, variances, plan.count());
+}
+
+/// Of x, weight, bias, perhaps the six tensors of a RunningUpdate, means and variances.
+template <int byproducts>
+inline constinit const Op channel_norm_op{.name = "batch_norm or group_norm",
+                                          .rule = same_layout,
+                                          .cpu = channel_norm_on_cpu<>,
+                                          .gradients = channel_norm_gradients<>,
+                                          .reads = {reads_all_but_bias, reads_all_but_bias, reads_all_but_bias},
+                                          .byproducts = byproducts};
+
+} // namespace reel::detail
+#endif

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <reel/core/tensor.hpp>
+#include <reel/ops/generator.hpp>
+
+namespace reel {
+
+/// In training, multiplies each element by zero with probability `p`, and the others by `1 / (1 - p)`. The choice
+/// depends only on the generator and the element's row-major position.
+[[nodiscard]] Tensor dropout(const Tensor& x, double p = 0.5, bool training = true,
+                             const Generator& generator = default_generator());
+
+namespace detail {
+
+inline void require_dropout_probability(double p) {
+    if (!(p >= 0 && p <= 1)) fail("dropout", "p must be in [0, 1], not ", p);
+}
+
+} // namespace detail
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/core/primitives.hpp>
+#include <reel/cpu/dropout.hpp>
+
+namespace reel {
+namespace detail {
+
+REEL_ON_DEMAND Tensor dropout_gradient(const Backward& b, int);
+
+/// Its attributes are the key, the threshold and the factor. The gradient draws again, so the tape keeps no mask.
+REEL_ON_DEMAND inline constinit const Op dropout_op{
+    .name = "dropout",
+    .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
+    .cpu =
+        [](const Call& call, const View& out) {
+            const Attributes& a = call.attributes;
+            cpu::dropout(out, call[0], a.ints[0], static_cast<int>(a.ints[1]), a.reals[0]);
+        },
+    .gradient = dropout_gradient<>};
+
+template <class OnDemand>
+Tensor dropout_gradient(const Backward& b, int) {
+    const Tensor upstream = contiguous(b.upstream);
+    return apply(dropout_op<OnDemand>, {&upstream}, b.attributes);
+}
+
+} // namespace detail
+
+REEL_BEGIN_OPS(Dropout)
+REEL_OP(Tensor) dropout(const Tensor& x, double p, bool training, const Generator& generator) {
+    using namespace detail;
+    require_dropout_probability(p);
+    if (!training || p == 0) return x;
+    require_floating("dropout", x.layout());
+    const uint64_t key = generator.next_key();
+    // Rounded up or down at random, so that draws of 16 bits drop an element with probability p exactly.
+    const double dither = static_cast<double>(random_bits(key, ~uint64_t{0}) >> 32) * 0x1p-32;
+    const auto threshold = static_cast<int>(p * 0x1p16 + dither);
+    const Tensor input = contiguous(x);
+    return apply(dropout_op<>, {&input}, {{key, threshold}, {p < 1 ? 1 / (1 - p) : 0}});
+}
+REEL_END_OPS(Dropout)
+
+} // namespace reel
+#endif
