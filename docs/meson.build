@@ -2,6 +2,7 @@ examples = custom_target(
   input: files(
     '../README.md',
     'arrays.md',
+    'attention.md',
     'autograd.md',
     'convolution.md',
     'csv.md',

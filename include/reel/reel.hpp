@@ -41,6 +41,7 @@
 #include <reel/nn/pooling.hpp>
 #include <reel/nn/sequential.hpp>
 #include <reel/nn/shapes.hpp>
+#include <reel/nn/transformer.hpp>
 #include <reel/ops/activations.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/attention.hpp>
