@@ -1,8 +1,7 @@
 // Convolutions over views: picks the method for each.
 #pragma once
 
-#include <reel/cpu/conv/direct.hpp>
-#include <reel/cpu/conv/scatter.hpp>
+#include <reel/cpu/conv/winograd.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -19,8 +18,15 @@ void convolve(const View& x, const View& weights, const View& y, const View* bia
         const conv::Layer<T> layer{how, Images::of(x),
                                    Images::of(View(weights.shape, x.dtype, dense_weights.as<std::byte>())),
                                    Images::of(y), bias ? dense_bias.as<T>() : nullptr};
+        if constexpr (std::is_same_v<T, float>)
+            if (conv::winograd_pays(layer)) {
+                if constexpr (unknown == Unknown::weights)
+                    return conv::winograd_weights(layer);
+                else
+                    return conv::winograd<unknown == Unknown::x>(layer);
+            }
         if constexpr (unknown == Unknown::y) conv::direct_forward(layer);
-        if constexpr (unknown == Unknown::x) conv::scatter(layer);
+        if constexpr (unknown == Unknown::x) conv::direct_backward(layer);
         if constexpr (unknown == Unknown::weights) conv::direct_weights(layer);
     });
 }

@@ -1,99 +1,104 @@
-// A convolution and its two gradients, each as the sum that defines it.
+// A convolution and the gradient of its weights, each as the sum that defines it.
 #pragma once
 
 #include <reel/cpu/conv/layer.hpp>
-#include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 namespace conv {
 
-/// y = bias + windows x weights.
+/// The windows of a box of y, as a matrix with a row for each pixel and a column for each weight of one output.
+template <class T>
+class Windows {
+public:
+    const T* data = nullptr;
+    const int64_t *of_pixels = nullptr, *of_weights = nullptr;
+
+    [[gnu::noinline]] void look_at(const Layer<T>& layer, Range inputs, const Box& box) {
+        const Images<T> x = padded_part(layer.x.part(inputs), layer.footprint(box), room_);
+        data = x.data;
+        of_pixels = pixels_.of({box.cols.size(), layer.across.stride * x.col_step},
+                               {box.rows.size(), layer.down.stride * x.row_step}, {x.count, x.image_step});
+        of_weights = weights_.of({layer.weights.width, layer.across.dilation * x.col_step},
+                                 {layer.weights.height, layer.down.dilation * x.row_step},
+                                 {layer.depthwise() ? 1 : x.channels, 1});
+    }
+
+private:
+    Room<T> room_;
+    Offsets<T> pixels_, weights_;
+};
+
+/// How many channels of the weights to take at a time.
+template <class T>
+int64_t depth_block(const Layer<T>& layer) {
+    constexpr int64_t depth = 640, lanes = Lanes<T>::size;
+    return even_block(layer.weights.channels, std::max<int64_t>(depth / layer.taps() / lanes, 1) * lanes, lanes);
+}
+
+/// y = bias + windows x weights, for one slab.
+template <class T>
+[[gnu::noinline]] void gather(const Layer<T>& layer, Range outputs, Region region) {
+    const int64_t channels = layer.weights.channels, block = depth_block(layer);
+    const Scratch<T> packed(block * layer.taps() * round_up(outputs.size(), Lanes<T>::size));
+    Windows<T> windows;
+    Offsets<T> places;
+    for (int64_t first = 0; first < channels; first += block) {
+        const Range depths = up_to(channels, first, block), inputs = layer.inputs_of(outputs, depths);
+        const Panels<T> weights(layer.weights_of(outputs, depths), false, packed.data());
+        const int64_t fitting =
+            packed_b_bytes / 4 / sizeof(T) / inputs.size() / layer.down.stride / layer.across.stride;
+        region(std::clamp<int64_t>(fitting, 60, 1024), [&](const Box& box) {
+            const Images<T> y = layer.y.part(outputs).part(box);
+            windows.look_at(layer, inputs, box);
+            multiply<T>({y.pixels(), depths.size() * layer.taps(), windows.data, windows.of_pixels, windows.of_weights,
+                         y.data, places.of_pixels(y), first > 0, layer.depthwise(),
+                         layer.bias ? layer.bias + outputs.begin : nullptr},
+                        weights, outputs.size());
+        });
+    }
+}
+
 template <class T>
 void direct_forward(const Layer<T>& layer) {
-    const int64_t channels = layer.weights.channels;
-    const int64_t block = even_block(channels, channels_in(640, layer), Lanes<T>::size);
     // Small weights make a wide slab, so that x is read once.
-    const int64_t panels = packed_b_bytes / 4 / sizeof(T) / tile_cols<T> / (channels * layer.taps());
+    const int64_t panels = packed_b_bytes / 4 / sizeof(T) / tile_cols<T> / (layer.weights.channels * layer.taps());
     const Slabs slabs(layer, layer.y.channels, std::max<int64_t>(panels, 1) * tile_cols<T>);
-    share_pixels(slabs, layer.y, layer.parts(), [&](Range outputs, Range pixels) {
-        const Scratch<T> packed(block * layer.taps() * round_up(outputs.size(), Lanes<T>::size));
-        Windows<T> windows;
-        Offsets<T> places;
-        for (int64_t first = 0; first < channels; first += block) {
-            const Range depths = up_to(channels, first, block), inputs = layer.inputs_of(outputs, depths);
-            const Panels<T> weights(layer.weights_of(outputs, depths), false, packed.data());
-            const int64_t most = Windows<T>::pixels_in(packed_b_bytes / 4, layer, inputs.size());
-            for_boxes(layer.y.height, layer.y.width, pixels, most, [&](const Box& box) {
-                const Images<T> y = layer.y.part(outputs).part(box);
-                windows.look_at(layer, inputs, box);
-                multiply<T>({y.pixels(), depths.size() * layer.taps(), windows.data, windows.of_pixels,
-                             windows.of_weights, y.data, places.of_pixels(y), first > 0, layer.depthwise(),
-                             layer.bias ? layer.bias + outputs.begin : nullptr},
-                            weights, outputs.size());
-            });
-        }
+    share_pixels(slabs, layer.y.pixels(), layer.y.width, layer.parts(), [&](Range outputs, Range pixels) {
+        gather(layer, outputs, Pixels{layer.y.height, layer.y.width, pixels});
     });
 }
 
-/// Calls `f(outputs, depths, pixels, gradient)` on pieces that cover the weights' gradient, which `f` writes through a
-/// layer of its own. If pieces are few, each is a sum that threads share by `pixels`, which count up to `count`.
+/// gradient = windows^T x y, for one piece of the weights and a region that is not empty.
 template <class T>
-void share_weights(const Layer<T>& layer, const Slabs& slabs, int64_t block, int64_t count,
-                   FunctionRef<Range, Range, Range, const Matrix<T>&> f) {
-    const int parts = layer.parts();
-    const int64_t channels = layer.weights.channels, blocks = ceil_div(channels, block),
-                  pieces = slabs.count() * blocks;
-    int sharers = 1;
-    while (pieces * sharers % parts != 0 && pieces * sharers < 4 * parts && sharers < count) ++sharers;
-    const int64_t size = layer.y.channels * channels * layer.taps();
-    const Scratch<T> partial(sharers > 1 ? sharers * size : 0);
-    run_parts(parts, [&](int part) {
-        const Range tasks = share(pieces * sharers, part, parts);
-        for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-            const int sharer = static_cast<int>(task / pieces);
-            const Range outputs = slabs[task % pieces / blocks], depths = up_to(channels, task % blocks * block, block);
-            Matrix<T> gradient = layer.weights_of(outputs, depths);
-            if (sharers > 1) gradient.data = partial.data() + sharer * size + (gradient.data - layer.weights.data);
-            f(outputs, depths, share(count, sharer, sharers), gradient);
+[[gnu::noinline]] void correlate(const Layer<T>& layer, const WeightPiece<T>& piece, Region region) {
+    const Matrix<T>& gradient = piece.gradient;
+    const int64_t step = round_up(gradient.cols, Lanes<T>::size);
+    const Scratch<T> sums(gradient.rows * step);
+    Windows<T> windows;
+    Offsets<T> places;
+    Room<T> copy, panel;
+    bool adds = false;
+    region(std::clamp<int64_t>(first_level_bytes / sizeof(T) / step, 128, 400), [&](const Box& box) {
+        Images<T> y = layer.y.part(piece.outputs).part(box);
+        if (!y.has_dense_channels() || !y.joins_images() || (!layer.depthwise() && !steps_well<T>(y.pixel_step()))) {
+            const Images<T> source = std::exchange(y, copy.like(y));
+            copy_images(y, source);
         }
+        windows.look_at(layer, layer.inputs_of(piece.outputs, piece.depths), box);
+        multiply<T>({gradient.rows, y.pixels(), windows.data, windows.of_weights, windows.of_pixels, sums.data(),
+                     places.of({gradient.rows, step}), std::exchange(adds, true), layer.depthwise()},
+                    y.run(0, 0, y.pixels()), panel);
     });
-    if (sharers == 1) return;
-    const auto view = [](const Shape& shape, T* data) {
-        return View(shape, dtype_of<T>, reinterpret_cast<std::byte*>(data));
-    };
-    reduce(reduction_in<Sum, Itself>(T{}), view(size, layer.weights.data), view({sharers, size}, partial.data()), 1);
+    copy_matrix<T>(gradient, {sums.data(), gradient.rows, gradient.cols, step, 1});
 }
 
-/// weights = windows^T x y.
 template <class T>
 void direct_weights(const Layer<T>& layer) {
-    const int64_t block = even_block(layer.weights.channels, channels_in(640, layer), Lanes<T>::size);
     const Slabs slabs(layer, layer.y.channels, tile_cols<T>);
-    share_weights<T>(layer, slabs, block, layer.y.pixels(),
-                     [&](Range outputs, Range depths, Range pixels, const Matrix<T>& gradient) {
-                         const Range inputs = layer.inputs_of(outputs, depths);
-                         const int64_t step = round_up(outputs.size(), Lanes<T>::size);
-                         const Scratch<T> sums(gradient.rows * step);
-                         Windows<T> windows;
-                         Offsets<T> places;
-                         Room<T> copy, panel;
-                         bool adds = false;
-                         const int64_t most = std::clamp<int64_t>(first_level_bytes / sizeof(T) / step, 128, 400);
-                         for_boxes(layer.y.height, layer.y.width, pixels, most, [&](const Box& box) {
-                             Images<T> y = layer.y.part(outputs).part(box);
-                             if (!y.has_dense_channels() || !y.joins_images() ||
-                                 (!layer.depthwise() && !steps_well<T>(y.pixel_step()))) {
-                                 const Images<T> source = std::exchange(y, copy.like(y));
-                                 copy_images(y, source);
-                             }
-                             windows.look_at(layer, inputs, box);
-                             multiply<T>({gradient.rows, y.pixels(), windows.data, windows.of_weights,
-                                          windows.of_pixels, sums.data(), places.of({gradient.rows, step}),
-                                          std::exchange(adds, true), layer.depthwise()},
-                                         y.run(0, 0, y.pixels()), panel);
-                         });
-                         copy_matrix<T>(gradient, {sums.data(), gradient.rows, gradient.cols, step, 1});
+    share_weights<T>(layer, slabs, depth_block(layer), layer.y.pixels(),
+                     [&](const WeightPiece<T>& piece, Range pixels) {
+                         correlate(layer, piece, Pixels{layer.y.height, layer.y.width, pixels});
                      });
 }
 

@@ -9,6 +9,8 @@ namespace conv {
 
 struct Box {
     Range images, rows, cols;
+
+    int64_t size() const { return images.size() * rows.size() * cols.size(); }
 };
 
 inline Range overlap(Range a, Range b) {
@@ -133,24 +135,30 @@ template <class T>
     return copy;
 }
 
-/// Covers a range of the pixels of images of that size with boxes of at most `most` pixels, in order.
-REEL_ON_DEMAND
-[[gnu::noinline]] void for_boxes(int64_t height, int64_t width, Range pixels, int64_t most, FunctionRef<const Box&> f) {
-    for (int64_t at = pixels.begin; at < pixels.end;) {
-        const int64_t col = at % width, row = at / width % height, image = at / width / height;
-        // How many pieces of that size to take, of those that there are.
-        const auto take = [&](int64_t size, int64_t there) {
-            return std::max<int64_t>(
-                1, size > most ? 1 : even_block(std::min(there, (pixels.end - at) / size), most / size, 1));
-        };
-        Box box{{image, image + 1}, {row, row + 1}, {col, col + take(1, width - col)}};
-        if (box.cols.size() == width) box.rows.end = row + take(width, height - row);
-        if (box.cols.size() == width && box.rows.size() == height)
-            box.images.end = image + take(height * width, pixels.end);
-        f(box);
-        at += box.images.size() * box.rows.size() * box.cols.size();
+/// Some pixels of a batch. `region(most, f)` covers them with boxes of at most `most`, and calls `f` on each.
+using Region = FunctionRef<int64_t, FunctionRef<const Box&>>;
+
+/// The region of consecutive pixels, in images of that size.
+struct Pixels {
+    int64_t height, width;
+    Range range;
+
+    REEL_ON_DEMAND [[gnu::noinline]] void operator()(int64_t most, FunctionRef<const Box&> f) const {
+        for (int64_t at = range.begin; at < range.end;) {
+            const int64_t col = at % width, row = at / width % height, image = at / width / height;
+            // How many pieces of that size to take, of those that there are.
+            const auto take = [&](int64_t size, int64_t there) {
+                return even_block(std::min(there, (range.end - at) / size), most / size, 1);
+            };
+            Box box{{image, image + 1}, {row, row + 1}, {col, col + take(1, width - col)}};
+            if (box.cols.size() == width) box.rows.end = row + take(width, height - row);
+            if (box.cols.size() == width && box.rows.size() == height)
+                box.images.end = image + take(height * width, range.end);
+            f(box);
+            at += box.size();
+        }
     }
-}
+};
 
 } // namespace conv
 } // namespace REEL_ARCH

@@ -3,6 +3,7 @@
 
 #include <reel/base/convolution.hpp>
 #include <reel/cpu/conv/product.hpp>
+#include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -28,6 +29,18 @@ struct Layer : detail::Convolution {
     Matrix<T> weights_of(Range outputs, Range depths) const {
         return {weights.at(outputs.begin, 0, 0) + depths.begin * taps(), depths.size() * taps(), outputs.size(), 1,
                 weights.channels * taps()};
+    }
+    /// The channels of y that see `inputs`, which are of one group or depthwise.
+    Range outputs_of(Range inputs) const {
+        const int64_t each = y.channels / groups;
+        return depthwise() ? inputs : shifted({0, each}, inputs.begin / weights.channels * each);
+    }
+    /// Copies the weights between one output and `inputs`, tap after tap. If depthwise, that is the first input's
+    /// output.
+    void copy_taps(T* to, int64_t output, Range inputs) const {
+        const int64_t count = inputs.size();
+        copy_matrix<T>({to, taps(), count, count, 1},
+                       {weights.at(output, 0, 0) + inputs.begin % weights.channels * taps(), taps(), count, 1, taps()});
     }
     /// The part of x, with its padding, that a box of y reads.
     Box footprint(const Box& box) const {
@@ -62,12 +75,11 @@ struct Slabs {
     }
 };
 
-/// Calls `f(channels, pixels)` on pieces that cover `images`. Each thread takes a consecutive share of all slabs'
-/// pixels, and so prepares the weights of as few slabs as can be.
-template <class T>
-void share_pixels(const Slabs& slabs, const Images<T>& images, int parts, FunctionRef<Range, Range> f) {
-    const int64_t pixels = images.pixels(), total = slabs.count() * pixels;
-    const int64_t unit = total >= images.width * parts * 4 ? images.width : 1;
+/// Calls `f(channels, pixels)` on pieces that cover all slabs of so many pixels, in rows of `width`. Each thread takes
+/// a consecutive share, and so prepares the weights of as few slabs as can be.
+REEL_ON_DEMAND void share_pixels(const Slabs& slabs, int64_t pixels, int64_t width, int parts,
+                                 FunctionRef<Range, Range> f) {
+    const int64_t total = slabs.count() * pixels, unit = total >= width * parts * 4 ? width : 1;
     run_parts(parts, [&](int part) {
         const Range own = share(total, part, parts, unit);
         for (int64_t slab = own.begin / pixels; own.size() > 0 && slab * pixels < own.end; ++slab)
@@ -75,39 +87,40 @@ void share_pixels(const Slabs& slabs, const Images<T>& images, int parts, Functi
     });
 }
 
-/// The windows of a box of y, as a matrix with a row for each pixel and a column for each weight of one output.
+/// Where the gradient of `weights_of(outputs, depths)` goes.
 template <class T>
-class Windows {
-public:
-    const T* data = nullptr;
-    const int64_t *of_pixels = nullptr, *of_weights = nullptr;
-
-    [[gnu::noinline]] void look_at(const Layer<T>& layer, Range inputs, const Box& box) {
-        const Images<T> x = padded_part(layer.x.part(inputs), layer.footprint(box), room_);
-        data = x.data;
-        of_pixels = pixels_.of({box.cols.size(), layer.across.stride * x.col_step},
-                               {box.rows.size(), layer.down.stride * x.row_step}, {x.count, x.image_step});
-        of_weights = weights_.of({layer.weights.width, layer.across.dilation * x.col_step},
-                                 {layer.weights.height, layer.down.dilation * x.row_step},
-                                 {layer.depthwise() ? 1 : x.channels, 1});
-    }
-
-    /// How many pixels a box may have, if what they read of so many channels is to fit in `bytes`.
-    static int64_t pixels_in(int64_t bytes, const Layer<T>& layer, int64_t channels) {
-        const int64_t pixels = bytes / int64_t{sizeof(T)} / channels / layer.down.stride / layer.across.stride;
-        return std::clamp<int64_t>(pixels, 60, 1024);
-    }
-
-private:
-    Room<T> room_;
-    Offsets<T> pixels_, weights_;
+struct WeightPiece {
+    Range outputs, depths;
+    Matrix<T> gradient;
 };
 
-/// How many channels' weights make up about `depth` elements.
+/// Calls `f(piece, pixels)` on pieces of the weights, each a slab by `block` channels. If the pieces do not share out
+/// evenly, several threads each sum a part of the `pixels` for one, and their results are added.
 template <class T>
-int64_t channels_in(int64_t depth, const Layer<T>& layer) {
-    const int64_t channels = std::max<int64_t>(depth / layer.taps(), 1);
-    return std::max(channels / Lanes<T>::size, int64_t{1}) * Lanes<T>::size;
+void share_weights(const Layer<T>& layer, const Slabs& slabs, int64_t block, int64_t pixels,
+                   FunctionRef<const WeightPiece<T>&, Range> f) {
+    const int parts = layer.parts();
+    const int64_t channels = layer.weights.channels, blocks = ceil_div(channels, block),
+                  pieces = slabs.count() * blocks;
+    int sharers = 1;
+    while (pieces * sharers % parts != 0 && pieces * sharers / 4 < parts && sharers < pixels) ++sharers;
+    const int64_t size = layer.y.channels * channels * layer.taps();
+    const Scratch<T> partial(sharers > 1 ? sharers * size : 0);
+    run_parts(parts, [&](int part) {
+        const Range tasks = share(pieces * sharers, part, parts);
+        for (int64_t task = tasks.begin; task < tasks.end; ++task) {
+            const int sharer = static_cast<int>(task / pieces);
+            const Range outputs = slabs[task % pieces / blocks], depths = up_to(channels, task % blocks * block, block);
+            Matrix<T> gradient = layer.weights_of(outputs, depths);
+            if (sharers > 1) gradient.data = partial.data() + sharer * size + (gradient.data - layer.weights.data);
+            f({outputs, depths, gradient}, share(pixels, sharer, sharers));
+        }
+    });
+    if (sharers == 1) return;
+    const auto view = [](const Shape& shape, T* data) {
+        return View(shape, dtype_of<T>, reinterpret_cast<std::byte*>(data));
+    };
+    reduce(reduction_in<Sum, Itself>(T{}), view(size, layer.weights.data), view({sharers, size}, partial.data()), 1);
 }
 
 } // namespace conv

@@ -133,6 +133,18 @@ void multiply(const Gathered<T>& p, const Matrix<T>& b, Room<T>& room) {
     multiply(p, Panels<T>(b, true, masks_are_free ? nullptr : room.for_count(b.rows * tile_cols<T>)), b.cols);
 }
 
+/// For a contiguous B whose rows are whole vectors.
+template <class T>
+void multiply_whole(Gathered<T> p, const T* b, int64_t cols) {
+    Tile<T> panel;
+    panel.b_depth_step = cols;
+    for (int64_t col = 0; col < cols; col += tile_cols<T>, p.c += tile_cols<T>) {
+        panel.b = b + col;
+        panel.cols = std::min(tile_cols<T>, cols - col);
+        multiply_panel(p, panel);
+    }
+}
+
 } // namespace conv
 } // namespace REEL_ARCH
 } // namespace reel::cpu

@@ -20,15 +20,10 @@ inline Range outputs_meeting(Range inputs, const Slide& slide, Range taps, int64
 template <class T>
 class Scatter {
 public:
-    Scatter(const Layer<T>& layer, Range inputs) : layer_(layer), inputs_(inputs) {
-        const int64_t channels = layer.weights.channels, taps = layer.taps(), width = inputs.size();
-        const int64_t depth = layer.y.channels / layer.groups, step = spread_step(taps * width);
-        const int64_t first = inputs.begin / channels * depth;
-        outputs_ = layer.depthwise() ? inputs : Range{first, first + depth};
-        weights_ = {packed_.for_count(depth * step), depth, taps * width, step, 1};
-        for (int64_t k = 0; k < depth; ++k)
-            copy_matrix<T>({weights_.at(k, 0), taps, width, width, 1},
-                           {layer.weights.at(first + k, 0, 0) + inputs.begin % channels * taps, taps, width, 1, taps});
+    Scatter(const Layer<T>& layer, Range inputs) : layer_(layer), inputs_(inputs), outputs_(layer.outputs_of(inputs)) {
+        const int64_t depth = layer.y.channels / layer.groups, length = layer.taps() * inputs.size();
+        weights_ = {packed_.for_count(depth * spread_step(length)), depth, length, spread_step(length), 1};
+        for (int64_t k = 0; k < depth; ++k) layer.copy_taps(weights_.at(k, 0), outputs_.begin + k, inputs);
     }
 
     [[gnu::noinline]] void fill(const Box& box) {
@@ -95,17 +90,21 @@ private:
     Offsets<T> sources_, targets_, depths_;
 };
 
-/// x = bias + the windows of y x weights^T, added up where they overlap.
+/// x = bias + y x weights^T, added up where windows overlap, for one slab.
 template <class T>
-void scatter(const Layer<T>& layer) {
+[[gnu::noinline]] void scatter(const Layer<T>& layer, Range inputs, Region region) {
+    const int64_t strides = std::min<int64_t>(layer.down.stride * layer.across.stride, 64);
+    Scatter<T> slab(layer, inputs);
+    region(std::clamp<int64_t>(2 * first_level_bytes / sizeof(T) / inputs.size(), strides * 120, 8192),
+           [&](const Box& box) { slab.fill(box); });
+}
+
+template <class T>
+void direct_backward(const Layer<T>& layer) {
     const int64_t packed_bytes = layer.y.channels / layer.groups * layer.taps() * tile_cols<T> * sizeof(T);
     const Slabs slabs(layer, layer.x.channels, packed_bytes > packed_b_bytes ? tile_cols<T> / 2 : tile_cols<T>);
-    const int64_t strides = std::min(layer.down.stride, layer.x.height) * std::min(layer.across.stride, layer.x.width);
-    const int64_t most = std::clamp<int64_t>(2 * first_level_bytes / sizeof(T) / slabs.width,
-                                             std::min<int64_t>(strides, 64) * 120, 8192);
-    share_pixels(slabs, layer.x, layer.parts(), [&](Range inputs, Range pixels) {
-        Scatter<T> scatter(layer, inputs);
-        for_boxes(layer.x.height, layer.x.width, pixels, most, [&](const Box& box) { scatter.fill(box); });
+    share_pixels(slabs, layer.x.pixels(), layer.x.width, layer.parts(), [&](Range inputs, Range pixels) {
+        scatter(layer, inputs, Pixels{layer.x.height, layer.x.width, pixels});
     });
 }
 

@@ -1,0 +1,189 @@
+// 3x3 convolutions and their gradients with a quarter of the multiplications.
+//
+// The method mixes the pixels of a tile, so a NaN, or the rounding error of a huge value, would reach outputs that do
+// not depend on it. Tiles that show signs of either are computed again, directly.
+#pragma once
+
+#include <reel/cpu/conv/direct.hpp>
+#include <reel/cpu/conv/scatter.hpp>
+#include <reel/cpu/conv/winograd_tiles.hpp>
+
+namespace reel::cpu {
+inline namespace REEL_ARCH {
+namespace conv {
+
+/// Channels are taken in blocks of this many, so that transformed weights stay in the second-level cache.
+inline constexpr int64_t winograd_block = 64, tiles_at_once = 64;
+
+template <class T>
+bool winograd_pays(const Layer<T>& layer) {
+    const auto plain = [](const Slide& slide, int64_t taps) {
+        return taps == 3 && slide.stride == 1 && slide.dilation == 1;
+    };
+    if (!plain(layer.down, layer.weights.height) || !plain(layer.across, layer.weights.width)) return false;
+    const int64_t inputs = std::min(layer.weights.channels, winograd_block);
+    const int64_t outputs = std::min(layer.y.channels / layer.groups, winograd_block);
+    if (std::min(inputs, outputs) < 8) return false;
+    // In multiplications of vectors, for one block.
+    constexpr int64_t tile_transform = 350, weight_transform = 250;
+    const int64_t vectors = ceil_div(outputs, Lanes<T>::size), transforms = vectors + ceil_div(inputs, Lanes<T>::size);
+    const int64_t tiles = layer.y.count * ceil_div(layer.y.height, tile_side) * ceil_div(layer.y.width, tile_side);
+    return tiles * transforms * tile_transform + (tiles * points + weight_transform) * inputs * vectors <
+           layer.y.pixels() * layer.taps() * inputs * vectors;
+}
+
+/// Whether the four corners of `images`, each taken over all channels and images, are finite and of like size. Whatever
+/// input stands out is seen by one corner of its tile and not by another.
+template <class T>
+REEL_INLINE bool is_even(const Images<T>& images) {
+    using V = Lanes<T>;
+    constexpr T most_squared_ratio = 64 * 64;
+    V squares[4] = {0, 0, 0, 0};
+    for (int64_t image = 0; image < images.count; ++image)
+        for (int64_t channel = 0; channel < images.channels; channel += V::size) {
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; ++i) {
+                const T* const corner = images.at(image, i / 2 * (images.height - 1), i % 2 * (images.width - 1));
+                const V value = V::load(corner + channel, images.channels - channel);
+                squares[i] = fma(value, value, squares[i]);
+            }
+        }
+    T total = 0, least = std::numeric_limits<T>::max();
+#pragma GCC unroll 4
+    for (const V& corner : squares) {
+        const T sum = across<Sum>(corner).first();
+        total += sum;
+        least = std::min(least, sum);
+    }
+    return total / most_squared_ratio <= least && total <= std::numeric_limits<T>::max();
+}
+
+/// The tiles of a batch, counted as pixels are.
+struct Tiling {
+    int64_t height, width, rows, cols, count;
+
+    template <class T>
+    explicit Tiling(const Images<T>& images)
+        : height(images.height), width(images.width), rows(ceil_div(height, tile_side)),
+          cols(ceil_div(width, tile_side)), count(images.count * rows * cols) {}
+
+    /// The pixels of a box of tiles, and a further `margin` after them, moved up and left.
+    static Box whole(const Box& tiles, int64_t margin = 0, int64_t up = 0, int64_t left = 0) {
+        const auto along = [&](Range r, int64_t by) {
+            return shifted({r.begin * tile_side, r.end * tile_side + margin}, -by);
+        };
+        return {tiles.images, along(tiles.rows, up), along(tiles.cols, left)};
+    }
+    Box inside(const Box& tiles) const {
+        const Box box = whole(tiles);
+        return {box.images, overlap(box.rows, {0, height}), overlap(box.cols, {0, width})};
+    }
+    /// Covers a range of tiles with boxes of about `most` pixels.
+    REEL_ON_DEMAND void cover(Range tiles, int64_t most, FunctionRef<const Box&> f) const {
+        Pixels{rows, cols, tiles}(ceil_div(most, tile_side) / tile_side, [&](const Box& box) { f(inside(box)); });
+    }
+};
+
+/// Transforms weights to planes with a row for each of the `sources` and a column for each of the `targets`.
+template <bool backward, class T>
+Planes<T> weight_planes(const Layer<T>& layer, Range sources, Range targets, Room<T>& room, Room<T>& spare) {
+    const int64_t rows = sources.size(), cols = targets.size();
+    Images<T> kernels{spare.for_count(rows * 9 * cols), rows, cols, 3, 3, 9 * cols, 1, 3 * cols, cols};
+    if constexpr (backward) {
+        for (int64_t k = 0; k < rows; ++k) layer.copy_taps(kernels.at(k, 0, 0), sources.begin + k, targets);
+        kernels = {kernels.at(0, 2, 2), rows, cols, 3, 3, 9 * cols, 1, -3 * cols, -cols}; // turned by half a circle
+    } else {
+        const Range depths = shifted({0, rows}, sources.begin % layer.weights.channels);
+        copy_matrix<T>({kernels.data, rows * 9, cols, cols, 1}, layer.weights_of(targets, depths));
+    }
+    const Planes<T> planes(room, rows, cols);
+    to_planes<Evaluate<3>>(planes, kernels);
+    return planes;
+}
+
+/// Computes y, or with `backward` x, which is the convolution of y with the weights turned.
+template <bool backward, class T>
+void winograd(const Layer<T>& layer) {
+    const Images<T>&source = backward ? layer.y : layer.x, &target = backward ? layer.x : layer.y;
+    const auto padding = [](const Slide& slide) { return backward ? 2 - slide.padding : slide.padding; };
+    const Tiling tiling(target);
+    const int64_t depth = source.channels / layer.groups, block = even_block(depth, winograd_block, Lanes<T>::size);
+    const Slabs slabs(layer, target.channels, winograd_block);
+    share_pixels(slabs, tiling.count, tiling.cols, layer.parts(), [&](Range targets, Range tiles) {
+        const Range all = backward ? layer.outputs_of(targets) : layer.inputs_of(targets, {0, depth});
+        Room<T> weight_room, plane_room, spare;
+        Offsets<T> rows, depths;
+        const Scratch<bool> even(tiles.size());
+        for (int64_t first = all.begin; first < all.end; first += block) {
+            const Range sources = up_to(all.end, first, block);
+            const Planes<T> weights = weight_planes<backward>(layer, sources, targets, weight_room, spare);
+            bool* verdict = even.data();
+            Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
+                const int64_t count = box.size();
+                Planes<T> planes(plane_room, count, std::max(block, targets.size()), 1);
+                const Box patch = Tiling::whole(box, 2, padding(layer.down), padding(layer.across));
+                to_planes<FromInputs>(planes, padded_part(source.part(sources), patch, spare));
+                // Each product takes the place of the plane before, which is done with and still in cache.
+                const int64_t* const places = rows.of({count, planes.row_step});
+                for (int point = 0; point < points; ++point)
+                    multiply_whole<T>({count, sources.size(), planes[point], places, depths.of({block, 1}),
+                                       planes[point - 1], places},
+                                      weights[point], weights.row_step);
+                planes.data = planes[-1];
+                const Images<T> result = target.part(targets).part(tiling.inside(box));
+                from_planes<Collect<4>>(result, planes, first > all.begin,
+                                        layer.bias ? layer.bias + targets.begin : nullptr);
+                for (int64_t image = 0; sources.end == all.end && image < result.count; ++image)
+                    for (int64_t row = 0; row < result.height; row += tile_side)
+                        for (int64_t col = 0; col < result.width; col += tile_side)
+                            *verdict++ = is_even(result.part({{image, image + 1},
+                                                              up_to(result.height, row, tile_side),
+                                                              up_to(result.width, col, tile_side)}));
+            });
+        }
+        const bool *const begin = even.data(), *const end = begin + tiles.size();
+        if (std::find(begin, end, false) == end) return;
+        (backward ? scatter<T> : gather<T>)(layer, targets, [&](int64_t most, FunctionRef<const Box&> f) {
+            for (const bool* next = begin; next != end;) {
+                const bool* const uneven = std::find(next, end, false);
+                next = std::find(uneven, end, true);
+                tiling.cover(shifted({uneven - begin, next - begin}, tiles.begin), most, f);
+            }
+        });
+    });
+}
+
+template <class T>
+void winograd_weights(const Layer<T>& layer) {
+    const Tiling tiling(layer.y);
+    const Slabs slabs(layer, layer.y.channels, winograd_block);
+    const int64_t block = even_block(layer.weights.channels, winograd_block, Lanes<T>::size);
+    share_weights<T>(layer, slabs, block, tiling.count, [&](const WeightPiece<T>& piece, Range tiles) {
+        const Images<T> x = layer.x.part(layer.inputs_of(piece.outputs, piece.depths)), y = layer.y.part(piece.outputs);
+        Room<T> sum_room, x_room, y_room, spare;
+        Offsets<T> channels, depths, places;
+        const Planes<T> sums(sum_room, x.channels, y.channels);
+        bool adds = false;
+        Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
+            const int64_t count = box.size();
+            const Planes<T> inputs(x_room, count, x.channels), outputs(y_room, count, y.channels);
+            to_planes<FromInputs>(
+                inputs, padded_part(x, Tiling::whole(box, 2, layer.down.padding, layer.across.padding), spare));
+            to_planes<Evaluate<4>>(outputs, padded_part(y, Tiling::whole(box), spare));
+            for (int point = 0; point < points; ++point)
+                multiply_whole<T>({x.channels, count, inputs[point], channels.of({x.channels, 1}),
+                                   depths.of({count, inputs.row_step}), sums[point],
+                                   places.of({x.channels, sums.row_step}), adds},
+                                  outputs[point], outputs.row_step);
+            adds = true;
+        });
+        const Images<T> kernels = spare.like({nullptr, x.channels, y.channels, 3, 3, 0, 0, 0, 0});
+        from_planes<Collect<3>, T>(kernels, sums, false, nullptr);
+        if (is_even(kernels)) return copy_matrix(piece.gradient, kernels.run(0, 0, kernels.pixels()));
+        correlate(layer, piece, [&](int64_t most, FunctionRef<const Box&> f) { tiling.cover(tiles, most, f); });
+    });
+}
+
+} // namespace conv
+} // namespace REEL_ARCH
+} // namespace reel::cpu
