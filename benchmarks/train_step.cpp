@@ -1,4 +1,6 @@
 // Times one whole training step (forward, backward, Adam) on the workloads that the peers run, and prints their JSON.
+#include "../samples/models/lenet.hpp"
+#include "../samples/models/resnet.hpp"
 #include "timing.hpp"
 
 #include <reel/reel.hpp>
@@ -48,6 +50,21 @@ Workload build_mlp(const Json& spec) {
     return workload;
 }
 
+/// `image` is [height, width, channels]: the batches are channels-last in memory, as the peers' are.
+Workload classifier(const Json& spec, const nn::Sequential& model, const Shape& image) {
+    const auto batch = spec.at("batch").get<int64_t>();
+    Workload workload{model, {}};
+    for (int i = 0; i < pool; ++i)
+        workload.batches.emplace_back(movedim(randn(image.inserted(0, batch)), 3, 1), randint(10, {batch}));
+    return workload;
+}
+
+Workload build_lenet(const Json& spec) {
+    return classifier(spec, models::lenet({spec.at("channels"), spec.at("hidden")}), {28, 28, 1});
+}
+
+Workload build_resnet(const Json& spec) { return classifier(spec, models::resnet(spec.at("widths")), {32, 32, 3}); }
+
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
 
 void report(const std::string& name, const Workload& workload, double seconds) {
@@ -95,6 +112,10 @@ int main(int argc, char** argv) {
             manual_seed(0);
             if (kind == "mlp")
                 report(name, build_mlp(table[name]), seconds);
+            else if (kind == "lenet")
+                report(name, build_lenet(table[name]), seconds);
+            else if (kind == "resnet")
+                report(name, build_resnet(table[name]), seconds);
             else if (all)
                 std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
             else
