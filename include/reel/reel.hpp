@@ -35,6 +35,7 @@
 #include <reel/nn/dropout.hpp>
 #include <reel/nn/embedding.hpp>
 #include <reel/nn/init.hpp>
+#include <reel/nn/metrics.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/nn/module_list.hpp>
 #include <reel/nn/norms.hpp>
@@ -84,8 +85,13 @@
 #include <reel/optim/adadelta.hpp>
 #include <reel/optim/adagrad.hpp>
 #include <reel/optim/adam.hpp>
+#include <reel/optim/clip.hpp>
+#include <reel/optim/lbfgs.hpp>
+#include <reel/optim/moving_average.hpp>
 #include <reel/optim/optimizer.hpp>
+#include <reel/optim/plateau.hpp>
 #include <reel/optim/rmsprop.hpp>
+#include <reel/optim/schedule.hpp>
 #include <reel/optim/sgd.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>

@@ -43,6 +43,16 @@ bool next_at(Place& place, Element& element);
 void rebind(Place& place, const Ref<Source>& source);
 data::Position position_of(Place& place);
 void restore_to(Place& place, const data::Position& position);
+/// The random state that the stages' next pass starts from, in the format of a position.
+std::string passes_of(const Ref<Source>& source);
+void restore_passes(const Ref<Source>& source, const std::string& passes);
+
+template <class AnyArchive>
+void exchange_passes(AnyArchive& archive, const Ref<Source>& source) {
+    std::string passes = passes_of(source);
+    archive("passes", passes);
+    if (archive.loading()) restore_passes(source, passes);
+}
 
 } // namespace reel::detail::pipeline
 
@@ -79,6 +89,19 @@ public:
     [[nodiscard]] Position position() { return position_of(state_); }
     /// The position must come from the same stages over the same data. If it throws, the cursor stays as it was.
     void restore(const Position& position) { restore_to(state_, position); }
+
+    /// For checkpoints. Unlike `position`, it begins no pass.
+    template <class Archive>
+    void exchange(Archive& archive) {
+        if (archive.present("position", state_.traversal != nullptr)) {
+            Position saved = archive.loading() ? Position() : position();
+            archive("position", saved.bytes);
+            if (archive.loading()) restore(saved);
+        } else if (archive.loading()) {
+            restart();
+        }
+        detail::pipeline::exchange_passes(archive, state_.source);
+    }
 
     /// Range-for goes on from the cursor's place, and a `break` keeps the place.
     Iterator<N, State*> begin() { return Iterator<N, State*>(&state_); }
@@ -117,13 +140,18 @@ inline Traversal& started(Place& place) {
 }
 
 template <class AnyArchive>
-void exchange_place(AnyArchive& archive, Traversal& traversal, Element& waiting) {
-    archive.stages(*traversal.source);
-    for (Plan::Entry& entry : traversal.plan.entries) {
+void exchange_plan(AnyArchive& archive, const Source& source, Plan& plan) {
+    archive.stages(source);
+    for (Plan::Entry& entry : plan.entries) {
         Chance chance = entry.chance;
         for (uint64_t* field : {&chance.origin, &chance.seed, &chance.passes}) archive.raw(field, sizeof *field);
         if (archive.restoring()) entry.chance = chance;
     }
+}
+
+template <class AnyArchive>
+void exchange_place(AnyArchive& archive, Traversal& traversal, Element& waiting) {
+    exchange_plan(archive, *traversal.source, traversal.plan);
     if (archive.restoring()) traversal.stream = traversal.source->open({&traversal.plan});
     archive.element(waiting);
     traversal.stream->exchange(archive);
@@ -175,6 +203,25 @@ REEL_OP(void) restore_to(Place& place, const data::Position& position) {
     const std::lock_guard lock(chance_mutex);
     for (const auto& [stage, chance] : place.traversal->plan.entries)
         stage->chance = {chance.origin, chance.seed, chance.passes + 1};
+}
+
+REEL_OP(std::string) passes_of(const Ref<Source>& source) {
+    const std::lock_guard lock(chance_mutex);
+    Plan plan;
+    add_to_plan(plan, *source, Purpose::look);
+    PositionArchive archive(plan);
+    exchange_plan(archive, *source, plan);
+    return archive.finish_saving();
+}
+
+REEL_OP(void) restore_passes(const Ref<Source>& source, const std::string& passes) {
+    const std::lock_guard lock(chance_mutex);
+    Plan plan;
+    add_to_plan(plan, *source, Purpose::look);
+    PositionArchive archive(plan, passes);
+    exchange_plan(archive, *source, plan);
+    archive.finish_restoring();
+    for (const auto& [stage, chance] : plan.entries) stage->chance = chance;
 }
 REEL_END_OPS(Cursor)
 

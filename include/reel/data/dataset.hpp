@@ -147,6 +147,12 @@ public:
         return observed_spec(source_, detail::pipeline::OpenBatch::if_short);
     }
 
+    /// For checkpoints between passes: the orders and draws of the passes to come. A cursor also has a place in one.
+    template <class Archive>
+    void exchange(Archive& archive) const {
+        detail::pipeline::exchange_passes(archive, source_);
+    }
+
     Iterator<N> begin() const {
         using namespace detail::pipeline;
         return Iterator<N>(std::make_unique<Traversal>(source_, Purpose::pass));

@@ -1,69 +1,101 @@
-// A module's parameters and buffers in a safetensors file, under the names of PyTorch's state_dict.
+// All the state of a training run in one safetensors file.
 #pragma once
 
-#include <reel/io/safetensors.hpp>
-#include <reel/nn/module.hpp>
+#include <reel/io/weights.hpp>
+#include <reel/ops/generator.hpp>
 
-namespace reel::io {
+namespace reel {
+namespace detail {
 
-/// Atomic and durable, as `write_safetensors` is.
-void save(const Path& path, const nn::Module& module);
+/// A name, and a reference to something that a StateArchive takes, or to a module.
+struct CheckpointPart {
+    std::string name;
+    const void* object;
+    void (*exchange)(StateArchive&, const CheckpointPart&);
 
-/// The file must hold exactly the module's parameters and buffers, in their shapes; each keeps its dtype. After an
-/// error the module is unchanged. A template for the reason that `read_safetensors` is.
-template <class OnDemand = void>
-void load(const Path& path, const nn::Module& module);
+    template <class T>
+    CheckpointPart(const std::string& key, T& part)
+        : name(key), object(&part), exchange([](StateArchive& archive, const CheckpointPart& self) {
+              T& value = *static_cast<T*>(const_cast<void*>(self.object));
+              if constexpr (!std::derived_from<T, nn::Module>) {
+                  archive(self.name, value);
+              } else {
+                  exchange_module(archive, self.name + '.', value);
+                  if constexpr (requires { value.exchange(archive); }) archive(self.name, value);
+              }
+          }) {}
+};
 
-} // namespace reel::io
+void save_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts);
+/// False if there is no such file, and `optional` allows that.
+bool load_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts, bool optional);
+
+} // namespace detail
+
+namespace io {
+
+/// Names what a run consists of: modules, optimizers, schedules, cursors, counters, and whatever else a StateArchive
+/// takes. It refers to them, so they must outlive it. The global random state is always a part.
+///
+///     io::Checkpoint checkpoint{{"model", model}, {"optimizer", adam}, {"data", cursor}, {"step", step}};
+class Checkpoint {
+public:
+    Checkpoint() = default;
+    Checkpoint(std::initializer_list<detail::CheckpointPart> parts) {
+        for (const detail::CheckpointPart& part : parts) parts_.push_back(part);
+    }
+    template <class T>
+    void add(const std::string& name, T& part) {
+        parts_.push_back({name, part});
+    }
+
+    /// Atomic and durable, as `write_safetensors` is.
+    REEL_ON_DEMAND void save(const Path& path) const { detail::save_checkpoint(path, parts_); }
+    /// The file must hold exactly these parts. After an error, none has changed.
+    REEL_ON_DEMAND void load(const Path& path) const { detail::load_checkpoint(path, parts_, false); }
+    /// Loads the file if there is one, and says whether there was.
+    REEL_ON_DEMAND bool resume(const Path& path) const { return detail::load_checkpoint(path, parts_, true); }
+
+private:
+    detail::LeanVector<detail::CheckpointPart> parts_;
+};
+
+} // namespace io
+} // namespace reel
 
 #if REEL_DEFINITIONS
-namespace reel {
+namespace reel::detail {
 
-[[gnu::cold]] REEL_DEFINE void io::save(const Path& path, const nn::Module& module) {
-    const auto parameters = module.named_parameters();
-    const auto buffers = module.named_buffers();
-    detail::LeanVector<detail::safetensors::NamedTensor> named;
-    for (const auto& [name, parameter] : parameters) named.push_back({&name, parameter.value()});
-    for (const auto& [name, buffer] : buffers) named.push_back({&name, buffer.value()});
-    detail::safetensors::write({"save", path.c_str()}, named);
+REEL_ON_DEMAND void exchange_parts(StateArchive& archive, std::span<const CheckpointPart> parts) {
+    for (const CheckpointPart& part : parts) {
+        if (part.name.empty() || part.name == "random")
+            archive.refuse(part.name, "cannot name a part: it must not be empty, and \"random\" is taken");
+        part.exchange(archive, part);
+    }
+    // Last, because a dataset may take a seed when it is looked at.
+    Generator global = default_generator();
+    archive("random", global);
 }
 
-template <class OnDemand>
-void io::load(const Path& path, const nn::Module& module) {
-    const detail::FileName file{"load", path.c_str()};
-    std::map<std::string, Tensor> unused = detail::safetensors::read<OnDemand>(file);
-    const auto parameters = module.named_parameters();
-    const auto buffers = module.named_buffers();
-    std::vector<Tensor> values;
-    std::string missing, unexpected;
-    const auto take = [&](const std::string& name, const Tensor& current) {
-        const auto found = unused.find(name);
-        if (found == unused.end()) {
-            missing.append(" \"").append(name).append("\"");
-            return;
-        }
-        const Tensor& value = found->second;
-        const bool converts = is_floating(value.dtype()) && is_floating(current.dtype());
-        if (value.shape() != current.shape() || (value.dtype() != current.dtype() && !converts))
-            file.fail("\"", name, "\" is ", value.dtype(), " ", value.shape(), " in the file but ", current.dtype(),
-                      " ", current.shape(), " in the module; was it saved from another model?");
-        values.push_back(value.to(current.dtype()).to(current.device()));
-        unused.erase(found);
-    };
-    for (const auto& [name, parameter] : parameters) take(name, parameter.value());
-    for (const auto& [name, buffer] : buffers) take(name, buffer.value());
-    for (const auto& [name, value] : unused) unexpected.append(" \"").append(name).append("\"");
-    if (!missing.empty() || !unexpected.empty())
-        file.fail("its keys must be the module's parameters and buffers", missing.empty() ? "" : "; missing:", missing,
-                  unexpected.empty() ? "" : "; unexpected:", unexpected, "; was it saved from another model?");
-    // Everything is checked and converted, so nothing can fail from here on.
-    for (size_t i = 0; i < parameters.size(); ++i) parameters[i].second.assign(values[i]);
-    for (size_t i = 0; i < buffers.size(); ++i) buffers[i].second.assign(values[parameters.size() + i]);
+REEL_BEGIN_OPS(CheckpointFile)
+REEL_OP(void) save_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts) {
+    const auto list = [&](StateArchive& archive) { exchange_parts(archive, parts); };
+    TensorMap tensors;
+    blaming([&] { tensors = StateMap<>::gather(list); }, "save: ", path.c_str());
+    safetensors::write({"save", path.c_str()}, tensors);
 }
 
-#ifdef REEL_BUILDING_LIBRARY
-template void io::load(const Path&, const nn::Module&);
-#endif
+REEL_OP(bool) load_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts, bool optional) {
+    if (optional && ::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return false;
+    const FileName file{"load", path.c_str()};
+    TensorMap tensors = safetensors::read<void>(file);
+    if (!tensors.contains("random.seed"))
+        file.fail("is not a checkpoint, since it has no \"random.seed\"; io::load reads a file of weights");
+    const auto list = [&](StateArchive& archive) { exchange_parts(archive, parts); };
+    blaming([&] { StateMap<>::scatter(list, std::move(tensors), "program"); }, "load: ", path.c_str());
+    return true;
+}
+REEL_END_OPS(CheckpointFile)
 
-} // namespace reel
+} // namespace reel::detail
 #endif

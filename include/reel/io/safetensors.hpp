@@ -20,19 +20,18 @@ template <class OnDemand = void>
 #if REEL_DEFINITIONS
 #include <reel/io/safetensors_reader.hpp>
 #include <reel/io/safetensors_writer.hpp>
-#include <reel/runtime/lean_vector.hpp>
 
 namespace reel {
 
-REEL_DEFINE void io::write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors) {
-    const detail::FileName file{"write_safetensors", path.c_str()};
-    detail::LeanVector<detail::safetensors::NamedTensor> named;
-    for (const auto& [name, tensor] : tensors) {
-        if (!tensor.defined()) file.fail("\"", name, "\" is an undefined tensor; give it a value");
-        named.push_back({&name, tensor});
-    }
-    detail::safetensors::write(file, named);
+namespace io {
+
+REEL_BEGIN_OPS(Safetensors)
+REEL_OP(void) write_safetensors(const Path& path, const std::map<std::string, Tensor>& tensors) {
+    detail::safetensors::write({"write_safetensors", path.c_str()}, tensors);
 }
+REEL_END_OPS(Safetensors)
+
+} // namespace io
 
 template <class OnDemand>
 std::map<std::string, Tensor> io::read_safetensors(const Path& path) {

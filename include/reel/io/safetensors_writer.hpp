@@ -8,11 +8,6 @@
 
 namespace reel::detail::safetensors {
 
-struct NamedTensor {
-    const std::string* name;
-    Tensor values;
-};
-
 struct JsonString {
     const std::string& text;
 
@@ -29,7 +24,13 @@ struct JsonString {
     }
 };
 
-[[gnu::cold]] inline void write(FileName name, std::span<const NamedTensor> tensors) {
+template <class Map>
+[[gnu::cold]] void write(FileName name, const Map& tensors) {
+    for (const auto& [key, values] : tensors) {
+        if (!values.defined()) name.fail("\"", key, "\" is an undefined tensor; give it a value");
+        if (key == metadata_key || !is_utf8(key))
+            name.fail("\"", key, "\" cannot name a tensor: a name must be UTF-8, and not ", metadata_key);
+    }
     std::string header =
         joined("{\"", metadata_key, R"(":{"format":"pt",")", version_key, "\":\"", format_version, "\"}");
     int64_t offset = 0;
@@ -37,9 +38,7 @@ struct JsonString {
         for (const auto& [key, values] : tensors) {
             const View& view = values.layout();
             if (view.dtype != dtype) continue;
-            if (*key == metadata_key || !is_utf8(*key))
-                name.fail("\"", *key, "\" cannot name a tensor: a name must be UTF-8, and not ", metadata_key);
-            header += joined(",", JsonString{*key}, R"(:{"dtype":")", dtype_name, R"(","shape":)", view.shape,
+            header += joined(",", JsonString{key}, R"(:{"dtype":")", dtype_name, R"(","shape":)", view.shape,
                              R"(,"data_offsets":[)", offset, ",", offset + view.bytes(), "]}");
             offset += view.bytes();
         }
@@ -54,7 +53,7 @@ struct JsonString {
     for (const auto& [dtype, dtype_name] : dtype_names) {
         for (const auto& [key, values] : tensors) {
             if (values.layout().dtype != dtype) continue;
-            const Tensor row_major = contiguous(values.detach());
+            const Tensor row_major = contiguous(values.detach().to(Device::cpu()));
             file.write(row_major.layout().data, row_major.layout().bytes());
         }
     }

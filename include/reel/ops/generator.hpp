@@ -29,6 +29,8 @@ public:
         uint64_t seed = 0;
         /// Calls of random functions since the seed was set.
         uint64_t draws = 0;
+        /// Seeds given to the stages of datasets since then.
+        uint64_t stage_keys = 0;
         friend bool operator==(const State&, const State&) = default;
     };
 
@@ -41,6 +43,15 @@ public:
     State state() const;
     /// The draws that followed `state()` follow again.
     void set_state(State state);
+    /// For checkpoints.
+    template <class Archive>
+    void exchange(Archive& archive) {
+        State saved = state();
+        archive("seed", saved.seed);
+        archive("draws", saved.draws);
+        archive("stage_keys", saved.stage_keys);
+        if (archive.loading()) set_state(saved);
+    }
 
     /// For the authors of ops: advances the stream, and gives a key for `random_bits`.
     uint64_t next_key() const;
@@ -97,16 +108,16 @@ REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream)
 }
 
 REEL_DEFINE void Generator::manual_seed(uint64_t seed) {
-    set_state({seed, 0});
-    stream().stage_keys = 0;
+    set_state({seed});
     ++stream().seedings;
 }
 
-REEL_DEFINE Generator::State Generator::state() const { return {stream().seed, stream().draws}; }
+REEL_DEFINE Generator::State Generator::state() const { return {stream().seed, stream().draws, stream().stage_keys}; }
 
 REEL_DEFINE void Generator::set_state(State state) {
     stream().seed = state.seed;
     stream().draws = state.draws;
+    stream().stage_keys = state.stage_keys;
 }
 
 REEL_DEFINE uint64_t Generator::next_key() const {

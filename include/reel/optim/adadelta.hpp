@@ -21,6 +21,7 @@ REEL_ON_DEMAND struct AdadeltaMethod {
     using Options = optim::AdadeltaOptions;
     static constexpr const char* name = "Adadelta";
     static void check(const Options& options);
+    static StateNames state_names(const Options&) { return {{"square_avg", "acc_delta"}}; }
     static void update(const Options& options, Group& group);
 };
 

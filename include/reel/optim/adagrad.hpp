@@ -22,6 +22,7 @@ REEL_ON_DEMAND struct AdagradMethod {
     using Options = optim::AdagradOptions;
     static constexpr const char* name = "Adagrad";
     static void check(const Options& options);
+    static StateNames state_names(const Options&) { return {{"sum"}}; }
     static void update(const Options& options, Group& group);
 };
 

@@ -9,8 +9,7 @@
 
 namespace reel::optim {
 
-/// `Method` has a `name`, its `Options`, `check(options)` and `update(options, group)`. Being a template, an optimizer
-/// is compiled only by the programs that use it.
+/// `Method` has a `name`, its `Options`, `check(options)`, `state_names(options)` and `update(options, group)`. Being a template, an optimizer is compiled only by the programs that use it.
 template <class Method>
 class Fused : public Optimizer {
 public:
@@ -48,7 +47,33 @@ public:
         for (size_t group = 0; group < group_count(); ++group) Method::update(options_[group], group_at(group));
     }
 
+    void exchange(StateArchive& archive) override {
+        Optimizer::exchange(archive);
+        for (size_t group = 0, index = 0; group < group_count(); ++group)
+            for (detail::Slot& slot : group_at(group).slots)
+                exchange_slot(archive, detail::joined("state.", index++, "."), slot, group);
+    }
+
 private:
+    void exchange_slot(StateArchive& archive, const std::string& prefix, detail::Slot& slot, size_t group) const {
+        archive(prefix + "step", slot.steps);
+        if (slot.steps < 0) archive.refuse(prefix + "step", "is negative");
+        const detail::StateNames names = Method::state_names(options_[group]);
+        for (size_t i = 0; i < std::size(slot.state) && names.of[i]; ++i) {
+            const std::string name = prefix + names.of[i];
+            Tensor& state = slot.state[i];
+            const bool idle = name.ends_with("momentum_buffer") && momentum(group) == 0;
+            if (slot.steps == 0 || (idle && !archive.present(name, state.defined()))) {
+                state = {};
+            } else if (archive.loading()) {
+                state = archive.like(name, slot.parameter.value());
+            } else {
+                // A momentum that was 0 until now has no buffer yet.
+                archive.like(name, state.defined() ? state : zeros_like(slot.parameter.value()));
+            }
+        }
+    }
+
     detail::LeanVector<Options> options_;
 };
 

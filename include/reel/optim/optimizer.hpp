@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/state_archive.hpp>
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/runtime/lean_vector.hpp>
@@ -8,6 +9,15 @@
 
 namespace reel {
 namespace detail {
+
+double non_negative(const char* who, const char* option, double value);
+/// In [0, 1].
+double fraction(const char* who, const char* option, double value);
+
+/// PyTorch's names for a slot's state, in order. Null where there is none.
+struct StateNames {
+    const char* of[3] = {};
+};
 
 /// A parameter, and what an optimizer remembers about it.
 struct Slot {
@@ -24,11 +34,14 @@ struct Group {
     LeanVector<Slot> slots;
     double lr;
     std::optional<double> momentum;
-};
 
-double non_negative(const char* who, const char* option, double value);
-/// In [0, 1].
-double fraction(const char* who, const char* option, double value);
+    void exchange(StateArchive& archive) {
+        archive.expect("size", slots.size());
+        archive("lr", lr);
+        non_negative("optimizer", "lr", lr);
+        if (momentum) archive("momentum", *momentum);
+    }
+};
 
 } // namespace detail
 
@@ -72,6 +85,12 @@ public:
     std::optional<double> momentum(size_t group = 0) const { return group_at(group).momentum; }
     /// It must be in [0, 1).
     void set_momentum(double momentum, size_t group = 0);
+
+    /// For checkpoints: each group's rate and momentum. An optimizer that has more state adds it.
+    virtual void exchange(StateArchive& archive) {
+        archive.expect("kind", std::string(name_));
+        for (size_t i = 0; i < group_count(); ++i) archive(detail::joined("param_groups.", i), groups_[i]);
+    }
 
 protected:
     explicit Optimizer(const char* name) : name_(name) {}

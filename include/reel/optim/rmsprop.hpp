@@ -24,6 +24,10 @@ REEL_ON_DEMAND struct RMSpropMethod {
     using Options = optim::RMSpropOptions;
     static constexpr const char* name = "RMSprop";
     static void check(const Options& options);
+    static StateNames state_names(const Options& options) {
+        if (options.centered) return {{"square_avg", "grad_avg", "momentum_buffer"}};
+        return {{"square_avg", "momentum_buffer"}};
+    }
     static void update(const Options& options, Group& group);
 };
 

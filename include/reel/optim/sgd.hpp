@@ -22,6 +22,7 @@ REEL_ON_DEMAND struct SGDMethod {
     using Options = optim::SGDOptions;
     static constexpr const char* name = "SGD";
     static void check(const Options& options);
+    static StateNames state_names(const Options&) { return {{"momentum_buffer"}}; }
     static void update(const Options& options, Group& group);
 };
 

@@ -1,0 +1,136 @@
+// A module's parameters and buffers in a safetensors file, under the names of PyTorch's state_dict.
+#pragma once
+
+#include <reel/core/state_archive.hpp>
+#include <reel/io/safetensors.hpp>
+#include <reel/nn/module.hpp>
+
+namespace reel {
+namespace io {
+
+struct SaveOptions {
+    /// Converts what is floating-point: `f16` and `bf16` halve the file. A value that would overflow is an error.
+    std::optional<DType> dtype = {};
+};
+
+struct LoadOptions {
+    /// Takes only the keys that start with it, such as "model." of a checkpoint.
+    std::string prefix = {};
+};
+
+/// Atomic and durable, as `write_safetensors` is.
+void save(const Path& path, const nn::Module& module, const SaveOptions& options = {});
+/// The file must hold exactly the module's parameters and buffers, in their shapes; each keeps its dtype and device.
+/// One name of a tied weight is enough. After an error the module is unchanged.
+void load(const Path& path, const nn::Module& module, const LoadOptions& options = {});
+
+/// The same in memory, where keys can be renamed, dropped or filled in.
+[[nodiscard]] std::map<std::string, Tensor> state_dict(const nn::Module& module);
+void load_state_dict(const nn::Module& module, const std::map<std::string, Tensor>& tensors);
+
+} // namespace io
+
+namespace detail {
+
+void exchange_module(StateArchive& archive, const std::string& prefix, const nn::Module& module);
+
+} // namespace detail
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/io/state_map.hpp>
+
+namespace reel {
+namespace detail {
+
+/// Runs `action`, and puts `where` before the message of an error.
+template <class F, class... Where>
+void blaming(const F& action, const Where&... where) {
+    try {
+        action();
+    } catch (const Error& error) {
+        throw Error(joined(where..., ": ", error.what()));
+    }
+}
+
+REEL_ON_DEMAND bool same_bits(const Tensor& a, const Tensor& b) {
+    if (a.array().get() == b.array().get() || a.numel() == 0) return true;
+    const Tensor x = contiguous(a.to(Device::cpu())), y = contiguous(b.to(Device::cpu()));
+    return std::memcmp(x.layout().data, y.layout().data, x.layout().bytes()) == 0;
+}
+
+/// Every name of a shared variable or buffer is saved, as in PyTorch. Its safetensors writer keeps only one.
+template <class Named>
+void exchange_shared(StateArchive& archive, const std::string& prefix, const Named& named) {
+    for (auto entry = named.begin(); entry != named.end(); ++entry) {
+        const auto& handle = entry->second;
+        const auto is_alias = [&](const auto& other) { return other.second.is(handle); };
+        if (std::any_of(named.begin(), entry, is_alias)) continue;
+        const std::string* source = nullptr;
+        for (auto alias = entry; alias != named.end(); ++alias) {
+            if (!is_alias(*alias) || !archive.present(prefix + alias->first, true)) continue;
+            const Tensor before = handle.value();
+            archive(prefix + alias->first, handle);
+            if (source && !same_bits(before, handle.value()))
+                archive.refuse(prefix + alias->first, "and \"", prefix, *source,
+                               "\" differ in the file, but are tied in the module; untie them, or drop one key");
+            source = &alias->first;
+        }
+        if (!source) archive(prefix + entry->first, handle); // to be reported as missing
+    }
+}
+
+REEL_ON_DEMAND Tensor narrowed_for_saving(FileName file, const std::string& name, const Tensor& values, DType dtype) {
+    const Tensor wide = values.to(Device::cpu());
+    Tensor narrow = wide.to(dtype);
+    const auto before = wide.to_vector<double>(), after = narrow.to_vector<double>();
+    for (size_t i = 0; i < before.size(); ++i)
+        if (std::isinf(after[i]) && !std::isinf(before[i]))
+            file.fail("\"", name, "\" holds ", before[i], ", which is too large for ", dtype, "; save it as a wider dtype");
+    return narrow;
+}
+
+REEL_BEGIN_OPS(ModuleState)
+REEL_OP(void) exchange_module(StateArchive& archive, const std::string& prefix, const nn::Module& module) {
+    exchange_shared(archive, prefix, module.named_parameters());
+    exchange_shared(archive, prefix, module.named_buffers());
+}
+REEL_END_OPS(ModuleState)
+
+using TensorMap = std::map<std::string, Tensor>;
+
+} // namespace detail
+
+namespace io {
+
+REEL_BEGIN_OPS(Weights)
+REEL_OP(detail::TensorMap) state_dict(const nn::Module& module) {
+    return detail::StateMap<>::gather([&](StateArchive& archive) { detail::exchange_module(archive, "", module); });
+}
+
+REEL_OP(void) load_state_dict(const nn::Module& module, const detail::TensorMap& tensors) {
+    const auto list = [&](StateArchive& archive) { detail::exchange_module(archive, "", module); };
+    detail::blaming([&] { detail::StateMap<>::scatter(list, tensors, "module"); }, "load_state_dict");
+}
+
+REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions& options) {
+    const detail::FileName file{"save", path.c_str()};
+    if (options.dtype && !is_floating(*options.dtype)) file.fail("cannot hold weights as ", *options.dtype);
+    detail::TensorMap tensors = state_dict(module);
+    for (auto& [name, values] : tensors)
+        if (options.dtype && is_floating(values.dtype()))
+            values = detail::narrowed_for_saving(file, name, values, *options.dtype);
+    detail::safetensors::write(file, tensors);
+}
+
+REEL_OP(void) load(const Path& path, const nn::Module& module, const LoadOptions& options) {
+    detail::TensorMap tensors = detail::safetensors::read<void>({"load", path.c_str()});
+    std::erase_if(tensors, [&](const auto& entry) { return !entry.first.starts_with(options.prefix); });
+    const auto list = [&](StateArchive& archive) { detail::exchange_module(archive, options.prefix, module); };
+    detail::blaming([&] { detail::StateMap<>::scatter(list, std::move(tensors), "module"); }, "load: ", path.c_str());
+}
+REEL_END_OPS(Weights)
+
+} // namespace io
+} // namespace reel
+#endif

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <reel/optim/curves.hpp>
+
+namespace reel::optim {
+
+/// Sets an optimizer's rates from a curve, at once and at each `step`. The optimizer must outlive it. If something else
+/// changes a rate, the rest of the curve is scaled with it, so schedules combine.
+class Schedule {
+public:
+    REEL_ON_DEMAND Schedule(Optimizer& optimizer, Curve curve) : optimizer_(&optimizer), curve_(std::move(curve)) {
+        if (!curve_) detail::fail("Schedule", "the curve is empty");
+        go_to(0);
+    }
+
+    /// Call it after the optimizer's step, or after each epoch if the curve counts epochs.
+    REEL_ON_DEMAND void step() { go_to(steps_ + 1); }
+    int64_t steps() const { return steps_; }
+
+    REEL_ON_DEMAND void exchange(StateArchive& archive) {
+        archive("steps", steps_);
+        if (steps_ < 0) archive.refuse("steps", "is negative");
+        for (size_t group = 0; group < optimizer_->group_count(); ++group) {
+            const std::string prefix = detail::joined(group, ".");
+            double lr = optimizer_->lr(group);
+            archive(prefix + "peak", track(group).peak);
+            archive(prefix + "given", track(group).given);
+            archive(prefix + "lr", lr);
+            optimizer_->set_lr(lr, group);
+        }
+    }
+
+private:
+    struct Track {
+        double peak, given;
+    };
+
+    /// A group that was added to the optimizer later starts from the rate that it has.
+    REEL_ON_DEMAND Track& track(size_t group) {
+        if (group == tracks_.size()) tracks_.push_back({optimizer_->lr(group), optimizer_->lr(group)});
+        return tracks_[group];
+    }
+
+    REEL_ON_DEMAND void go_to(int64_t step) {
+        for (size_t group = 0; group < optimizer_->group_count(); ++group) {
+            auto& [peak, given] = track(group);
+            if (given > 0) peak *= optimizer_->lr(group) / given;
+            const Rates rates = curve_(step, peak);
+            optimizer_->set_lr(rates.lr, group);
+            given = rates.lr;
+            if (rates.momentum && optimizer_->momentum(group)) optimizer_->set_momentum(*rates.momentum, group);
+        }
+        steps_ = step;
+    }
+
+    Optimizer* optimizer_;
+    Curve curve_;
+    int64_t steps_ = 0;
+    detail::LeanVector<Track> tracks_;
+};
+
+} // namespace reel::optim
