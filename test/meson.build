@@ -53,3 +53,4 @@ test(
 subdir('data')
 subdir('io')
 subdir('ops')
+subdir('training')

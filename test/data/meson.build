@@ -22,7 +22,7 @@ test(
 )
 
 python = find_program('python3')
-with_tensorflow = ['-m', 'tools.with_tensorflow']
+with_tensorflow = ['-m', 'tools.with_peer', 'tf']
 test(
   'data-stages-peer',
   python,

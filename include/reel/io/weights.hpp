@@ -86,7 +86,8 @@ REEL_ON_DEMAND Tensor narrowed_for_saving(FileName file, const std::string& name
     const auto before = wide.to_vector<double>(), after = narrow.to_vector<double>();
     for (size_t i = 0; i < before.size(); ++i)
         if (std::isinf(after[i]) && !std::isinf(before[i]))
-            file.fail("\"", name, "\" holds ", before[i], ", which is too large for ", dtype, "; save it as a wider dtype");
+            file.fail("\"", name, "\" holds ", before[i], ", which is too large for ", dtype,
+                      "; save it as a wider dtype");
     return narrow;
 }
 

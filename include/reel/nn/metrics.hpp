@@ -33,7 +33,8 @@ void count_hits(RunningSum& counts, const Tensor& scores, const Tensor& labels, 
 void count_pairs(RunningSum& counts, const Tensor& predictions, const Tensor& labels, int64_t classes, int64_t ignored);
 
 inline void require_no_strays(const char* metric, int64_t strays) {
-    if (strays > 0) fail(metric, strays, " of the samples had a class that is negative or not below the number of classes");
+    if (strays > 0)
+        fail(metric, strays, " of the samples had a class that is negative or not below the number of classes");
 }
 
 } // namespace detail
@@ -100,7 +101,8 @@ private:
 class ConfusionMatrix {
 public:
     explicit ConfusionMatrix(int64_t classes, LabelOptions options = {}) : classes_(classes), options_(options) {
-        if (classes < 1 || classes > INT32_MAX) detail::fail("ConfusionMatrix", "there cannot be ", classes, " classes");
+        if (classes < 1 || classes > INT32_MAX)
+            detail::fail("ConfusionMatrix", "there cannot be ", classes, " classes");
     }
 
     /// Scores as for Accuracy, or predicted classes of the labels' shape.
@@ -143,13 +145,16 @@ REEL_ON_DEMAND Tensor as_classes(const char* metric, const Tensor& classes) {
 
 REEL_ON_DEMAND void require_scores(const char* metric, const Tensor& scores, const Tensor& labels) {
     if (scores.rank() < 2 || scores.shape().erased(1) != labels.shape() || scores.size(1) < 2)
-        fail(metric, "needs scores of [batch, classes, ...] for two classes or more, and labels of [batch, ...], but they are ", scores.shape(), " and ", labels.shape());
+        fail(metric,
+             "needs scores of [batch, classes, ...] for two classes or more, and labels of [batch, ...], but they are ",
+             scores.shape(), " and ", labels.shape());
 }
 
 /// Adds one to each of `bins`. The last two of `size` take the labels that are ignored, and those that are no class.
 REEL_ON_DEMAND void count_bins(RunningSum& counts, int64_t size, const Tensor& bins, const Tensor& labels,
                                int64_t classes, int64_t ignored) {
-    const Tensor index = flatten(where(labels == ignored, size - 2, where((labels >= 0) & (labels < classes), bins, size - 1)));
+    const Tensor index =
+        flatten(where(labels == ignored, size - 2, where((labels >= 0) & (labels < classes), bins, size - 1)));
     const Tensor before = counts.total.defined() ? counts.total.to(bins.device()) : zeros(size, i64, bins.device());
     counts.total = scatter_add(before, 0, index, 1);
 }
@@ -178,7 +183,8 @@ REEL_OP(void) count_pairs(RunningSum& counts, const Tensor& predictions, const T
     const Tensor truth = as_classes(name, labels);
     const Tensor guess = scored ? argmax(predictions.detach(), 1) : as_classes(name, predictions);
     const int64_t size = classes * classes + 2;
-    count_bins(counts, size, where((guess >= 0) & (guess < classes), truth * classes + guess, size - 1), truth, classes, ignored);
+    count_bins(counts, size, where((guess >= 0) & (guess < classes), truth * classes + guess, size - 1), truth, classes,
+               ignored);
 }
 REEL_END_OPS(Metrics)
 

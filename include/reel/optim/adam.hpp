@@ -36,7 +36,9 @@ struct AdamMethod {
     static constexpr bool decoupled = std::is_same_v<Options, optim::AdamWOptions>;
     static constexpr const char* name = decoupled ? "AdamW" : "Adam";
     static void check(const Options& options);
-    static StateNames state_names(const Options& options) { return {{"exp_avg", "exp_avg_sq", options.amsgrad ? "max_exp_avg_sq" : nullptr}}; }
+    static StateNames state_names(const Options& options) {
+        return {{"exp_avg", "exp_avg_sq", options.amsgrad ? "max_exp_avg_sq" : nullptr}};
+    }
     static void update(const Options& options, Group& group);
 };
 

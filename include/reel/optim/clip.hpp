@@ -46,7 +46,8 @@ REEL_OP(Tensor) clip_grad_norm(const std::vector<Variable>& parameters, double m
     const Device device = each.empty() ? Device() : each[0].device();
     std::vector<Tensor> norms;
     for (const Variable& parameter : each)
-        if (parameter.has_grad() && parameter.numel() > 0) norms.push_back(norm(parameter.grad(), norm_type).to(device));
+        if (parameter.has_grad() && parameter.numel() > 0)
+            norms.push_back(norm(parameter.grad(), norm_type).to(device));
     if (norms.empty()) return zeros({}, f32, device);
 
     Tensor total = norm(stack(norms), norm_type);

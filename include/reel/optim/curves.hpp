@@ -82,7 +82,8 @@ inline optim::Rates one_cycle_rates(double step, double peak, double total, cons
         const auto of = [&](double Corner::* field) {
             return annealed(a.*field, b.*field, step - a.step, b.step - a.step, options.anneal_strategy);
         };
-        return options.cycle_momentum ? optim::Rates{of(&Corner::lr), of(&Corner::momentum)} : optim::Rates{of(&Corner::lr)};
+        return options.cycle_momentum ? optim::Rates{of(&Corner::lr), of(&Corner::momentum)}
+                                      : optim::Rates{of(&Corner::lr)};
     };
     if (step <= summit.step) return between(start, summit);
     if (!options.three_phase) return between(summit, end);
@@ -116,7 +117,8 @@ REEL_OP(Curve) lambda_lr(std::function<double(int64_t)> factor) {
 
 REEL_OP(Curve) warmup_lr(int64_t steps, Curve after, const WarmupOptions& options) {
     detail::require_steps("warmup_lr", "steps", steps, 0);
-    const double start = detail::fraction("warmup_lr", "start_factor", options.start_factor.value_or(1 / (steps + 1.0)));
+    const double start =
+        detail::fraction("warmup_lr", "start_factor", options.start_factor.value_or(1 / (steps + 1.0)));
     return [=, after = std::move(after)](int64_t step, double peak) {
         Rates rates = after ? after(std::max<int64_t>(step - steps, 0), peak) : Rates{peak};
         rates.lr *= detail::annealed(start, 1, step, steps, Anneal::linear);
@@ -128,7 +130,8 @@ REEL_OP(Curve) one_cycle_lr(int64_t total_steps, const OneCycleOptions& options)
     detail::require_steps("one_cycle_lr", "total_steps", total_steps, 1);
     detail::fraction("one_cycle_lr", "pct_start", options.pct_start);
     for (const double momentum : {options.base_momentum, options.max_momentum})
-        if (!(momentum >= 0 && momentum < 1)) detail::fail("one_cycle_lr", "a momentum must be in [0, 1), not ", momentum);
+        if (!(momentum >= 0 && momentum < 1))
+            detail::fail("one_cycle_lr", "a momentum must be in [0, 1), not ", momentum);
     for (const double divisor : {options.div_factor, options.final_div_factor})
         if (!(divisor > 0)) detail::fail("one_cycle_lr", "a div_factor must be positive, not ", divisor);
     return [=](int64_t step, double peak) { return detail::one_cycle_rates(step, peak, total_steps, options); };

@@ -9,7 +9,8 @@
 
 namespace reel::optim {
 
-/// `Method` has a `name`, its `Options`, `check(options)`, `state_names(options)` and `update(options, group)`. Being a template, an optimizer is compiled only by the programs that use it.
+/// `Method` has a `name`, its `Options`, `check(options)`, `state_names(options)` and `update(options, group)`. Being a
+/// template, an optimizer is compiled only by the programs that use it.
 template <class Method>
 class Fused : public Optimizer {
 public:

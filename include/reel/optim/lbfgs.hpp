@@ -2,6 +2,7 @@
 
 #include <reel/optim/optimizer.hpp>
 
+#include <algorithm>
 #include <functional>
 
 namespace reel {
@@ -96,7 +97,8 @@ private:
     Tensor flat_zeros() const {
         int64_t size = 0;
         DType dtype = f32;
-        for (const Variable& parameter : parameters()) size += parameter.numel(), dtype = std::max(dtype, parameter.dtype());
+        for (const Variable& parameter : parameters())
+            size += parameter.numel(), dtype = std::max(dtype, parameter.dtype());
         return zeros(size, dtype, parameters()[0].device());
     }
 

@@ -24,8 +24,8 @@ public:
         Applied(const Applied&) = delete;
         Applied& operator=(const Applied&) = delete;
         ~Applied() {
- for (const auto& [parameter, value] : before_) parameter.assign(value);
-}
+            for (const auto& [parameter, value] : before_) parameter.assign(value);
+        }
 
     private:
         friend MovingAverage;
@@ -40,7 +40,8 @@ public:
     explicit MovingAverage(const std::vector<Variable>& parameters, const MovingAverageOptions& options = {})
         : decay_(options.decay) {
         if (decay_) detail::fraction("MovingAverage", "decay", *decay_);
-        for (const Variable& parameter : detail::distinct(parameters)) entries_.push_back({parameter, parameter.value()});
+        for (const Variable& parameter : detail::distinct(parameters))
+            entries_.push_back({parameter, parameter.value()});
     }
 
     /// Takes in the parameters' current values. Call it after each step.

@@ -49,7 +49,8 @@ private:
 REEL_DEFINE ReduceLROnPlateau::ReduceLROnPlateau(Optimizer& optimizer, const PlateauOptions& options)
     : optimizer_(&optimizer), options_(options) {
     constexpr const char* name = "ReduceLROnPlateau";
-    if (!(options.factor >= 0 && options.factor < 1)) detail::fail(name, "factor must be in [0, 1), not ", options.factor);
+    if (!(options.factor >= 0 && options.factor < 1))
+        detail::fail(name, "factor must be in [0, 1), not ", options.factor);
     detail::non_negative(name, "patience", static_cast<double>(options.patience));
     detail::non_negative(name, "cooldown", static_cast<double>(options.cooldown));
     detail::non_negative(name, "threshold", options.threshold);
