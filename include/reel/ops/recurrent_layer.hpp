@@ -1,0 +1,162 @@
+// One layer of an LSTM or a GRU, in one or both directions, as one op. Its result is a vector that holds the output and
+// then the last states. Its by-product is a reserve for the gradient, which only the device's kernels understand.
+#pragma once
+
+#include <reel/core/tape.hpp>
+#include <reel/core/variable.hpp>
+#include <reel/cpu/recurrent_backward.hpp>
+#include <reel/ops/recurrent_composition.hpp>
+
+namespace reel::detail {
+
+constexpr const char* name_of(Cell cell) { return cell == Cell::lstm ? "lstm" : "gru"; }
+
+inline Attributes attributes_of(const Recurrence& layer) {
+    return {.ints = {static_cast<int>(layer.cell), layer.steps, layer.batch, layer.inputs, layer.hidden,
+                     layer.directions, +layer.batch_major, layer.threads}};
+}
+
+inline Recurrence recurrence_of(const Attributes& attributes, const View& lengths) {
+    const Sizes& a = attributes.ints;
+    return {static_cast<Cell>(a[0]), a[1], a[2], a[3], a[4], a[5], a[6] != 0, static_cast<int>(a[7]),
+            lengths.as<int64_t>()};
+}
+
+inline size_t input_count_of(const Recurrence& layer) {
+    return first_weight + layer.directions * weights_per_direction;
+}
+
+/// Stands for an input that is not given, or a by-product that is not wanted.
+inline Tensor absent_input(const Tensor& x) {
+    return Tensor(Ref<Array>(new Array([&] { return View(0, x.dtype(), nullptr, x.device()); })));
+}
+
+/// From a layer's inputs and result, or from their gradients.
+inline RecurrentArrays arrays_of(const Recurrence& layer, const View* const* inputs, const View& result) {
+    const auto data = [&](int input) { return inputs[input]->numel > 0 ? inputs[input]->data : nullptr; };
+    RecurrentArrays arrays{};
+    arrays.x = data(recurrent_x) ? inputs[recurrent_x] : nullptr;
+    arrays.y = result.data;
+    for (int s = 0; s < states_of(layer.cell); ++s) {
+        arrays.initial[s] = data(initial_h + s);
+        arrays.last[s] = result.data + (layer.output_numel() + s * layer.state_numel()) * size_of(result.dtype);
+    }
+    for (int i = 0; i < layer.directions * weights_per_direction; ++i)
+        arrays.weights[i / weights_per_direction][i % weights_per_direction] = data(first_weight + i);
+    return arrays;
+}
+
+template <auto kernel>
+void run_recurrent_forward(const Call& call, const View& out) {
+    const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+    kernel(layer, arrays_of(layer, call.inputs.data(), out), *call.inputs.back());
+}
+
+/// The inputs are those of the layer, its reserve, result and upstream, and a by-product for each of the layer's
+/// inputs. The result is the gradients of the initial states.
+template <auto kernel>
+void run_recurrent_backward(const Call& call, const View& out) {
+    const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+    const size_t count = input_count_of(layer);
+    RecurrentArrays gradients = arrays_of(layer, &call.inputs[count + 3], call[count + 2]);
+    for (int s = 0; s < states_of(layer.cell); ++s) gradients.initial[s] = out.selected(0, s).data;
+    kernel(layer, arrays_of(layer, call.inputs.data(), call[count + 1]), gradients, call[count]);
+}
+
+template <Cell cell, int directions>
+inline constinit const Op recurrent_gradient_op{
+    .name = name_of(cell),
+    .rule =
+        [](const Call& call) {
+            const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+            return View({states_of(cell), directions, layer.batch, layer.hidden}, call[0].dtype);
+        },
+    .cpu = run_recurrent_backward<cpu::recurrent_backward<cpu::CellMaths<cell>>>,
+    .byproducts = first_weight + directions * weights_per_direction};
+
+REEL_ON_DEMAND Tensor apply_to_list(const Op& op, std::span<const Tensor> inputs, const Attributes& attributes) {
+    const Scratch<const Tensor*> pointers(std::ssize(inputs));
+    for (size_t i = 0; i < inputs.size(); ++i) pointers.data()[i] = &inputs[i];
+    return apply(op, {pointers.data(), inputs.size()}, attributes, Overwrite::nothing);
+}
+
+template <Cell cell>
+void fused_recurrent_gradients(const Recurrence& layer, const Backward& b, std::span<Tensor> of_inputs) {
+    const auto count = static_cast<int>(input_count_of(layer));
+    std::vector<Tensor> inputs(2 * count + 3);
+    for (int i = 0; i <= count; ++i) inputs[i] = b.input(i);
+    inputs[count + 1] = b.output();
+    inputs[count + 2] = contiguous(b.upstream);
+    const Tensor &x = inputs[recurrent_x], absent = absent_input(x);
+    for (int i = 0; i < count; ++i) {
+        Tensor& gradient = of_inputs[i];
+        if (!b.tracked(i) || i == initial_h || i == initial_c)
+            gradient = absent;
+        else if (i == recurrent_x && layer.batch_major)
+            gradient =
+                transpose(Tensor(new_array({layer.batch, layer.steps, layer.inputs}, x.dtype(), x.device())), 0, 1);
+        else
+            gradient = Tensor(new_array(b.input_shape(i), x.dtype(), x.device()));
+        inputs[count + 3 + i] = gradient;
+    }
+    const Op& op = layer.directions == 1 ? recurrent_gradient_op<cell, 1> : recurrent_gradient_op<cell, 2>;
+    const Tensor of_states = apply_to_list(op, inputs, b.attributes);
+    for (int s = 0; s < states_of(cell); ++s)
+        if (b.tracked(initial_h + s)) of_inputs[initial_h + s] = select(of_states, 0, s);
+}
+
+template <Cell cell>
+void recurrent_gradients(const Backward& b, std::span<Tensor> of_inputs) {
+    const Tensor lengths = b.input(sequence_lengths);
+    const Recurrence layer = recurrence_of(b.attributes, lengths.layout());
+    if (!recording && layer.batch > 0) return fused_recurrent_gradients<cell>(layer, b, of_inputs);
+    const bool create_graph = recording;
+    const Setting<bool> records(recording, true);
+    std::vector<Tensor> inputs(input_count_of(layer)), sources;
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+        inputs[i] = b.tracked(i) ? tracked_afresh(b.input(i)) : b.input(i);
+        if (b.tracked(i)) sources.push_back(inputs[i]);
+    }
+    const std::vector<Tensor> found =
+        grad(plain_layer<cell>(layer, inputs), sources, {.grad_output = b.upstream, .create_graph = create_graph});
+    for (int i = 0, next = 0; i < std::ssize(inputs); ++i)
+        if (b.tracked(i)) of_inputs[i] = found[next++];
+}
+
+template <Cell cell>
+inline constinit const Op recurrent_op{
+    .name = name_of(cell),
+    .rule =
+        [](const Call& call) {
+            const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+            return View(layer.output_numel() + states_of(cell) * layer.state_numel(), call[0].dtype);
+        },
+    .cpu = run_recurrent_forward<cpu::recurrent_forward<cpu::CellMaths<cell>>>,
+    .gradients = recurrent_gradients<cell>,
+    .reads = {reads_all_inputs | reads_output, reads_all_inputs | reads_output, reads_all_inputs | reads_output},
+    .byproducts = 1};
+
+/// Views of one array.
+struct RecurrentResults {
+    /// [steps, batch, directions * hidden], or with the first two swapped if the layer is batch-major.
+    Tensor y;
+    Tensor last[2];
+};
+
+/// The inputs are checked, and laid out as `RecurrentArrays` says.
+template <Cell cell>
+RecurrentResults recurrent_layer(const Recurrence& layer, std::vector<Tensor> inputs) {
+    const Tensor x = inputs[recurrent_x];
+    Shape y_shape{layer.steps, layer.batch, layer.directions * layer.hidden};
+    if (layer.batch_major) std::swap(y_shape[0], y_shape[1]);
+    const int64_t y_numel = View(y_shape, x.dtype()).numel; // refuses a count that overflows
+    inputs.emplace_back(new_array(cpu::recurrent_reserve(layer), x.dtype(), x.device()));
+    const Tensor all = apply_to_list(recurrent_op<cell>, inputs, attributes_of(layer));
+    RecurrentResults results{reshape(cut(all, {0, 0, y_numel}), y_shape), {}};
+    for (int s = 0; s < states_of(cell); ++s)
+        results.last[s] = reshape(cut(all, {0, y_numel + s * layer.state_numel(), layer.state_numel()}),
+                                  {layer.directions, layer.batch, layer.hidden});
+    return results;
+}
+
+} // namespace reel::detail
