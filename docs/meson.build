@@ -10,6 +10,7 @@ examples = custom_target(
     'layers.md',
     'models.md',
     'ops.md',
+    'recurrent.md',
     'tensors.md',
     'tfrecord.md',
   ) + (with_images ? files('images.md') : []),

@@ -26,6 +26,7 @@ programs = {
     'kernels/streaming.cpp',
   ),
   'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
+  'recurrent': files('nn/recurrent.cpp'),
   'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),
   'single-thread': files('runtime/single_thread.cpp'),
 }

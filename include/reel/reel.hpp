@@ -40,6 +40,7 @@
 #include <reel/nn/module_list.hpp>
 #include <reel/nn/norms.hpp>
 #include <reel/nn/pooling.hpp>
+#include <reel/nn/recurrent.hpp>
 #include <reel/nn/sequential.hpp>
 #include <reel/nn/shapes.hpp>
 #include <reel/nn/transformer.hpp>
@@ -74,6 +75,7 @@
 #include <reel/ops/products.hpp>
 #include <reel/ops/random.hpp>
 #include <reel/ops/rearrange.hpp>
+#include <reel/ops/recurrent.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/repeat.hpp>
 #include <reel/ops/sampling.hpp>

@@ -10,12 +10,12 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 /// The elements that the forward pass of one direction leaves for the backward pass.
-inline int64_t direction_reserve(const Recurrence& layer, int64_t rows) {
+inline int64_t direction_reserve(const RecurrentLayer& layer, int64_t rows) {
     const int64_t of_input = MergedRows<float>::elements_for(rows, layer.inputs);
     return round_up(rows * (layer.gate_width() + 2 * layer.hidden) + of_input, 16);
 }
 
-inline int64_t recurrent_reserve(const Recurrence& layer) {
+inline int64_t recurrent_reserve(const RecurrentLayer& layer) {
     int64_t rows = 0;
     for (int64_t sequence = 0; sequence < layer.batch; ++sequence) rows += layer.length_of(sequence);
     return layer.directions * direction_reserve(layer, rows);
@@ -29,7 +29,7 @@ struct RecurrentDirection {
     T* const reserve;
     const int direction;
 
-    const Recurrence& layer = plan.layer;
+    const RecurrentLayer& layer = plan.layer;
     const int64_t hidden = layer.hidden, width = layer.gate_width(), row_count = plan.row_count();
     const int64_t y_width = layer.directions * hidden;
     const int64_t y_strides[2] = {layer.batch_major ? y_width : layer.batch * y_width,
@@ -38,7 +38,7 @@ struct RecurrentDirection {
     const Matrix<T> gates = dense(reserve + direction * direction_reserve(layer, row_count), row_count, width);
     const Matrix<T> h = dense(gates.at(row_count, 0), row_count, hidden);
     const Matrix<T> c = dense(h.at(row_count, 0), row_count, hidden);
- const MergedRows<T> x{c.at(row_count, 0), row_count, layer.inputs};
+    const MergedRows<T> x{c.at(row_count, 0), row_count, layer.inputs};
 
     static Matrix<T> dense(T* data, int64_t rows, int64_t cols) { return {data, rows, cols, cols, 1}; }
     static Matrix<T> rows_of(const Matrix<T>& m, Range rows) { return m.block(rows, {0, m.cols}); }
@@ -81,7 +81,8 @@ struct RecurrentForward : RecurrentDirection<T> {
     void run() const {
         const RecurrentArrays& values = this->values;
         const MergedRows<T>& x = this->x;
-        this->plan.for_rows(*values.x, this->direction, [to = x.all()](int64_t row, T* from) { copy_run(to.at(row, 0), from, to.cols); });
+        this->plan.for_rows(*values.x, this->direction,
+                            [to = x.all()](int64_t row, T* from) { copy_run(to.at(row, 0), from, to.cols); });
         x.merge(this->width);
         const Scratch<T> memory(x.most_merged(this->width) * this->width);
         const Matrix<T> of_x = x.merged() ? this->dense(memory.data(), x.kept().rows, this->width) : this->gates;
@@ -93,7 +94,8 @@ struct RecurrentForward : RecurrentDirection<T> {
     }
 
 private:
-    void run_group(int64_t group, const RecurrentWeights<T>& weights, const Matrix<T>& of_x) const { const Range first = this->plan.rows(group, 0);
+    void run_group(int64_t group, const RecurrentWeights<T>& weights, const Matrix<T>& of_x) const {
+        const Range first = this->plan.rows(group, 0);
         this->load_states(this->h.at(first.begin, 0), this->values.initial[0], group);
         if (Maths::has_c) this->load_states(this->c.at(first.begin, 0), this->values.initial[1], group);
         const int64_t sums_step = this->plan.packs ? spread_step(this->width) : this->width;
@@ -102,14 +104,17 @@ private:
             const Range rows = this->plan.rows(group, step);
             const Matrix<T> sums{memory.data(), rows.size(), this->width, sums_step, 1};
             const Range next = this->plan.rows(group, step + 1);
- const Span needed[] = {this->span_of(this->gates, rows), this->span_of(this->h, next), this->span_of(this->c, Maths::has_c ? next : rows)};
- this->run_step( weights, rows.size(),
+            const Span needed[] = {this->span_of(this->gates, rows), this->span_of(this->h, next),
+                                   this->span_of(this->c, Maths::has_c ? next : rows)};
+            this->run_step(
+                weights, rows.size(),
                 [&](int part) { weights.multiply(sums, this->rows_of(this->h, rows), part, step, needed); },
                 [&](Range own, Range units) { update(group, step, of_x, sums, own, units); });
         }
     }
 
-    [[gnu::noinline]] void update(int64_t group, int64_t step, const Matrix<T>& of_x, const Matrix<T>& sums, Range own, Range units) const {
+    [[gnu::noinline]] void update(int64_t group, int64_t step, const Matrix<T>& of_x, const Matrix<T>& sums, Range own,
+                                  Range units) const {
         using V = Lanes<T>;
         const Range rows = this->plan.rows(group, step), next = this->plan.rows(group, step + 1);
         const int64_t hidden = this->hidden, first_place = this->plan.places(group).begin;
@@ -122,7 +127,7 @@ private:
             T *const h_after = after(this->h, 0), *const c_before = this->c.at(row, 0);
             T* const c_after = Maths::has_c ? after(this->c, 1) : c_before;
             const T *const h_before = this->h.at(row, 0), *const products = sums.at(i, 0);
- const T* const projected = of_x.at(this->x.place_of(row), 0);
+            const T* const projected = of_x.at(this->x.place_of(row), 0);
             for (int64_t unit = units.begin; unit < units.end; unit += V::size) {
                 const int64_t left = units.end - unit;
                 V gate[Maths::gates], of_h[Maths::gates];
@@ -145,7 +150,7 @@ private:
 
 /// Writes y, which is zero past each sequence's length, the last states and the reserve.
 template <class Maths>
-void recurrent_forward(const Recurrence& layer, const RecurrentArrays& values, const View& reserve) {
+void recurrent_forward(const RecurrentLayer& layer, const RecurrentArrays& values, const View& reserve) {
     detail::with_floating_type(reserve.dtype, [&]<class T>(T) {
         const RecurrentPlan<T> plan(layer);
         if (layer.lengths) fill_zeros(View(layer.output_numel(), reserve.dtype, values.y));

@@ -7,8 +7,6 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-
-
 template <class Maths, class T>
 struct RecurrentBackward : RecurrentDirection<T> {
     const RecurrentArrays& gradients;
@@ -33,8 +31,9 @@ struct RecurrentBackward : RecurrentDirection<T> {
         if (wanted(hidden_weight).data) product(wanted(hidden_weight), d_of_h.transposed(), this->h);
         const MergedRows<T>& x = this->x;
         const int64_t room = x.most_merged(this->width);
- const Scratch<T> sums(room * d_step);
- const Matrix<T> of_kept = x.merged() ? x.sum_by_place({sums.data(), room, this->width, d_step, 1}, d_of_x) : d_of_x;
+        const Scratch<T> sums(room * d_step);
+        const Matrix<T> of_kept =
+            x.merged() ? x.sum_by_place({sums.data(), room, this->width, d_step, 1}, d_of_x) : d_of_x;
         if (wanted(input_weight).data) product(wanted(input_weight), of_kept.transposed(), x.kept());
         if (gradients.x)
             product(this->dense(d_x, this->row_count, this->layer.inputs), d_of_x,
@@ -72,8 +71,11 @@ private:
             const Range later = this->plan.rows(group, step + 1);
             const Matrix<T> sums = this->dense(through_weights, later.size(), hidden);
             const Range rows = step < 0 ? Range{0, 0} : this->plan.rows(group, step);
- const Span needed[] = {this->span_of(this->gates, rows), this->span_of(d_of_x, rows), this->span_of(this->c, rows), this->span_of(this->h, Maths::has_c ? Range{0, 0} : rows)};
- this->run_step(weights, rows.size(),
+            const Span needed[] = {this->span_of(this->gates, rows), this->span_of(d_of_x, rows),
+                                   this->span_of(this->c, rows),
+                                   this->span_of(this->h, Maths::has_c ? Range{0, 0} : rows)};
+            this->run_step(
+                weights, rows.size(),
                 [&](int part) { weights.multiply(sums, this->rows_of(d_of_h, later), part, step + 1, needed); },
                 [&](Range own, Range units) {
                     if (own.size() > 0) update(group, step, carried, own, units);
@@ -120,15 +122,15 @@ private:
 /// From the gradients of y and of the last states, writes those of the initial states and any others that are wanted.
 /// That of x is dense.
 template <class Maths>
-void recurrent_backward(const Recurrence& layer, const RecurrentArrays& values, const RecurrentArrays& gradients,
+void recurrent_backward(const RecurrentLayer& layer, const RecurrentArrays& values, const RecurrentArrays& gradients,
                         const View& reserve) {
     detail::with_floating_type(reserve.dtype, [&]<class T>(T) {
         const RecurrentPlan<T> plan(layer);
         const int64_t inputs = layer.inputs, x_size = gradients.x ? plan.row_count() * inputs : 0;
         const Scratch<T> x_rows(layer.directions * x_size);
         plan.for_directions([&](int direction) {
-            RecurrentBackward<Maths, T>{{plan, values, reserve.as<T>(), direction}, gradients}.run(
-                x_rows.data() + direction * x_size);
+            RecurrentBackward<Maths, T>{{plan, values, reserve.as<T>(), direction}, gradients}.run(x_rows.data() +
+                                                                                                   direction * x_size);
         });
         if (!gradients.x) return;
         if (layer.lengths) fill_zeros(View(gradients.x->numel, reserve.dtype, gradients.x->data));

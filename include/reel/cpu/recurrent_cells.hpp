@@ -2,7 +2,7 @@
 // plain composition. It is given the gates' products with the input and with h, and leaves the gates' values.
 #pragma once
 
-#include <reel/base/recurrence.hpp>
+#include <reel/base/recurrent_layer.hpp>
 #include <reel/cpu/lanes.hpp>
 
 namespace reel::cpu {

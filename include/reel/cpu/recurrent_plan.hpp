@@ -1,14 +1,14 @@
 // How a recurrent layer is shared among threads, and the order in which it keeps its sequences.
 #pragma once
 
-#include <reel/base/recurrence.hpp>
+#include <reel/base/recurrent_layer.hpp>
 #include <reel/cpu/matmul.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-using detail::Recurrence;
 using detail::RecurrentArrays;
+using detail::RecurrentLayer;
 
 /// The batch is dealt into groups, each of which runs through all its steps alone. Working arrays have a row for each
 /// step of each sequence, and none for padding: group after group, and within a group step after step. A group's longer
@@ -17,7 +17,7 @@ using detail::RecurrentArrays;
 template <class T>
 class RecurrentPlan {
 public:
-    const Recurrence& layer;
+    const RecurrentLayer& layer;
     /// Whether the steps are enough to repay packing the recurrent weights.
     const bool packs = layer.steps > 1 && layer.steps* layer.batch > 8;
     /// If above 1, each step forks, and threads take shares of the hidden units.
@@ -26,7 +26,7 @@ public:
     const int batch_parts = packs && unit_parts == 1 ? threads_for_cycles(layer.steps * step_cycles(), layer.batch) : 1;
     const int64_t groups = packs ? round_up(ceil_div(layer.batch, most_in_group), batch_parts) : 1;
 
-    explicit RecurrentPlan(const Recurrence& recurrence) : layer(recurrence) {
+    explicit RecurrentPlan(const RecurrentLayer& recurrence) : layer(recurrence) {
         for (int64_t i = 0; i < layer.batch; ++i) order_[i] = i;
         if (layer.lengths) deal_by_length();
         int64_t* first_row = first_rows_.data();
@@ -40,7 +40,9 @@ public:
         }
     }
 
-    bool weights_stay_cached() const { return layer.gate_width() * layer.hidden <= packed_b_bytes / int64_t{sizeof(T)}; }
+    bool weights_stay_cached() const {
+        return layer.gate_width() * layer.hidden <= packed_b_bytes / int64_t{sizeof(T)};
+    }
     int64_t row_count() const { return first_rows_[groups * layer.steps]; }
     /// Empty past the last step.
     Range rows(int64_t group, int64_t step) const {
@@ -96,7 +98,7 @@ private:
     }
     /// Sharing the batch needs no forks, but has every core read all the weights at every step.
     int choose_unit_parts() const {
-        
+
         if (!packs || (weights_stay_cached() && layer.batch >= 2 * layer.threads) ||
             layer.batch >= 8 * tile_rows * layer.threads)
             return 1;

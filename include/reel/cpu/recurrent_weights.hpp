@@ -42,7 +42,8 @@ public:
 
     Range units(int part) const { return share(hidden_, part, plan_.unit_parts, lanes); }
 
-    /// c = bias + a b, in the part's columns. Meanwhile it fetches the weights that follow or, if those stay in the cache, the memory that is `needed` afterwards.
+    /// c = bias + a b, in the part's columns. Meanwhile it fetches the weights that follow or, if those stay in the
+    /// cache, the memory that is `needed` afterwards.
     void multiply(const Matrix<T>& c, const Matrix<T>& a, int part, int64_t step, std::span<const Span> needed) const {
         if (c.rows == 0) return;
         const Matrix<T> addend{bias_, c.rows, c.cols, 0, 1};
@@ -52,7 +53,8 @@ public:
         // Odd steps go backwards, to start with the panels that are still in the cache.
         const auto panel = [&](int64_t i) -> const Panel& { return first[step % 2 ? count - 1 - i : i]; };
         Fetching fetching{plan_.weights_stay_cached() && plan_.unit_parts == 1 ? needed : needed.first(0)};
-        for (int64_t i = 0; i < count; ++i) multiply_panel(c, a, addend, panel(i), panel(std::min(i + 1, count - 1)), fetching);
+        for (int64_t i = 0; i < count; ++i)
+            multiply_panel(c, a, addend, panel(i), panel(std::min(i + 1, count - 1)), fetching);
     }
 
 private:
@@ -109,9 +111,10 @@ private:
                 tile.c = c.at(row, panel.cols.begin);
                 tile.addend = added.at(row, panel.cols.begin);
                 tile.upcoming = std::exchange(upcoming, upcoming + tile.depth * fetching_step);
- tile.upcoming_step = fetching_step;
- fetching.assign(tile);
- c.rows == 1 && tile.cols > tile_cols<T> - lanes ? multiply_tile<T, 1, tile_vectors>(tile) : cpu::multiply(tile);
+                tile.upcoming_step = fetching_step;
+                fetching.assign(tile);
+                c.rows == 1 && tile.cols > tile_cols<T> - lanes ? multiply_tile<T, 1, tile_vectors>(tile)
+                                                                : cpu::multiply(tile);
             }
         }
     }

@@ -15,10 +15,12 @@ namespace nn {
 /// A table of vectors: indices [...] to [..., width].
 class Embedding : public Module {
 public:
-    Embedding(int64_t count, int64_t width, const EmbeddingOptions& options = {})
+    REEL_ON_DEMAND Embedding(int64_t count, int64_t width, const EmbeddingOptions& options = {})
         : weight(add("weight", Variable(detail::initial_embeddings(count, width, options)))), options_(options) {}
 
-    Tensor operator()(const Tensor& indices) const { return embedding(indices, detail::Lent(weight).tensor, options_); }
+    REEL_ON_DEMAND Tensor operator()(const Tensor& indices) const {
+        return embedding(indices, detail::Lent(weight).tensor, options_);
+    }
 
     /// [count, width], at first normal; the padding row is zero.
     Variable weight;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <reel/base/recurrence.hpp>
+#include <reel/base/recurrent_layer.hpp>
 #include <reel/nn/dense.hpp>
 #include <reel/ops/recurrent.hpp>
 
@@ -39,7 +39,8 @@ public:
     LSTM(int64_t inputs, int64_t hidden, const RecurrentOptions& options = {})
         : Recurrent("LSTM", detail::Cell::lstm, inputs, hidden, options, Names::numbered) {}
 
-    LSTMResult operator()(const Tensor& x, const LSTMState& state = {}, const Tensor& lengths = {}) const {
+    REEL_ON_DEMAND LSTMResult operator()(const Tensor& x, const LSTMState& state = {},
+                                         const Tensor& lengths = {}) const {
         return lstm(x, state, tensors(), options_in_force(), lengths);
     }
 };
@@ -50,7 +51,7 @@ public:
     GRU(int64_t inputs, int64_t hidden, const RecurrentOptions& options = {})
         : Recurrent("GRU", detail::Cell::gru, inputs, hidden, options, Names::numbered) {}
 
-    GRUResult operator()(const Tensor& x, const Tensor& h = {}, const Tensor& lengths = {}) const {
+    REEL_ON_DEMAND GRUResult operator()(const Tensor& x, const Tensor& h = {}, const Tensor& lengths = {}) const {
         return gru(x, h, tensors(), options_in_force(), lengths);
     }
 };
@@ -64,7 +65,7 @@ public:
     LSTMCell(int64_t inputs, int64_t hidden, CellOptions options = {})
         : Recurrent("LSTMCell", detail::Cell::lstm, inputs, hidden, {.bias = options.bias}, Names::plain) {}
 
-    LSTMState operator()(const Tensor& x, const LSTMState& state = {}) const {
+    REEL_ON_DEMAND LSTMState operator()(const Tensor& x, const LSTMState& state = {}) const {
         return lstm_cell(x, state, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3));
     }
 };
@@ -74,7 +75,7 @@ public:
     GRUCell(int64_t inputs, int64_t hidden, CellOptions options = {})
         : Recurrent("GRUCell", detail::Cell::gru, inputs, hidden, {.bias = options.bias}, Names::plain) {}
 
-    Tensor operator()(const Tensor& x, const Tensor& h = {}) const {
+    REEL_ON_DEMAND Tensor operator()(const Tensor& x, const Tensor& h = {}) const {
         return gru_cell(x, h, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3));
     }
 };

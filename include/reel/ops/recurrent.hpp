@@ -58,7 +58,7 @@ inline void require_valid(const char* op, const RecurrentOptions& options) {
 
 #if REEL_DEFINITIONS
 #include <reel/ops/dropout.hpp>
-#include <reel/ops/recurrent_layer.hpp>
+#include <reel/ops/recurrent_op.hpp>
 
 namespace reel {
 namespace detail {
@@ -83,7 +83,7 @@ struct RecurrentCall {
                  " layers, but there are ", weights.size());
         Tensor y = !batched ? unsqueeze(x, 1) : batch_first ? transpose(x, 0, 1) : x;
         if (y.size(0) == 0) fail(op, "the input ", x.shape(), " has no steps");
-        Recurrence layer = first_layer(y, weights[hidden_weight], directions, batch_first);
+        RecurrentLayer layer = first_layer(y, weights[hidden_weight], directions, batch_first);
         const Tensor checked = checked_lengths(lengths, layer);
         layer.lengths = checked.layout().as<int64_t>();
         const Shape all_states{options.num_layers * directions, layer.batch, layer.hidden};
@@ -113,7 +113,7 @@ struct RecurrentCall {
     LSTMState one_step(const LSTMState& state, const std::vector<Tensor>& weights) const {
         if (x.rank() != 1 && x.rank() != 2) fail(op, "the input must be [batch, inputs] or [inputs], not ", x.shape());
         const Tensor step = reshape(x, {1, x.rank() == 2 ? x.size(0) : 1, x.size(-1)});
-        const Recurrence layer = first_layer(step, weights[hidden_weight], 1, false);
+        const RecurrentLayer layer = first_layer(step, weights[hidden_weight], 1, false);
         const Shape all{1, layer.batch, layer.hidden};
         const Shape given = x.rank() == 2 ? Shape(layer.batch, layer.hidden) : Shape(layer.hidden);
         const RecurrentResults results =
@@ -123,7 +123,8 @@ struct RecurrentCall {
     }
 
 private:
-    Recurrence first_layer(const Tensor& steps, const Tensor& weight_hh, int64_t directions, bool batch_first) const {
+    RecurrentLayer first_layer(const Tensor& steps, const Tensor& weight_hh, int64_t directions,
+                               bool batch_first) const {
         require_floating(op, x.layout());
         if (weight_hh.rank() != 2 || weight_hh.numel() == 0)
             fail(op, "weight_hh must be [", gates_of(cell), " * hidden, hidden], not ", weight_hh.shape());
@@ -152,7 +153,7 @@ private:
         return reshape(fitting(name, given, shape), result);
     }
 
-    Tensor checked_lengths(const Tensor& given, const Recurrence& layer) const {
+    Tensor checked_lengths(const Tensor& given, const RecurrentLayer& layer) const {
         if (!given.defined()) return absent;
         if (given.dtype() != i64 && given.dtype() != i32) fail(op, "lengths must be i64 or i32, not ", given.dtype());
         if (given.rank() > 1 || given.numel() != layer.batch)
@@ -167,7 +168,8 @@ private:
     }
 
     /// `inputs` are those before the weights.
-    RecurrentResults run(const Recurrence& layer, std::vector<Tensor> inputs, std::span<const Tensor> weights) const {
+    RecurrentResults run(const RecurrentLayer& layer, std::vector<Tensor> inputs,
+                         std::span<const Tensor> weights) const {
         Tensor& steps = inputs[recurrent_x];
         if (steps.device().is_cuda() || steps.layout().strides[2] != 1) steps = contiguous(steps);
         const int64_t width = layer.gate_width(), given = std::ssize(weights) / layer.directions;

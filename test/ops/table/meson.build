@@ -31,6 +31,7 @@ table_files = files(
   'random.cpp',
   'rearrange.cpp',
   'rectifiers.cpp',
+  'recurrent.cpp',
   'reduce.cpp',
   'repeat.cpp',
   'scan.cpp',

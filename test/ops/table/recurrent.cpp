@@ -101,7 +101,12 @@ Rows rows() {
         row("gru_cell", CALL(step(a, gru_cell, a["h"])), cell_in_pytorch("GRUCell"), one_step(3)),
     };
     // Large weights make the steps chaotic, so that no two orders of summing agree.
-    for (Row& each : all) each.ulps(32).shares_sums().within("weights", {-0.4, 0.4}).domain("h", {-1, 1}).differs("all must have one dtype", "any(w.dtype != x.dtype for w in [*weights, h, c] if w is not None)");
+    for (Row& each : all)
+        each.ulps(32)
+            .shares_sums()
+            .within("weights", {-0.4, 0.4})
+            .domain("h", {-1, 1})
+            .differs("all must have one dtype", "any(w.dtype != x.dtype for w in [*weights, h, c] if w is not None)");
     return all;
 }
 

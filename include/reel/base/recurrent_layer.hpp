@@ -14,7 +14,7 @@ constexpr int states_of(Cell cell) { return cell == Cell::lstm ? 2 : 1; }
 /// The weights of a direction, in order.
 enum RecurrentWeight : std::uint8_t { input_weight, hidden_weight, input_bias, hidden_bias, weights_per_direction };
 
-struct Recurrence {
+struct RecurrentLayer {
     Cell cell;
     int64_t steps, batch, inputs, hidden, directions;
     /// Whether each sequence of the output is in one piece of memory, and not each step.

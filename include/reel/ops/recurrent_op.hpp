@@ -11,18 +11,18 @@ namespace reel::detail {
 
 constexpr const char* name_of(Cell cell) { return cell == Cell::lstm ? "lstm" : "gru"; }
 
-inline Attributes attributes_of(const Recurrence& layer) {
+inline Attributes attributes_of(const RecurrentLayer& layer) {
     return {.ints = {static_cast<int>(layer.cell), layer.steps, layer.batch, layer.inputs, layer.hidden,
                      layer.directions, +layer.batch_major, layer.threads}};
 }
 
-inline Recurrence recurrence_of(const Attributes& attributes, const View& lengths) {
+inline RecurrentLayer layer_of(const Attributes& attributes, const View& lengths) {
     const Sizes& a = attributes.ints;
     return {static_cast<Cell>(a[0]), a[1], a[2], a[3], a[4], a[5], a[6] != 0, static_cast<int>(a[7]),
             lengths.as<int64_t>()};
 }
 
-inline size_t input_count_of(const Recurrence& layer) {
+inline size_t input_count_of(const RecurrentLayer& layer) {
     return first_weight + layer.directions * weights_per_direction;
 }
 
@@ -32,7 +32,7 @@ inline Tensor absent_input(const Tensor& x) {
 }
 
 /// From a layer's inputs and result, or from their gradients.
-inline RecurrentArrays arrays_of(const Recurrence& layer, const View* const* inputs, const View& result) {
+inline RecurrentArrays arrays_of(const RecurrentLayer& layer, const View* const* inputs, const View& result) {
     const auto data = [&](int input) { return inputs[input]->numel > 0 ? inputs[input]->data : nullptr; };
     RecurrentArrays arrays{};
     arrays.x = data(recurrent_x) ? inputs[recurrent_x] : nullptr;
@@ -48,7 +48,7 @@ inline RecurrentArrays arrays_of(const Recurrence& layer, const View* const* inp
 
 template <auto kernel>
 void run_recurrent_forward(const Call& call, const View& out) {
-    const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+    const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
     kernel(layer, arrays_of(layer, call.inputs.data(), out), *call.inputs.back());
 }
 
@@ -56,7 +56,7 @@ void run_recurrent_forward(const Call& call, const View& out) {
 /// inputs. The result is the gradients of the initial states.
 template <auto kernel>
 void run_recurrent_backward(const Call& call, const View& out) {
-    const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+    const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
     const size_t count = input_count_of(layer);
     RecurrentArrays gradients = arrays_of(layer, &call.inputs[count + 3], call[count + 2]);
     for (int s = 0; s < states_of(layer.cell); ++s) gradients.initial[s] = out.selected(0, s).data;
@@ -68,7 +68,7 @@ inline constinit const Op recurrent_gradient_op{
     .name = name_of(cell),
     .rule =
         [](const Call& call) {
-            const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+            const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
             return View({states_of(cell), directions, layer.batch, layer.hidden}, call[0].dtype);
         },
     .cpu = run_recurrent_backward<cpu::recurrent_backward<cpu::CellMaths<cell>>>,
@@ -81,7 +81,7 @@ REEL_ON_DEMAND Tensor apply_to_list(const Op& op, std::span<const Tensor> inputs
 }
 
 template <Cell cell>
-void fused_recurrent_gradients(const Recurrence& layer, const Backward& b, std::span<Tensor> of_inputs) {
+void fused_recurrent_gradients(const RecurrentLayer& layer, const Backward& b, std::span<Tensor> of_inputs) {
     const auto count = static_cast<int>(input_count_of(layer));
     std::vector<Tensor> inputs(2 * count + 3);
     for (int i = 0; i <= count; ++i) inputs[i] = b.input(i);
@@ -108,7 +108,7 @@ void fused_recurrent_gradients(const Recurrence& layer, const Backward& b, std::
 template <Cell cell>
 void recurrent_gradients(const Backward& b, std::span<Tensor> of_inputs) {
     const Tensor lengths = b.input(sequence_lengths);
-    const Recurrence layer = recurrence_of(b.attributes, lengths.layout());
+    const RecurrentLayer layer = layer_of(b.attributes, lengths.layout());
     if (!recording && layer.batch > 0) return fused_recurrent_gradients<cell>(layer, b, of_inputs);
     const bool create_graph = recording;
     const Setting<bool> records(recording, true);
@@ -128,7 +128,7 @@ inline constinit const Op recurrent_op{
     .name = name_of(cell),
     .rule =
         [](const Call& call) {
-            const Recurrence layer = recurrence_of(call.attributes, call[sequence_lengths]);
+            const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
             return View(layer.output_numel() + states_of(cell) * layer.state_numel(), call[0].dtype);
         },
     .cpu = run_recurrent_forward<cpu::recurrent_forward<cpu::CellMaths<cell>>>,
@@ -145,7 +145,7 @@ struct RecurrentResults {
 
 /// The inputs are checked, and laid out as `RecurrentArrays` says.
 template <Cell cell>
-RecurrentResults recurrent_layer(const Recurrence& layer, std::vector<Tensor> inputs) {
+RecurrentResults recurrent_layer(const RecurrentLayer& layer, std::vector<Tensor> inputs) {
     const Tensor x = inputs[recurrent_x];
     Shape y_shape{layer.steps, layer.batch, layer.directions * layer.hidden};
     if (layer.batch_major) std::swap(y_shape[0], y_shape[1]);
