@@ -1,4 +1,5 @@
 // Times one whole training step (forward, backward, Adam) on the workloads that the peers run, and prints their JSON.
+#include "../samples/models/char_lstm.hpp"
 #include "../samples/models/lenet.hpp"
 #include "../samples/models/resnet.hpp"
 #include "timing.hpp"
@@ -65,6 +66,14 @@ Workload build_lenet(const Json& spec) {
 
 Workload build_resnet(const Json& spec) { return classifier(spec, models::resnet(spec.at("widths")), {32, 32, 3}); }
 
+Workload build_lstm(const Json& spec) {
+    const int64_t batch = spec.at("batch"), steps = spec.at("steps"), vocabulary = spec.at("vocab");
+    Workload workload{nn::Sequential{models::CharLstm(vocabulary, spec.at("embed"), spec.at("hidden"))}, {}};
+    for (int i = 0; i < pool; ++i)
+        workload.batches.emplace_back(randint(vocabulary, {batch, steps}), randint(vocabulary, {batch * steps}));
+    return workload;
+}
+
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
 
 void report(const std::string& name, const Workload& workload, double seconds) {
@@ -116,6 +125,8 @@ int main(int argc, char** argv) {
                 report(name, build_lenet(table[name]), seconds);
             else if (kind == "resnet")
                 report(name, build_resnet(table[name]), seconds);
+            else if (kind == "lstm")
+                report(name, build_lstm(table[name]), seconds);
             else if (all)
                 std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
             else

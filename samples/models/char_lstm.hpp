@@ -3,6 +3,7 @@
 
 #include <reel/nn/embedding.hpp>
 #include <reel/nn/recurrent.hpp>
+#include <reel/ops/shape.hpp>
 
 namespace models {
 
