@@ -16,7 +16,7 @@ from pathlib import Path
 
 PEERS = Path(__file__).resolve().parent / "peers"
 OURS = "reel-eager"
-SUPPORTED_KINDS = ("mlp", "lenet", "resnet", "lstm")
+SUPPORTED_KINDS = ("mlp", "lenet", "resnet", "lstm", "gpt")
 BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would hold the peers to another processor's kernels
 
 Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one for each round

@@ -1,5 +1,6 @@
 // Times one whole training step (forward, backward, Adam) on the workloads that the peers run, and prints their JSON.
 #include "../samples/models/char_lstm.hpp"
+#include "../samples/models/gpt.hpp"
 #include "../samples/models/lenet.hpp"
 #include "../samples/models/resnet.hpp"
 #include "timing.hpp"
@@ -66,12 +67,21 @@ Workload build_lenet(const Json& spec) {
 
 Workload build_resnet(const Json& spec) { return classifier(spec, models::resnet(spec.at("widths")), {32, 32, 3}); }
 
-Workload build_lstm(const Json& spec) {
+Workload language_model(const Json& spec, const nn::Sequential& model) {
     const int64_t batch = spec.at("batch"), steps = spec.at("steps"), vocabulary = spec.at("vocab");
-    Workload workload{nn::Sequential{models::CharLstm(vocabulary, spec.at("embed"), spec.at("hidden"))}, {}};
+    Workload workload{model, {}};
     for (int i = 0; i < pool; ++i)
         workload.batches.emplace_back(randint(vocabulary, {batch, steps}), randint(vocabulary, {batch * steps}));
     return workload;
+}
+
+Workload build_lstm(const Json& spec) {
+    return language_model(spec, models::CharLstm(spec.at("vocab"), spec.at("embed"), spec.at("hidden")));
+}
+
+Workload build_gpt(const Json& spec) {
+    return language_model(
+        spec, models::Gpt(spec.at("vocab"), spec.at("steps"), spec.at("width"), spec.at("heads"), spec.at("layers")));
 }
 
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
@@ -127,6 +137,8 @@ int main(int argc, char** argv) {
                 report(name, build_resnet(table[name]), seconds);
             else if (kind == "lstm")
                 report(name, build_lstm(table[name]), seconds);
+            else if (kind == "gpt")
+                report(name, build_gpt(table[name]), seconds);
             else if (all)
                 std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
             else

@@ -4,6 +4,7 @@ mlp = executable('mlp', 'mlp.cpp', dependencies: reel_dep)
 pinn = executable('pinn', 'pinn.cpp', dependencies: [reel_dep, cli11_dep])
 datasets = executable('datasets', 'datasets.cpp', dependencies: reel_dep)
 cifar_records = executable('cifar_records', 'cifar_records.cpp', dependencies: [reel_dep, cli11_dep])
+pretrained = executable('pretrained', 'pretrained.cpp', dependencies: [reel_dep, cli11_dep])
 first_program = executable('first_program', 'first_program.cpp', dependencies: reel_dep)
 
 if with_tests
@@ -18,4 +19,13 @@ if with_tests
     test('sample-' + name, find_program('python3'), args: [files('check_samples.py'), name, program])
   endforeach
   test('sample-mnist-errors', find_program('python3'), args: [files('check_samples.py'), 'mnist_errors', mnist])
+  foreach model : ['resnet18', 'distilgpt2']
+    test(
+      'sample-pretrained-' + model,
+      find_program('python3'),
+      args: [with_torch, files('check_pretrained.py'), model, pretrained],
+      workdir: meson.project_source_root(),
+      timeout: 120,
+    )
+  endforeach
 endif
