@@ -6,7 +6,10 @@
 #include <reel/nn/embedding.hpp>
 #include <reel/nn/norms.hpp>
 #include <reel/nn/sequential.hpp>
+#include <reel/ops/arithmetic.hpp>
 #include <reel/ops/attention.hpp>
+#include <reel/ops/random.hpp>
+#include <reel/ops/shape.hpp>
 
 namespace models {
 
