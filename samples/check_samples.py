@@ -65,6 +65,21 @@ def check_mnist_errors(program: Path, scratch: Path) -> None:
     assert "--epochs" in result.stderr
 
 
+def check_char_lm(program: Path, scratch: Path) -> None:
+    text = data_folder("text") / "tinyshakespeare.txt"
+    for model, steps, most in (("lstm", 150, 2.6), ("gpt", 40, 2.85)):
+        common: list[str | Path] = [program, "--data", text, "--model", model, "--length", "80", "--checkpoint"]
+        whole, parts = scratch / f"{model}-whole", scratch / f"{model}-parts"
+        ending = output_of(*common, whole, "--steps", str(steps)).partition("held-out loss: ")[2]
+        loss, _, passage = ending.partition("\n\n")
+        assert float(loss) < most
+        assert len(passage) == 81 and " " in passage
+        output_of(*common, parts, "--steps", "15")
+        resumed = output_of(*common, parts, "--steps", str(steps))
+        assert resumed.startswith("resumed after step 15") and resumed.endswith(ending)
+        assert parts.read_bytes() == whole.read_bytes()
+
+
 def check_datasets(program: Path, scratch: Path) -> None:
     lines = dict(line.strip().split(": ", 1) for line in output_of(program).splitlines())
     assert lines["one pass"] == "0 1 2 3 4"

@@ -5,10 +5,12 @@ pinn = executable('pinn', 'pinn.cpp', dependencies: [reel_dep, cli11_dep])
 datasets = executable('datasets', 'datasets.cpp', dependencies: reel_dep)
 cifar_records = executable('cifar_records', 'cifar_records.cpp', dependencies: [reel_dep, cli11_dep])
 pretrained = executable('pretrained', 'pretrained.cpp', dependencies: [reel_dep, cli11_dep])
+char_lm = executable('char_lm', 'char_lm.cpp', dependencies: [reel_dep, cli11_dep])
 first_program = executable('first_program', 'first_program.cpp', dependencies: reel_dep)
 
 if with_tests
   foreach name, program : {
+    'char_lm': char_lm,
     'cifar_records': cifar_records,
     'datasets': datasets,
     'first_program': first_program,
