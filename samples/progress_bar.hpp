@@ -1,5 +1,7 @@
 #pragma once
 
+#include <reel/nn/metrics.hpp>
+
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -11,11 +13,11 @@ class ProgressBar {
 public:
     ProgressBar(int epoch, int epochs, std::int64_t steps) : epoch_(epoch), epochs_(epochs), steps_(steps) {}
 
-    /// Counts one batch of `samples`, whose mean loss was `loss`.
-    void step(double loss, std::int64_t samples) {
+    /// Counts one batch of `samples`, whose mean loss was `loss`. That is read only when the bar is shown.
+    void step(const reel::Tensor& loss, std::int64_t samples) {
         ++steps_done_;
         samples_ += samples;
-        loss_sum_ += loss * samples;
+        loss_.update(loss, static_cast<double>(samples));
         // Printing every step would take a good part of the time that a step does.
         const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
         if (steps_done_ == steps_ || seconds - shown_at_ >= (on_terminal_ ? 0.05 : 5)) show(seconds);
@@ -34,8 +36,8 @@ private:
             constexpr int width = 16;
             for (int cell = 1; cell <= width; ++cell) std::fputs(cell <= done * width ? "█" : "░", stdout);
         }
-        std::printf(" %3d%%  loss %.4f  %.0f samples/s  %.1f s left", static_cast<int>(100 * done),
-                    loss_sum_ / samples_, samples_ / seconds, seconds_left);
+        std::printf(" %3d%%  loss %.4f  %.0f samples/s  %.1f s left", static_cast<int>(100 * done), loss_.value(),
+                    samples_ / seconds, seconds_left);
         if (on_terminal_) std::fputs("\033[K", stdout); // erases what is left of a longer line
         if (!on_terminal_ || steps_done_ == steps_) std::putchar('\n');
         std::fflush(stdout);
@@ -43,7 +45,8 @@ private:
 
     int epoch_, epochs_;
     std::int64_t steps_, steps_done_ = 0, samples_ = 0;
-    double loss_sum_ = 0, shown_at_ = 0;
+    reel::metrics::Mean loss_;
+    double shown_at_ = 0;
     Clock::time_point start_ = Clock::now();
     bool on_terminal_ = isatty(STDOUT_FILENO);
 };

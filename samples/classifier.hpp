@@ -1,0 +1,50 @@
+// Trains and tests a model that sorts images into classes.
+#pragma once
+
+#include "progress_bar.hpp"
+#include "training_run.hpp"
+
+#include <iomanip>
+
+struct ClassifierTask {
+    reel::nn::Sequential model;
+    /// Batches of inputs and labels.
+    reel::data::Dataset<2> train, test;
+    int epochs;
+    /// The rate after so many steps. Adam's 1e-3 is its peak.
+    reel::optim::Curve rate;
+};
+
+inline double test_accuracy(const ClassifierTask& task, reel::Device device) {
+    const reel::NoGrad no_grad;
+    task.model.eval();
+    reel::metrics::Accuracy accuracy;
+    for (auto [x, y] : task.test) accuracy.update(task.model(x.to(device)), y.to(device));
+    return accuracy.value();
+}
+
+/// Saves the run after each epoch.
+inline void train_and_test(const ClassifierTask& task, const RunOptions& options) {
+    using namespace reel;
+    const Device device = options.device();
+    task.model.to(device);
+    optim::Adam adam(task.model.parameters(), {.lr = 1e-3});
+    optim::Schedule schedule(adam, task.rate);
+    int epoch = 0;
+
+    const io::Checkpoint state{
+        {"model", task.model}, {"optimizer", adam}, {"schedule", schedule}, {"data", task.train}, {"epoch", epoch}};
+    if (options.resume(state)) std::cout << "resumed after epoch " << epoch << '\n';
+
+    while (epoch < task.epochs) {
+        ProgressBar progress(++epoch, task.epochs, task.train.cardinality());
+        for (auto [x, y] : task.train) {
+            const Tensor loss = cross_entropy(task.model(x.to(device)), y.to(device));
+            adam.minimize(loss);
+            schedule.step();
+            progress.step(loss, x.size(0));
+        }
+        options.save(state);
+    }
+    std::cout << "test accuracy: " << std::fixed << std::setprecision(4) << test_accuracy(task, device) << '\n';
+}

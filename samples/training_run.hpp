@@ -1,0 +1,43 @@
+// What the programs that train a model share: their options, and their main function.
+#pragma once
+
+#include <reel/reel.hpp>
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+struct RunOptions {
+    uint64_t seed = 0;
+    std::string device_name = "cpu";
+    /// Empty for a run that saves nothing.
+    std::string checkpoint;
+
+    reel::Device device() const { return device_name == "cuda" ? reel::Device::cuda() : reel::Device::cpu(); }
+
+    /// Says whether there was a checkpoint to go on from.
+    bool resume(const reel::io::Checkpoint& state) const { return !checkpoint.empty() && state.resume(checkpoint); }
+    void save(const reel::io::Checkpoint& state) const {
+        if (!checkpoint.empty()) state.save(checkpoint);
+    }
+};
+
+/// Adds the shared options to a program's own, parses them all, and calls `train(options)`. Gives the exit code.
+int run_training(CLI::App& app, int argc, char** argv, const auto& train) {
+    RunOptions options;
+    app.option_defaults()->always_capture_default();
+    app.add_option("--seed", options.seed, "Decides the initial weights and all that is random");
+    app.add_option("--device", options.device_name, "Where to train")->check(CLI::IsMember({"cpu", "cuda"}));
+    app.add_option("--checkpoint", options.checkpoint, "A file to save the run in, and to resume from if it exists");
+    CLI11_PARSE(app, argc, argv);
+
+    try {
+        std::cout << reel::build_info() << '\n';
+        reel::manual_seed(options.seed);
+        train(options);
+    } catch (const reel::Error& error) {
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
+    return 0;
+}
