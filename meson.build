@@ -40,10 +40,18 @@ if get_option('native') and not meson.is_cross_build()
   native_args = meson.get_compiler('cpp').get_supported_arguments('-march=native', '-mtune=native')
 endif
 
+# The CUDA back end needs only the Toolkit's headers: it opens the libraries when a program asks for a GPU.
+cuda_headers = '-isystem' + get_option('cuda_path') / 'include'
+with_cuda = get_option('cuda').allowed()
+foreach header : ['cuda.h', 'nvrtc.h', 'cublasLt.h', 'cudnn.h']
+  with_cuda = with_cuda and meson.get_compiler('cpp').has_header(header, args: cuda_headers, required: get_option('cuda'))
+endforeach
+cuda_args = with_cuda ? ['-DREEL_CUDA', cuda_headers] : []
+
 reel_header_only_dep = declare_dependency(
   include_directories: 'include',
-  compile_args: native_args,
-  dependencies: [xsimd_dep, tbb_dep, zlib_dep, json_dep, dependency('threads')],
+  compile_args: native_args + cuda_args,
+  dependencies: [xsimd_dep, tbb_dep, zlib_dep, json_dep, dependency('threads'), dependency('dl')],
 )
 
 reel_lib = static_library(

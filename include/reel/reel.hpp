@@ -13,6 +13,7 @@
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/cpu/build_info.hpp>
+#include <reel/cuda/control.hpp>
 #include <reel/data/arrays.hpp>
 #include <reel/data/cifar10.hpp>
 #include <reel/data/csv.hpp>

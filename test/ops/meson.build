@@ -4,6 +4,7 @@ op_harness = static_library(
   'op_harness',
   files(
     'harness/arguments.cpp',
+    'harness/device.cpp',
     'harness/differences.cpp',
     'harness/draw.cpp',
     'harness/export.cpp',

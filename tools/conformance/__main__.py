@@ -22,7 +22,8 @@ from tools.conformance.sample import read_samples
 def compare_row(row: Row, options: argparse.Namespace, counts: Counter[str]) -> list[str]:
     """Returns the failures, and counts what was compared."""
     first, end = (0, options.samples) if options.sample is None else (options.sample, options.sample + 1)
-    command = [options.program, "samples", *map(str, (row.number, options.seed, first, end))]
+    verb = "gpu-samples" if options.cuda else "samples"
+    command = [options.program, verb, *map(str, (row.number, options.seed, first, end))]
     failures = []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout and process.stderr
@@ -32,6 +33,7 @@ def compare_row(row: Row, options: argparse.Namespace, counts: Counter[str]) -> 
             except Exception as error:
                 problem = str(error) if isinstance(error, Mismatch) else f"the row is faulty: {error!r}"
                 rerun = f"./dev conform {row.family} --op {shlex.quote(row.name)} --seed {options.seed}"
+                rerun += " --cuda" * options.cuda
                 failures.append(f"{problem}\n{sample.describe()}\n{rerun} --sample {sample.index}")
         complaint = process.stderr.read().decode(errors="replace").strip()
     if process.returncode != 0:
@@ -67,7 +69,7 @@ def main() -> int:
     for row in rows:
         counts = Counter[str]()
         failures = compare_row(row, options, counts)
-        if options.properties and options.sample is None:
+        if options.properties and options.sample is None and not options.cuda:
             failures = check_properties(row, options.program) + failures
         if options.faults:
             caught = any(row.name.partition(": ")[2] in failure.partition("\n")[0] for failure in failures)

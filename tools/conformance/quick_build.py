@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tools.cuda.toolkit import toolkit
 from tools.process import ROOT, DevError, run, say
 
 FOLDER = ROOT / "build-conform"
@@ -48,10 +49,10 @@ def compile_unit(name: str, includes: Sequence[str], command: Sequence[str], env
     return target
 
 
-def build(families: Sequence[str], prefix: Path, env: Mapping[str, str]) -> Path:
+def build(families: Sequence[str], prefix: Path, env: Mapping[str, str], *, cuda: bool = False) -> Path:
     """Returns the program. `prefix` is the conda environment that holds the compiler and the libraries."""
     files = [family_file(name) for name in families]
-    name = "+".join(file.stem for file in files)[:100]
+    name = "+".join(file.stem for file in files)[:100] + "-cuda" * cuda
     FOLDER.mkdir(exist_ok=True)
     compiler = [env["CXX"], "-std=c++20", "-march=native", "-Wall", "-Wextra", "-Wpedantic", "-pipe"]
     compiler += [f"-I{ROOT / 'include'}", f"-isystem{prefix / 'include'}"]
@@ -60,6 +61,8 @@ def build(families: Sequence[str], prefix: Path, env: Mapping[str, str]) -> Path
     objects.append(compile_unit("harness", [f'"{file}"' for file in HARNESS], [*client, "-O1"], env))
     optimised = ["-O1", "-fexpensive-optimizations"]  # the second fuses multiply and add, as -O2 does
     library = [*compiler, "-DREEL_BUILDING_LIBRARY", *optimised, *shlex.split(env.get("REEL_CONFORM_FLAGS", ""))]
+    if cuda:
+        library += ["-DREEL_CUDA", f"-isystem{toolkit() / 'include'}"]
     objects.append(compile_unit(f"library-{name}", library_headers([*files, *HARNESS]), library, env))
     program = FOLDER / name
     run([*library, *objects, "-o", program, f"-L{prefix / 'lib'}", f"-Wl,-rpath,{prefix / 'lib'}", "-ltbb", "-lz"], env)

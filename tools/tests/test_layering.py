@@ -31,7 +31,6 @@ class LayeringTest(unittest.TestCase):
             ("base/a.hpp", "#include <reel/core/tensor.hpp>"),
             ("base/deep/a.hpp", "  #  include<reel/runtime/a.hpp>"),
             ("cpu/a.hpp", "#include <reel/cuda/a.hpp>"),
-            ("cuda/a.hpp", "#include <reel/cpu/a.hpp>"),
             ("distributed/a.hpp", "#include <reel/reel.hpp>"),
             ("base/a.hpp", '#include "../core/tensor.hpp"'),
             ("base/a.hpp", "#include <reel/base/../core/tensor.hpp>"),

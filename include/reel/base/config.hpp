@@ -32,11 +32,14 @@
 // The same for a helper that names an op or a kernel.
 #define REEL_ON_DEMAND template <class = void>
 
-// A CUDA kernel in an op's descriptor. Programs that are built without REEL_CUDA never see it.
+// Programs that are built without REEL_CUDA never see the arguments of these. The first gives a CUDA kernel in an op's
+// descriptor. The second returns the expression if the device is a GPU.
 #ifdef REEL_CUDA
 #define REEL_IF_CUDA(...) __VA_ARGS__
+#define REEL_ON_GPU(device, ...) if ((device).is_cuda()) return __VA_ARGS__
 #else
 #define REEL_IF_CUDA(...) nullptr
+#define REEL_ON_GPU(device, ...) static_cast<void>(device)
 #endif
 
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__

@@ -24,11 +24,4 @@ struct Device {
     }
 };
 
-namespace detail {
-
-inline void require_available(Device device) {
-    if (device != Device::cpu()) fail("to", device, " is not available: reel has no CUDA back end; use Device::cpu()");
-}
-
-} // namespace detail
 } // namespace reel

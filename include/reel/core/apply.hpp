@@ -3,6 +3,10 @@
 
 #include <reel/core/tensor.hpp>
 
+#if REEL_DEFINITIONS
+#include <reel/cuda/elementwise.hpp>
+#endif
+
 namespace reel {
 namespace detail {
 
@@ -102,9 +106,40 @@ inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, con
 inline bool first_can_hold(std::span<const Tensor* const> inputs, const View& result) {
     const Array& array = *inputs[0]->array();
     const View& view = array.view;
-    return array.exclusive() && view.strides == result.strides && view.dtype == result.dtype &&
+    return array.exclusive() && view.device == result.device && view.strides == result.strides && view.dtype == result.dtype &&
            view.shape == result.shape && std::count(inputs.begin(), inputs.end(), inputs[0]) == 1;
 }
+
+#ifdef REEL_CUDA
+inline bool is_host_number(const Tensor& x) { return !x.device().is_cuda() && x.rank() == 0 && !x.requires_grad(); }
+
+/// Given that one input is on `gpu`, checks them all. Returns whether numbers have to be brought there.
+inline bool check_placement(const Op& op, std::span<const Tensor* const> inputs, Device gpu) {
+    bool numbers = false;
+    for (const Tensor* input : inputs) {
+        if (input->device() == gpu) continue;
+        if (!is_host_number(*input))
+            fail(op.name, "one tensor is on ", gpu, " and another, of shape ", input->shape(), ", on ", input->device(),
+                 "; move one with .to(device)");
+        numbers = true;
+    }
+    if (op.cpu && !op.cuda) fail(op.name, "has no kernel for ", gpu, "; move its inputs with .to(Device::cpu())");
+    return numbers && op.placement == Placement::together;
+}
+
+[[gnu::noinline]] inline Tensor apply_with_numbers_on(Device gpu, const Op& op, std::span<const Tensor* const> inputs,
+                                                      const Attributes& attributes, Overwrite overwrite) {
+    std::vector<Tensor> brought(inputs.size());
+    std::vector<const Tensor*> placed(inputs.begin(), inputs.end());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        if (inputs[i]->device() == gpu) continue;
+        placed[i] = &(brought[i] = Tensor(new_array({}, inputs[i]->dtype(), gpu)));
+        brought[i].array()->view.literal = inputs[i]->layout().literal;
+        cuda::copy(brought[i].layout(), inputs[i]->layout());
+    }
+    return apply(op, placed, attributes, overwrite);
+}
+#endif
 
 REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
                          Overwrite overwrite) {
@@ -119,9 +154,16 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
         tracked = true;
         reads |= op.reads[std::min(i, std::size(op.reads) - 1)];
     }
+    Device device;
+#ifdef REEL_CUDA
+    for (size_t i = 0; i < inputs.size() && !device.is_cuda(); ++i) device = views[i]->device;
+    if (device.is_cuda() && check_placement(op, inputs, device))
+        return apply_with_numbers_on(device, op, inputs, attributes, overwrite);
+#endif
     const Call call{op.name, {views, inputs.size()}, attributes};
     Ref<Array> result(new Array([&] { return op.rule(call); }));
     View& out = result->view;
+    if (op.placement != Placement::moves) out.device = device;
     tracked = tracked && recording && is_floating(out.dtype);
     if (tracked && !op.gradient && !op.gradients)
         fail(op.name, "has no gradient; detach its input, or call it under NoGrad");
@@ -134,7 +176,7 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
     } else {
         result->allocate_elements();
     }
-    if (op.cpu && result->view.numel > 0) op.cpu(call, result->view);
+    if (op.cpu && result->view.numel > 0) (device.is_cuda() ? op.cuda : op.cpu)(call, result->view);
     if (watcher) watcher->result(op.name, inputs, Tensor(result));
     Ref<Node> node = tracked ? record(op, inputs, attributes, reads, result) : Ref<Node>();
     return Tensor(std::move(result), std::move(node));

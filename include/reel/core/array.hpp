@@ -1,6 +1,7 @@
 #pragma once
 
 #include <reel/base/view.hpp>
+#include <reel/cuda/control.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/ref.hpp>
 
@@ -10,6 +11,8 @@ namespace reel::detail {
 
 struct Array;
 void destroy(Array* array) noexcept;
+/// For a GPU.
+std::byte* allocate_on(Device device, size_t bytes);
 
 /// A tensor's values: a view and a hold on its memory. Nothing writes to an array that has two holders.
 struct Array : Counted {
@@ -23,7 +26,7 @@ struct Array : Counted {
     explicit Array(const F& make_view) : view(make_view()) {}
 
     void allocate_elements() {
-        view.data = static_cast<std::byte*>(allocate(view.bytes()));
+        view.data = view.device.is_cuda() ? allocate_on(view.device, view.bytes()) : static_cast<std::byte*>(allocate(view.bytes()));
         owned_bytes = view.bytes() ? view.bytes() : 1;
     }
     void share_memory_of(const Ref<Array>& other) { owner = other->owner ? other->owner : other; }
@@ -38,8 +41,19 @@ struct Array : Counted {
 Ref<Array> new_array(const Shape& shape, DType dtype, Device device = {});
 
 #if REEL_DEFINITIONS
-REEL_DEFINE void destroy(Array* array) noexcept {
-    if (array->owned_bytes) deallocate(array->view.data, array->owned_bytes);
+REEL_DEFINE std::byte* allocate_on(Device device, [[maybe_unused]] size_t bytes) {
+    REEL_ON_GPU(device, cuda::one_for<cuda::Allocator>(device).allocate(bytes));
+    require_available(device);
+    return nullptr;
+}
+
+inline void deallocate_elements(const View& view, size_t bytes) noexcept {
+    REEL_ON_GPU(view.device, cuda::one_for<cuda::Allocator>(view.device).deallocate(view.data, bytes));
+    deallocate(view.data, bytes);
+}
+
+REEL_DEFINE void destroy(Array* array) noexcept { // NOLINT(bugprone-exception-escape): the allocator exists by now
+    if (array->owned_bytes) deallocate_elements(array->view, array->owned_bytes);
     delete array;
 }
 

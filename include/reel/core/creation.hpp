@@ -97,8 +97,19 @@ template <class Values>
 #if REEL_DEFINITIONS
 #include <reel/core/primitives.hpp>
 #include <reel/cpu/fill.hpp>
+#include <reel/cuda/fill.hpp>
 
 namespace reel {
+namespace detail {
+
+template <class T>
+void fill_progression(const View& out, T start, T step) {
+    constexpr auto term = [](auto i, auto first, auto difference) { return first + i * difference; };
+    REEL_ON_GPU(out.device, cuda::fill_by_position<T>(out, term, start, step));
+    cpu::fill_by_position<T>(out, 1, [=](auto i) { return term(i, start, step); });
+}
+
+} // namespace detail
 
 REEL_DEFINE Tensor detail::copy_of(const void* elements, size_t count, DType dtype, const Shape& shape) {
     const View from(shape, dtype, static_cast<std::byte*>(const_cast<void*>(elements)));
@@ -125,7 +136,7 @@ REEL_DEFINE Tensor full(const Shape& shape, Scalar value, std::optional<DType> d
     alignas(8) std::byte element[8];
     cpu::copy({{}, type, element}, {{}, std::max(value.dtype(), i64), static_cast<std::byte*>(number)});
     Tensor result(detail::new_array(shape, type, device));
-    cpu::copy(result.layout(), {{}, type, element});
+    detail::copy_elements(result.layout(), {{}, type, element});
     return result;
 }
 
@@ -148,10 +159,9 @@ REEL_DEFINE Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<
     // Where doubles hold the integers exactly, an f64 result then needs no conversion.
     const bool exact = result.dtype() == f64 && std::abs(start.real()) + std::abs(stop.real()) < 0x1p53;
     if (integers && !exact)
-        cpu::fill_by_position<int64_t>(result.layout(), 1,
-                                       [=](auto i) { return start.integer() + i * step.integer(); });
+        detail::fill_progression(result.layout(), start.integer(), step.integer());
     else
-        cpu::fill_by_position<double>(result.layout(), 1, [=](auto i) { return start.real() + i * step.real(); });
+        detail::fill_progression(result.layout(), start.real(), step.real());
     return result;
 }
 

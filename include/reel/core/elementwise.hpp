@@ -30,26 +30,52 @@ constexpr cpu::ElementwiseLoop loop_of(std::index_sequence<other...>) {
     return cpu::elementwise_loop<Maths, First, V, other...>;
 }
 
-/// Compiles loops only for the dtypes that the op's typing admits.
-template <class Maths>
-cpu::ElementwiseLoop loop_for(DType dtype) {
+/// Calls `f(T{})` for the dtype that the maths is computed in, and compiles it only for those that its typing admits.
+template <class Maths, class F>
+auto with_admitted_type(DType dtype, const F& f) {
     using enum Typing;
     constexpr Typing typing = Maths::typing;
-    constexpr std::make_index_sequence<Maths::arity - 1> others;
     if constexpr (typing == floating || typing == floating_only || typing == classification) {
-        return dtype == f32 ? loop_of<Maths, float>(others) : loop_of<Maths, double>(others);
+        return dtype == f32 ? f(float{}) : f(double{});
     } else if constexpr (typing == logical) {
-        return loop_of<Maths, std::uint8_t>(others);
+        return f(std::uint8_t{});
     } else {
         if constexpr (typing != integral && typing != integral_but_not_boolean)
-            if (is_floating(dtype))
-                return dtype == f32 ? loop_of<Maths, float>(others) : loop_of<Maths, double>(others);
+            if (is_floating(dtype)) return dtype == f32 ? f(float{}) : f(double{});
         if constexpr (Maths::narrowest == u8)
-            if (dtype <= u8) return loop_of<Maths, std::uint8_t>(others);
-        return dtype == i32 ? loop_of<Maths, std::int32_t>(others) : loop_of<Maths, int64_t>(others);
+            if (dtype <= u8) return f(std::uint8_t{});
+        return dtype == i32 ? f(std::int32_t{}) : f(int64_t{});
     }
 }
 
+template <class Maths>
+cpu::ElementwiseLoop loop_for(DType dtype) {
+    return with_admitted_type<Maths>(dtype, []<class T>(T) { return loop_of<Maths, T>(std::make_index_sequence<Maths::arity - 1>()); });
+}
+
+#ifdef REEL_CUDA
+template <class Maths, class T>
+std::string printed_maths() {
+    return cuda::printed_function<T, Maths::arity>("maths", [](auto first, auto... others) {
+        if constexpr (Maths::typing == Typing::selection)
+            return Maths::value(first != 0, others...);
+        else
+            return Maths::value(first, others...);
+    });
+}
+
+template <class Maths>
+void elementwise_on_gpu(const Call& call, const View& out, DType dtype, bool compares, bool writes_booleans) {
+    const cuda::Printed print = with_admitted_type<Maths>(dtype, []<class T>(T) -> cuda::Printed { return printed_maths<Maths, T>; });
+    View bytes = out;
+    if (writes_booleans && !compares) bytes.dtype = u8;
+    const View* views[Maths::arity + 1] = {&bytes};
+    for (size_t i = 0; i < Maths::arity; ++i) views[i + 1] = &call[i];
+    cuda::run_elementwise(call.name, {print, dtype, compares ? boolean : std::max(dtype, u8)}, views);
+}
+#endif
+
+/// On any device.
 template <class Maths>
 void elementwise_kernel(const Call& call, const View& out) {
     constexpr bool compares = Maths::typing == Typing::comparison || Maths::typing == Typing::classification;
@@ -57,6 +83,7 @@ void elementwise_kernel(const Call& call, const View& out) {
                             ? boolean
                             : std::max(compares ? comparison_dtype(call.inputs) : out.dtype, Maths::narrowest);
     const bool writes_booleans = compares || (out.dtype == boolean && dtype <= u8 && Maths::keeps_booleans);
+    REEL_ON_GPU(out.device, elementwise_on_gpu<Maths>(call, out, dtype, compares, writes_booleans));
     const int64_t grain = cpu::grain_elements / Maths::cost * (dtype <= u8 ? 4 : 1);
     cpu::run_elementwise({loop_for<Maths>(dtype), writes_booleans ? boolean : dtype,
                           Maths::typing == Typing::selection ? boolean : dtype, dtype, grain},
@@ -68,9 +95,10 @@ constexpr Op op_of(const char* name = Maths::name) {
     Op op{.name = name,
           .rule = [](const Call& call) { return elementwise_layout(call, Maths::typing); },
           .cpu = elementwise_kernel<Maths>,
-          .gradient = Maths::gradient};
+          .gradient = Maths::gradient,
+          .placement = Placement::numbers_stay};
     for (size_t i = 0; i < std::size(Maths::reads); ++i) op.reads[i] = Maths::reads[i];
-    return op;
+    return on_any_device(op);
 }
 
 /// Not constexpr, or GCC would compile its kernels wherever it is named, even in a template that is never used.

@@ -42,6 +42,16 @@ enum Reads : std::uint8_t {
     reads_output = 128
 };
 
+/// Where an op's tensors may be. An untracked scalar on the CPU counts as a number, which goes with any device.
+enum class Placement : std::uint8_t {
+    /// On one device, to which `apply` brings the numbers.
+    together,
+    /// The same, but the kernel takes numbers where they are.
+    numbers_stay,
+    /// The rule gives the result's device.
+    moves
+};
+
 struct Op {
     const char* name;
     /// Checks the call and gives the result's layout. With no kernel, the result is a view into the first input.
@@ -66,6 +76,13 @@ struct Op {
     /// This many of the last inputs are new arrays, which the kernel fills: further results, such as what the gradient
     /// would otherwise compute again. They are never tracked. The caller passes an empty one for what it does not need.
     std::uint8_t byproducts = 0;
+    Placement placement = Placement::together;
 };
+
+/// For an op whose `cpu` kernel does nothing but call kernels that choose by device, such as `copy_elements`.
+constexpr Op on_any_device(Op op) {
+    op.cuda = REEL_IF_CUDA(op.cpu);
+    return op;
+}
 
 } // namespace reel::detail

@@ -104,9 +104,11 @@ REEL_DEFINE std::ostream& operator<<(std::ostream& out, const Tensor& x) {
     if (x.numel() == 0)
         out << "[]";
     else
-        detail::Printer(x.layout()).print(out);
+        detail::Printer(x.detach().to(Device::cpu()).layout()).print(out);
     if (x.rank() > 0) out << ", shape=" << x.shape();
-    return out << ", dtype=" << x.dtype() << (x.requires_grad() ? ", tracked)" : ")");
+    out << ", dtype=" << x.dtype();
+    if (x.device().is_cuda()) out << ", device=" << x.device();
+    return out << (x.requires_grad() ? ", tracked)" : ")");
 }
 
 } // namespace reel

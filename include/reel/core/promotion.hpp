@@ -90,9 +90,10 @@ inline View elementwise_layout(const Call& call, Typing typing) {
     return out;
 }
 
-/// Whether `dtype` holds the one element of an integer `scalar`.
+/// Whether `dtype` is known to hold the one element of an integer `scalar`.
 inline bool holds(DType dtype, const View& scalar) {
     if (dtype >= scalar.dtype) return true;
+    if (scalar.device.is_cuda()) return false;
     const int64_t value = scalar.dtype == i64 ? *scalar.as<int64_t>() : *scalar.as<std::int32_t>();
     return value == (dtype == i32 ? static_cast<std::int32_t>(value) : static_cast<std::uint8_t>(value));
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <reel/core/elementwise.hpp>
+#include <reel/core/kernels.hpp>
 #include <reel/core/primitives.hpp>
-#include <reel/cpu/reduce.hpp>
 
 namespace reel::detail {
 
@@ -58,23 +58,23 @@ inline DType counting_dtype(const Call& call) {
 }
 
 template <class Reducer, class Term = cpu::Itself>
-cpu::Reduction reduction(DType dtype, const View* side = nullptr) {
-    return with_compute_type(dtype, [&](auto type) { return cpu::reduction_in<Reducer, Term>(type, side); });
+Folding reduction(DType dtype, const View* side = nullptr) {
+    return with_compute_type(dtype, [&](auto type) { return folding_in<Reducer, Term>(type, side); });
 }
 
 /// For reductions that cannot overflow, and so need not widen u8 and boolean.
 template <class Reducer, class Term = cpu::Itself>
-cpu::Reduction bytewise_reduction(DType dtype) {
-    return dtype <= u8 ? cpu::reduction_in<Reducer, Term>(std::uint8_t{}) : reduction<Reducer, Term>(dtype);
+Folding bytewise_reduction(DType dtype) {
+    return dtype <= u8 ? folding_in<Reducer, Term>(std::uint8_t{}) : reduction<Reducer, Term>(dtype);
 }
 
 template <class Reducer, class Term = cpu::Itself>
-cpu::Reduction floating_reduction(DType dtype, const View* side = nullptr, int64_t cost = 1) {
-    return with_floating_type(dtype, [&](auto type) { return cpu::reduction_in<Reducer, Term>(type, side, cost); });
+Folding floating_reduction(DType dtype, const View* side = nullptr, int64_t cost = 1) {
+    return with_floating_type(dtype, [&](auto type) { return folding_in<Reducer, Term>(type, side, cost); });
 }
 
-inline void reduce_input(const Call& call, const cpu::Reduction& how, const View& out) {
-    cpu::reduce(how, out, call[0], reduced_axes(call.attributes));
+inline void reduce_input(const Call& call, const Folding& how, const View& out) {
+    fold(how, out, call[0], reduced_axes(call.attributes));
 }
 
 /// Elementwise maths as one step of a kernel. `out` may be among the inputs.

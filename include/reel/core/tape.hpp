@@ -67,6 +67,8 @@ public:
                  "; sum it, or pass the gradient that flows into it");
         if (upstream.defined() && upstream.shape() != out.shape)
             fail(name, "the tensor has shape ", out.shape, " but its gradient has ", upstream.shape());
+        if (upstream.defined() && upstream.device() != out.device)
+            fail(name, "the tensor is on ", out.device, " but its gradient on ", upstream.device());
         const DType dtype = output.node()->dtype; // a variable's may have changed since `output` was taken from it
         stops[output.node()->sequence] = {output.node(),
                                           upstream.defined() ? upstream.to(dtype) : ones(out.shape, dtype, out.device),
@@ -192,6 +194,7 @@ REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions option
     for (auto& [sequence, stop] : pass.stops) {
         auto& leaf = static_cast<detail::Leaf&>(*stop.node);
         if (leaf.frozen) continue; // since the forward pass
+        stop.gradient = stop.gradient.to(leaf.value->view.device); // it may have moved, too
         const std::lock_guard lock(detail::mutex_of(leaf));
         if (leaf.gradient) detail::accumulate(stop.gradient, Tensor(leaf.gradient));
         leaf.gradient = detail::owned(std::move(stop.gradient)).array();

@@ -63,10 +63,8 @@ public:
 
     /// Differentiable between floating-point dtypes. Defined in primitives.hpp.
     [[nodiscard]] Tensor to(DType dtype) const;
-    [[nodiscard]] Tensor to(Device device) const {
-        detail::require_available(device);
-        return *this;
-    }
+    /// Differentiable too. Only a copy to the CPU waits for the GPU.
+    [[nodiscard]] Tensor to(Device device) const;
     /// The same values, off the tape.
     [[nodiscard]] Tensor detach() const { return Tensor(array_); }
 

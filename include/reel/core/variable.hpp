@@ -18,11 +18,11 @@ public:
     operator Tensor() const { return is_frozen() ? value() : Tensor(leaf().value, node_); }
     /// The current value, not tracked.
     Tensor value() const { return Tensor(leaf().value); }
-    /// Replaces the value with one of the same shape, cast to the variable's dtype.
+    /// Replaces the value with one of the same shape, in the variable's dtype and on its device.
     void assign(const Tensor& value) const;
     /// Converts the value and the gradient.
     void to(DType dtype) const;
-    void to(Device device) const { detail::require_available(device); }
+    void to(Device device) const;
 
     /// The sum of the gradients since `zero_grad()`; zeros if there were none.
     Tensor grad() const;
@@ -133,7 +133,7 @@ REEL_DEFINE Variable::Variable(const Tensor& initial) {
 REEL_DEFINE detail::Ref<detail::Array> Variable::fitted(const char* what, const Tensor& tensor) const {
     if (tensor.shape() != shape())
         detail::fail(what, "the variable has shape ", shape(), " but the tensor has ", tensor.shape());
-    return contiguous(tensor.detach().to(dtype())).array();
+    return contiguous(tensor.detach().to(dtype()).to(device())).array();
 }
 
 REEL_DEFINE void Variable::assign(const Tensor& value) const { leaf().value = fitted("assign", value); }
@@ -141,6 +141,12 @@ REEL_DEFINE void Variable::assign(const Tensor& value) const { leaf().value = fi
 REEL_DEFINE void Variable::set_grad(const Tensor& gradient) const { leaf().gradient = fitted("set_grad", gradient); }
 
 REEL_DEFINE Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros_like(value()); }
+
+REEL_DEFINE void Variable::to(Device device) const {
+    const Tensor new_value = value().to(device), new_gradient = has_grad() ? grad().to(device) : Tensor();
+    leaf().value = new_value.array();
+    leaf().gradient = new_gradient.array();
+}
 
 REEL_DEFINE void Variable::to(DType dtype) const {
     if (!is_floating(dtype)) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);

@@ -38,7 +38,8 @@ public:
     void unfreeze() const { freeze(false); }
     /// Converts the parameters, and the buffers that are floating-point.
     void to(DType dtype) const;
-    void to(Device device) const { detail::require_available(device); }
+    /// Optimizers that hold the parameters already follow them.
+    void to(Device device) const;
     bool is_training() const { return state_->training; }
 
 protected:
@@ -137,6 +138,14 @@ REEL_DEFINE void Module::zero_grad() const {
     state_->visit([dtype](const State& state, const std::string&) {
         for (const auto& [name, buffer] : state.buffers)
             if (is_floating(buffer.dtype())) buffer.to(dtype);
+    });
+}
+
+[[gnu::cold]] REEL_DEFINE void Module::to(Device device) const {
+    detail::require_available(device);
+    for (const Variable& parameter : parameters()) parameter.to(device);
+    state_->visit([device](const State& state, const std::string&) {
+        for (const auto& [name, buffer] : state.buffers) buffer.to(device);
     });
 }
 

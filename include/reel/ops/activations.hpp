@@ -141,7 +141,7 @@ REEL_ON_DEMAND View half_of(const View& x, const Attributes& attributes, int hal
 }
 
 /// Of the input and the upstream gradient. It writes each half of the result in its place.
-REEL_ON_DEMAND inline constinit const Op glu_gradient_op{
+REEL_ON_DEMAND inline constinit const Op glu_gradient_op = on_any_device({
     .name = "glu",
     .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
     .cpu =
@@ -151,7 +151,7 @@ REEL_ON_DEMAND inline constinit const Op glu_gradient_op{
             const Call on_halves{call.name, inputs, no_attributes};
             elementwise_kernel<Slope<Glu, First>>(on_halves, half_of(out, call.attributes, 0));
             elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
-        }};
+        }});
 
 REEL_ON_DEMAND Tensor glu_gradient(const Backward& b, int) {
     const Tensor x = b.input(0);
@@ -162,7 +162,7 @@ REEL_ON_DEMAND Tensor glu_gradient(const Backward& b, int) {
                axis);
 }
 
-REEL_ON_DEMAND inline constinit const Op glu_op{
+REEL_ON_DEMAND inline constinit const Op glu_op = on_any_device({
     .name = "glu",
     .rule =
         [](const Call& call) {
@@ -176,7 +176,7 @@ REEL_ON_DEMAND inline constinit const Op glu_op{
             elementwise_kernel<Glu>({call.name, inputs, no_attributes}, out);
         },
     .gradient = glu_gradient,
-    .reads = {reads_first}};
+    .reads = {reads_first}});
 
 } // namespace detail
 

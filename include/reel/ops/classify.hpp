@@ -87,7 +87,7 @@ REEL_ON_DEMAND Tensor closeness(const ClosenessOps& ops, const Operand& a, const
 
 template <class Maths>
 Tensor classify(const Tensor& x, bool of_integers) {
-    return is_floating(x.dtype()) ? elementwise<Maths>(&x) : full(x.shape(), of_integers);
+    return is_floating(x.dtype()) ? elementwise<Maths>(&x) : full_like(x, of_integers, boolean);
 }
 
 } // namespace detail

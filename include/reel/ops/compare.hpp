@@ -56,10 +56,10 @@ struct LessOrEqual : Elementwise<2, Typing::comparison> {
 /// The comparison with its sides exchanged, on the same loops.
 template <class Maths>
 constexpr Op mirrored(const char* name) {
-    return {.name = name, .rule = op_of<Maths>().rule, .cpu = [](const Call& call, const View& out) {
+    return on_any_device({.name = name, .rule = op_of<Maths>().rule, .cpu = [](const Call& call, const View& out) {
                 const View* const inputs[] = {&call[1], &call[0]};
                 elementwise_kernel<Maths>({call.name, inputs, call.attributes}, out);
-            }};
+            }, .placement = Placement::numbers_stay});
 }
 
 REEL_ON_DEMAND inline constinit const Op greater_op = mirrored<Less>("gt");
@@ -76,7 +76,7 @@ struct Where : Elementwise<3, Typing::selection> {
 
 /// For the result of a comparison, whose elements fill their memory.
 inline bool contains(const Tensor& flags, bool value) {
-    return flags.numel() > 0 && std::memchr(flags.layout().data, value, flags.numel());
+    return flags.numel() > 0 && std::memchr(flags.to(Device::cpu()).layout().data, value, flags.numel());
 }
 
 } // namespace detail

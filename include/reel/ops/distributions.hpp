@@ -59,7 +59,7 @@ struct Uniform : Elementwise<3, Typing::floating> {
 struct Normal : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "normal";
     static auto value(auto z, auto mean, auto deviation) {
-        cpu::require_all(deviation >= 0, deviation, name, "std must not be negative or NaN");
+        require_all(deviation >= 0, deviation, name, "std must not be negative or NaN");
         return mean + deviation * z;
     }
 };
@@ -67,7 +67,7 @@ struct Normal : Elementwise<3, Typing::floating> {
 struct Bernoulli : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "bernoulli";
     static auto value(auto u, auto p) {
-        cpu::require_all((p >= 0) & (p <= 1), p, name, "probabilities must be in [0, 1]");
+        require_all((p >= 0) & (p <= 1), p, name, "probabilities must be in [0, 1]");
         return decltype(p)(u < p);
     }
 };

@@ -66,9 +66,23 @@ REEL_ON_DEMAND void require_no_zero_divisor(const Call& call, const View& out) {
              "; convert with .to(f32) for NaN or infinity");
 }
 
+/// A GPU checks the divisor as it goes.
+template <class Maths>
+struct CheckedDivision : Maths {
+    template <class V>
+    static V value(V a, V b) {
+        if constexpr (std::is_integral_v<typename V::Element>)
+            require_all(b != 0, b, Maths::name, "integer division by zero: no divisor may be 0");
+        return Maths::value(a, b);
+    }
+};
+
 template <class Maths>
 inline constinit const Op division_op = [] {
     Op op = op_of<Maths>();
+    op.cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        elementwise_on_gpu<CheckedDivision<Maths>>(call, out, out.dtype, false, false);
+    });
     op.cpu = [](const Call& call, const View& out) {
         require_no_zero_divisor(call, out);
         elementwise_kernel<Maths>(call, out);

@@ -60,6 +60,12 @@ constexpr LossOps loss_ops_of(const char* name) {
                                elementwise_kernel<Maths>({call.name, inputs, call.attributes}, values);
                            });
     };
+    ops.total.cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        const cuda::ScratchView losses(call[0].shape, out.dtype, out.device);
+        elementwise_kernel<Maths>(call, losses);
+        const auto in = [](auto type) { return folding_in<cpu::Sum, cpu::Itself>(type); };
+        fold(with_floating_type(out.dtype, in), out, losses, ~0U);
+    });
     return ops;
 }
 

@@ -14,6 +14,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/batched_matmul.hpp>
+#include <reel/cuda/matmul.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/shape.hpp>
 
@@ -60,7 +61,8 @@ inline constexpr Op matmul_op{.name = "matmul",
                                       else
                                           cpu::matmul(out, call[0], call[1]);
                                   },
-                              .gradient = matmul_gradient,
+.cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::matmul(out, call[0], call[1]); }),
+.gradient = matmul_gradient,
                               .reads = {reads_second, reads_first}};
 
 inline Tensor linear_gradient(const Backward& b, int input);
@@ -81,6 +83,10 @@ inline constexpr Op linear_op{
             cpu::linear(out, call[0], call.attributes.ints[0], call[1], call.attributes.ints[1],
                         biased ? cpu::Contiguous(call[2]).as<std::byte>() : nullptr);
         },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        cuda::multiply_matrices(out, cuda::turned(call[0], call.attributes.ints[0]), cuda::turned(call[1], call.attributes.ints[1]),
+                                call.inputs.size() > 2 ? &call[2] : nullptr);
+    }),
     .gradient = linear_gradient,
     .reads = {reads_second, reads_first}};
 

@@ -98,11 +98,11 @@ REEL_ON_DEMAND Tensor norm_gradient(const Backward& b, int) {
 }
 
 REEL_ON_DEMAND constexpr Op norm_op_called(const char* name) {
-    return {.name = name,
+    return on_any_device({.name = name,
             .rule = norm_layout,
             .cpu = norm_kernel,
             .gradient = norm_gradient,
-            .reads = {reads_first | reads_output}};
+            .reads = {reads_first | reads_output}});
 }
 
 REEL_ON_DEMAND inline constinit const Op norm_op = norm_op_called("norm");

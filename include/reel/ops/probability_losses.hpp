@@ -47,8 +47,8 @@ struct BinaryCrossEntropy : Formula<BinaryCrossEntropy, 2, Typing::floating> {
     static constexpr const char* name = "binary_cross_entropy";
     static constexpr int64_t cost = 8;
     static auto value(auto p, auto t) {
-        cpu::require_all((p >= 0) & (p <= 1), p, name, "probabilities must be in [0, 1] (are they logits?)");
-        cpu::require_all((t >= 0) & (t <= 1), t, name, "targets must be in [0, 1]");
+        require_all((p >= 0) & (p <= 1), p, name, "probabilities must be in [0, 1] (are they logits?)");
+        require_all((t >= 0) & (t <= 1), t, name, "targets must be in [0, 1]");
         return (t - 1) * clamp_min(log1p(-p), -100) - t * clamp_min(log(p), -100);
     }
     static auto backward(First, const auto& upstream, const auto& p, const auto& t) {

@@ -54,17 +54,17 @@ void variance_kernel(const Call& call, const View& out) {
     double count = static_cast<double>(reduced_size(call));
     double freedom = count == 0 ? 0 : std::max(count - call.attributes.reals[0], 0.0);
     const Shape shape = kept_shape(call);
-    const Ref<Array> centers = new_array(shape, f64), totals = new_array(shape, f64);
+    const Ref<Array> centers = new_array(shape, f64, out.device), totals = new_array(shape, f64, out.device);
     const View &center = centers->view, &total = totals->view;
     if (count > 0) {
         const View origin = x.restrided(shape, x.strides);
-        reduce_input(call, cpu::reduction_in<cpu::Sum, Deviation>(double{}, &origin), center);
+        reduce_input(call, folding_in<cpu::Sum, Deviation>(double{}, &origin), center);
         compute<MeanFromOrigin>(center, origin, center, scalar_view(count));
     }
-    reduce_input(call, cpu::reduction_in<cpu::Sum, SquaredDeviation>(double{}, &center), total);
+    reduce_input(call, folding_in<cpu::Sum, SquaredDeviation>(double{}, &center), total);
     compute<Div>(total, total, scalar_view(freedom));
     if (root) compute<Sqrt>(total, total);
-    cpu::copy(View(shape, out.dtype, out.data), total);
+    copy_elements(View(shape, out.dtype, out.data, out.device), total);
 }
 
 template <bool root>
@@ -86,11 +86,11 @@ Tensor variance_gradient(const Backward& b, int) {
 }
 
 template <bool root>
-inline constinit const Op variance_op{.name = root ? "std" : "var",
+inline constinit const Op variance_op = on_any_device({.name = root ? "std" : "var",
                                       .rule = floating_reduced_layout,
                                       .cpu = variance_kernel<root>,
                                       .gradient = variance_gradient<root>,
-                                      .reads = {root ? reads_first | reads_output : reads_first}};
+                                      .reads = {root ? reads_first | reads_output : reads_first}});
 
 struct UnshiftedLog : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "logsumexp";
@@ -104,13 +104,13 @@ struct LogSumExpGradient : Elementwise<3, Typing::floating> {
     static auto value(const auto& x, const auto& y, const auto& upstream) { return upstream * exp(x - y); }
 };
 
-REEL_ON_DEMAND inline constinit const Op logsumexp_op{
+REEL_ON_DEMAND inline constinit const Op logsumexp_op = on_any_device({
     .name = "logsumexp",
     .rule = [](const Call& call) { return reduced_layout(call, std::max(call[0].dtype, f32)); },
     .cpu =
         [](const Call& call, const View& out) {
-            const View total(kept_shape(call), out.dtype, out.data);
-            const Ref<Array> top = new_array(total.shape, out.dtype);
+            const View total(kept_shape(call), out.dtype, out.data, out.device);
+            const Ref<Array> top = new_array(total.shape, out.dtype, out.device);
             reduce_input(call, floating_reduction<cpu::Max>(out.dtype), top->view);
             reduce_input(call, floating_reduction<cpu::Sum, cpu::ShiftedExp>(out.dtype, &top->view, 4), total);
             compute<UnshiftedLog>(total, total, top->view);
@@ -120,7 +120,7 @@ REEL_ON_DEMAND inline constinit const Op logsumexp_op{
             return fused<LogSumExpGradient>(b.input(0), with_reduced_axes(b.output(), b),
                                             with_reduced_axes(b.upstream, b));
         },
-    .reads = {reads_first | reads_output}};
+    .reads = {reads_first | reads_output}});
 
 } // namespace detail
 

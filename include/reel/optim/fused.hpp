@@ -84,6 +84,7 @@ private:
 #include <reel/core/creation.hpp>
 #include <reel/core/primitives.hpp>
 #include <reel/cpu/update.hpp>
+#include <reel/cuda/update.hpp>
 
 namespace reel::detail {
 
@@ -119,7 +120,7 @@ REEL_ON_DEMAND void make_writable(Slot& slot, int states, double initial_state) 
 /// All the updates are on `device`.
 template <class Rule>
 void run_updates_on(Device device, std::span<const cpu::Update<Rule>> updates) {
-    if (device.is_cuda()) fail("step", "has no kernel for ", device);
+    REEL_ON_GPU(device, cuda::run_updates<Rule>(device, updates));
     cpu::run_updates<Rule>(updates);
 }
 

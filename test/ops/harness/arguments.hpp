@@ -72,6 +72,8 @@ public:
 
     /// In the order of the sample's inputs.
     Tensors tensors;
+    /// Where an op that takes no tensor should make its result.
+    Device device;
 
 private:
     const Value& value(Name name) const;

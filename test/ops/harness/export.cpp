@@ -9,25 +9,6 @@
 namespace reel::testing {
 namespace {
 
-/// The samples that are dear, or that every row needs, come at fixed places in each run of 80.
-Regime regime_of(const Row& row, int64_t index, Random& random) {
-    const int64_t place = index % 80;
-    const DType floating = floating_dtypes[place % 2];
-    if (place == 79)
-        return {random.pick({f32, f32, f64, i64, u8}), Size::threaded, Fill::ordinary, false, random.one_in(2)};
-    if (row.is_elementwise && place >= 75) return {floating, Size::medium, Fill::magnitudes};
-    if (row.is_elementwise && place >= 71) return {floating, Size::medium, Fill::special_pairs};
-    if (row.is_elementwise && place >= 68) return {all_dtypes[place - 67], Size::medium, Fill::special_pairs};
-    return {.dtype = place % 3 == 2 ? all_dtypes[place / 3 % 4] : floating,
-            .size = place % 13 == 12   ? Size::empty
-                    : place % 23 == 22 ? Size::medium
-                                       : random.pick({Size::tiny, Size::small, Size::past_vector}),
-            .fill = random.pick({Fill::ordinary, Fill::ordinary, Fill::ties, Fill::special}),
-            .mixed_dtypes = random.one_in(5),
-            .strided = random.one_in(2),
-            .mistakes = true};
-}
-
 class Record {
 public:
     Record() {
@@ -108,6 +89,24 @@ void track_one_input(Sample& sample, Random& random) {
 }
 
 } // namespace
+
+Regime regime_of(const Row& row, int64_t index, Random& random) {
+    const int64_t place = index % 80;
+    const DType floating = floating_dtypes[place % 2];
+    if (place == 79)
+        return {random.pick({f32, f32, f64, i64, u8}), Size::threaded, Fill::ordinary, false, random.one_in(2)};
+    if (row.is_elementwise && place >= 75) return {floating, Size::medium, Fill::magnitudes};
+    if (row.is_elementwise && place >= 71) return {floating, Size::medium, Fill::special_pairs};
+    if (row.is_elementwise && place >= 68) return {all_dtypes[place - 67], Size::medium, Fill::special_pairs};
+    return {.dtype = place % 3 == 2 ? all_dtypes[place / 3 % 4] : floating,
+            .size = place % 13 == 12   ? Size::empty
+                    : place % 23 == 22 ? Size::medium
+                                       : random.pick({Size::tiny, Size::small, Size::past_vector}),
+            .fill = random.pick({Fill::ordinary, Fill::ordinary, Fill::ties, Fill::special}),
+            .mixed_dtypes = random.one_in(5),
+            .strided = random.one_in(2),
+            .mistakes = true};
+}
 
 void write_row(std::ostream& out, const Row& row) {
     Record()

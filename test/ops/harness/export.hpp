@@ -7,6 +7,9 @@
 
 namespace reel::testing {
 
+/// The samples that are dear, or that every row needs, come at fixed places in each run of 80.
+Regime regime_of(const Row& row, int64_t index, Random& random);
+
 void write_row(std::ostream& out, const Row& row);
 
 /// Two records: the arguments, and then what reel made of them.

@@ -1,4 +1,5 @@
 // The program that tools/conformance runs.
+#include "device.hpp"
 #include "export.hpp"
 #include "properties.hpp"
 
@@ -10,16 +11,22 @@ namespace {
 constexpr const char* usage = R"(usage: op-table rows                          describe every row
        op-table samples ROW SEED FIRST END    write samples of row number ROW, with reel's results
        op-table properties ROW                run the checks that need no PyTorch
+       op-table gpu-samples ...               as samples, with the GPU's results
+       op-table gpu ROW SAMPLES               compare the GPU with the CPU, with no memory cached
 )";
 
 int run(const std::vector<std::string>& words) {
     if (words.size() == 1 && words[0] == "rows") {
         for (const Row& row : table()) write_row(std::cout, row);
-    } else if (words.size() == 5 && words[0] == "samples") {
+    } else if (words.size() == 5 && (words[0] == "samples" || words[0] == "gpu-samples")) {
+        const Row& row = table().at(std::stoul(words[1]));
         for (int64_t index = std::stoll(words[3]); index < std::stoll(words[4]); ++index)
-            write_sample(std::cout, table().at(std::stoul(words[1])), std::stoull(words[2]), index);
+            write_sample(std::cout, words[0] == "samples" ? row : on_gpu(row), std::stoull(words[2]), index);
     } else if (words.size() == 2 && words[0] == "properties") {
         for (const auto check : property_checks) check(table().at(std::stoul(words[1])));
+    } else if (words.size() == 3 && words[0] == "gpu") {
+        cuda::stop_caching_memory();
+        check_against_cpu(table().at(std::stoul(words[1])), std::stoi(words[2]));
     } else {
         std::cerr << usage;
         return 2;

@@ -15,13 +15,6 @@ bool accepted(const Row& row, const Sample& sample) {
     }
 }
 
-std::string text_of(const Sample& sample) {
-    std::string text = python_keywords(sample);
-    for (const Input& input : sample.inputs)
-        text += detail::joined("\n  ", input.name, ": ", input.dtype, " ", input.values.shape, ", ", input.layout);
-    return text;
-}
-
 double typical_size(const Plain& x) {
     double total = 0;
     for (const double value : x.values)
@@ -30,6 +23,13 @@ double typical_size(const Plain& x) {
 }
 
 } // namespace
+
+std::string text_of(const Sample& sample) {
+    std::string text = python_keywords(sample);
+    for (const Input& input : sample.inputs)
+        text += detail::joined("\n  ", input.name, ": ", input.dtype, " ", input.values.shape, ", ", input.layout);
+    return text;
+}
 
 int for_samples(const Row& row, const Regime& regime, int count, const std::function<void(Sample&)>& check) {
     int checked = 0;

@@ -20,6 +20,8 @@ inline constexpr void (*property_checks[])(const Row&) = {check_first_gradients,
                                                           check_gradient_paths,  check_layouts,
                                                           check_threads,         check_inputs_unchanged};
 
+std::string text_of(const Sample& sample);
+
 /// Runs `check` on up to `count` samples that reel accepts, and returns how many it found.
 int for_samples(const Row& row, const Regime& regime, int count, const std::function<void(Sample&)>& check);
 

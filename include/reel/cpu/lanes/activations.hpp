@@ -7,66 +7,66 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-template <class T>
-REEL_INLINE Lanes<T> relu(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V relu(V x) {
     return where(x < 0, 0, x);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> leaky_relu(Lanes<T> x, LanesLike<T> negative_slope = 0.01) {
+template <Value V>
+REEL_INLINE V leaky_relu(V x, Like<V> negative_slope = 0.01) {
     return where(x > 0, x, x * negative_slope);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> hardtanh(Lanes<T> x, LanesLike<T> min = -1, LanesLike<T> max = 1) {
+template <Value V>
+REEL_INLINE V hardtanh(V x, Like<V> min = -1, Like<V> max = 1) {
     return clamp(x, min, max);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> relu6(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V relu6(V x) {
     return hardtanh(x, 0, 6);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> hardsigmoid(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V hardsigmoid(V x) {
     return relu6(x + 3) / 6;
 }
 
-template <class T>
-REEL_INLINE Lanes<T> hardswish(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V hardswish(V x) {
     return x * relu6(x + 3) / 6;
 }
 
-template <class T>
-REEL_INLINE Lanes<T> sigmoid(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V sigmoid(V x) {
     return 1 / (1 + exp(-x));
 }
 
-template <class T>
-REEL_INLINE Lanes<T> silu(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V silu(V x) {
     return x / (1 + exp(-x));
 }
 
-template <class T>
-REEL_INLINE Lanes<T> log_sigmoid(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V log_sigmoid(V x) {
     return at_most(x, 0) - log1p_of_fraction(exp(-abs(x)));
 }
 
-template <class T>
-REEL_INLINE Lanes<T> softplus(Lanes<T> x, LanesLike<T> beta = 1, LanesLike<T> threshold = 20) {
-    const Lanes<T> z = x * beta;
+template <Value V>
+REEL_INLINE V softplus(V x, Like<V> beta = 1, Like<V> threshold = 20) {
+    const V z = x * beta;
     return where(z > threshold, x, (0 - log_sigmoid(-z)) / beta);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> elu(Lanes<T> x, LanesLike<T> alpha = 1) {
+template <Value V>
+REEL_INLINE V elu(V x, Like<V> alpha = 1) {
     return where(x < 0, alpha * expm1(x), x);
 }
 
 inline constexpr double selu_alpha = 1.6732632423543772, selu_scale = 1.0507009873554805;
 
-template <class T>
-REEL_INLINE Lanes<T> selu(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V selu(V x) {
     return selu_scale * elu(x, selu_alpha);
 }
 
@@ -79,8 +79,8 @@ REEL_INLINE auto mish_gate(const auto& e) {
     return n / (n + 2);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> mish(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V mish(V x) {
     return x * mish_gate(exp(at_most(x, mish_limit)));
 }
 
@@ -91,8 +91,8 @@ inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::in
 /// For any value type.
 REEL_INLINE auto gelu_gate(const auto& x) { return sigmoid(x * (gelu_linear + gelu_cubic * (x * x))); }
 
-template <class T>
-REEL_INLINE Lanes<T> gelu(Lanes<T> x, Approximate approximate = Approximate::none) {
+template <Value V>
+REEL_INLINE V gelu(V x, Approximate approximate = Approximate::none) {
     return x * (approximate == Approximate::tanh ? gelu_gate(x) : normal_cdf(x));
 }
 

@@ -20,9 +20,9 @@ REEL_INLINE Lanes<T> abs(Lanes<T> x) {
 }
 
 /// 0 for NaN.
-template <class T>
-REEL_INLINE Lanes<T> sign(Lanes<T> x) {
-    return where(x < 0, -1, Lanes<T>(x > 0));
+template <Value V>
+REEL_INLINE V sign(V x) {
+    return where(x < 0, -1, V(x > 0));
 }
 
 /// `x`, negated where the sign bit of `source` is set.
@@ -31,8 +31,8 @@ REEL_INLINE Lanes<T> times_sign_of(Lanes<T> source, LanesLike<T> x) {
     return x ^ (source & -T{0});
 }
 
-template <class T>
-REEL_INLINE Lanes<T> square(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V square(V x) {
     return x * x;
 }
 
@@ -41,43 +41,43 @@ REEL_INLINE Lanes<T> sqrt(Lanes<T> x) {
     return xsimd::sqrt(x.batch);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> rsqrt(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V rsqrt(V x) {
     return 1 / sqrt(x);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> reciprocal(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V reciprocal(V x) {
     return 1 / x;
 }
 
-template <class T>
-REEL_INLINE Lanes<T> clamp_min(Lanes<T> x, LanesLike<T> min) {
+template <Value V>
+REEL_INLINE V clamp_min(V x, Like<V> min) {
     return maximum(min, x);
 }
 
-template <class T>
-REEL_INLINE Lanes<T> clamp_max(Lanes<T> x, LanesLike<T> max) {
+template <Value V>
+REEL_INLINE V clamp_max(V x, Like<V> max) {
     return minimum(max, x);
 }
 
-template <class T>
-REEL_INLINE auto isinf(Lanes<T> x) {
+template <Value V, class T = typename V::Element>
+REEL_INLINE auto isinf(V x) {
     return abs(x) == infinity<T>;
 }
 
-template <class T>
-REEL_INLINE auto isfinite(Lanes<T> x) {
+template <Value V, class T = typename V::Element>
+REEL_INLINE auto isfinite(V x) {
     return abs(x) < infinity<T>;
 }
 
-template <class T>
-REEL_INLINE Lanes<T> nan_to_num(Lanes<T> x, LanesLike<T> nan = 0, LanesLike<T> posinf = std::numeric_limits<T>::max(),
-                                LanesLike<T> neginf = std::numeric_limits<T>::lowest()) {
+template <Value V, class T = typename V::Element>
+REEL_INLINE V nan_to_num(V x, Like<V> nan = 0, Like<V> posinf = std::numeric_limits<T>::max(),
+                                Like<V> neginf = std::numeric_limits<T>::lowest()) {
     return where(isnan(x), nan, where(x == infinity<T>, posinf, where(x == -infinity<T>, neginf, x)));
 }
 
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto isclose(A a, B b, std::type_identity_t<V> rtol = 1e-5, std::type_identity_t<V> atol = 1e-8,
                          bool equal_nan = false) {
     const V distance = abs(a - b);
@@ -86,7 +86,7 @@ REEL_INLINE auto isclose(A a, B b, std::type_identity_t<V> rtol = 1e-5, std::typ
 }
 
 /// Starts from the nearer end, so that both ends are met exactly.
-template <class A, class B, class W, class V = LanesAmong<A, B, W>>
+template <class A, class B, class W, class V = ValueAmong<A, B, W>>
 REEL_INLINE V lerp(A start, B end, W weight) {
     const auto near_start = abs(V(weight)) < 0.5;
     return fma(where(near_start, weight, V(weight) - 1), V(end) - start, where(near_start, start, end));

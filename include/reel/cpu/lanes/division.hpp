@@ -31,7 +31,7 @@ Lanes<T> integer_quotient(Lanes<T> a, Lanes<T> b) {
 }
 
 /// With the sign of `a`, and exact.
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE V fmod(A a, B b) {
     using T = typename V::Element;
     if constexpr (std::is_integral_v<T>) {
@@ -48,25 +48,25 @@ REEL_INLINE V fmod(A a, B b) {
 }
 
 /// Whether a quotient that was rounded toward zero, leaving `rest`, lies above the true one.
-template <class T>
-REEL_INLINE auto rounded_up(Lanes<T> rest, LanesLike<T> divisor) {
+template <Value V>
+REEL_INLINE auto rounded_up(V rest, Like<V> divisor) {
     return (rest != 0) & ((rest < 0) ^ (divisor < 0));
 }
 
 /// With the sign of `b`.
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE V remainder(A a, B b) {
     const V rest = fmod(a, b);
     return where(rounded_up(rest, b), rest + b, rest);
 }
 
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE V operator%(A a, B b) {
     return remainder(a, b);
 }
 
 /// The quotient that goes with `remainder`: 9 for 1 and 0.1, as in Python, although 1 / 0.1 rounds to 10.
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE V floor_divide(A a, B b) {
     if constexpr (std::is_integral_v<typename V::Element>) {
         const V quotient = integer_quotient(V(a), V(b));

@@ -57,12 +57,12 @@ REEL_INLINE Lanes<T> log1p_of_fraction(Lanes<T> f) {
     return log1p_near_zero(where(upper, fma(f, 0.5, -0.5), f)) + where(upper, std::numbers::ln2, 0);
 }
 
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE V xlogy(A x, B y) {
     return where((V(x) == 0) & ~isnan(V(y)), 0, x * log(V(y)));
 }
 
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE V logaddexp(A a, B b) {
     return maximum(V(a), b) + log1p_of_fraction(exp(where(a == b, 0, -abs(a - b)))); // equal infinities included
 }

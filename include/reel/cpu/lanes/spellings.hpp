@@ -6,65 +6,65 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto add(A a, B b) {
     return V(a) + b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto sub(A a, B b) {
     return V(a) - b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto mul(A a, B b) {
     return V(a) * b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto div(A a, B b) {
     return V(a) / b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto eq(A a, B b) {
     return V(a) == b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto ne(A a, B b) {
     return V(a) != b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto lt(A a, B b) {
     return V(a) < b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto le(A a, B b) {
     return V(a) <= b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto gt(A a, B b) {
     return V(a) > b;
 }
-template <class A, class B, class V = LanesAmong<A, B>>
+template <class A, class B, class V = ValueAmong<A, B>>
 REEL_INLINE auto ge(A a, B b) {
     return V(a) >= b;
 }
-template <class T>
-REEL_INLINE Lanes<T> neg(Lanes<T> x) {
+template <Value V>
+REEL_INLINE V neg(V x) {
     return -x;
 }
 
-template <class T>
-REEL_INLINE Lanes<T>& operator+=(Lanes<T>& x, LanesLike<T> y) {
+template <Value V>
+REEL_INLINE V& operator+=(V& x, Like<V> y) {
     return x = x + y;
 }
-template <class T>
-REEL_INLINE Lanes<T>& operator-=(Lanes<T>& x, LanesLike<T> y) {
+template <Value V>
+REEL_INLINE V& operator-=(V& x, Like<V> y) {
     return x = x - y;
 }
-template <class T>
-REEL_INLINE Lanes<T>& operator*=(Lanes<T>& x, LanesLike<T> y) {
+template <Value V>
+REEL_INLINE V& operator*=(V& x, Like<V> y) {
     return x = x * y;
 }
-template <class T>
-REEL_INLINE Lanes<T>& operator/=(Lanes<T>& x, LanesLike<T> y) {
+template <Value V>
+REEL_INLINE V& operator/=(V& x, Like<V> y) {
     return x = x / y;
 }
 

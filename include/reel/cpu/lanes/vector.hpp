@@ -142,9 +142,18 @@ private:
 template <class T>
 using LanesLike = std::type_identity_t<Lanes<T>>;
 
-/// The lanes among arguments of which the others are numbers. A function that names it takes no other arguments.
+/// Lanes, or the symbol that prints a GPU's kernel. A function that takes a Value serves both.
+template <class V>
+concept Value = requires { typename V::Mask; };
+
+/// In a parameter: a V, or a number.
+template <class V>
+using Like = std::type_identity_t<V>;
+
+/// The value among arguments of which the others are numbers. A function that names it takes no other arguments.
 template <class... Arguments>
-using LanesAmong = Lanes<typename std::common_type_t<Arguments...>::Element>;
+    requires Value<std::common_type_t<Arguments...>>
+using ValueAmong = std::common_type_t<Arguments...>;
 
 } // namespace REEL_ARCH
 } // namespace reel::cpu

@@ -1,0 +1,142 @@
+// Reductions, from the CPU's reducers and terms (cpu/fold.hpp). The order of a sum depends on the layout alone.
+#pragma once
+#ifdef REEL_CUDA
+
+#include <reel/cuda/elementwise.hpp>
+
+namespace reel::cuda {
+
+// clang-format off
+REEL_SHARED_SOURCE(reduce_types,
+    struct ReduceArguments {
+        Elements in, side, out;
+        /// From line to line in `in`, `side` and `out`; along a line in `in` and the positions.
+        Walk<3> across;
+        Walk<2> along;
+        /// How many threads of a block share a line, and whether they are neighbours.
+        int sharers, neighbours_share;
+        /// Block y takes this much of each line, and writes `out_step` after block y - 1.
+        int64_t chunk, out_step;
+        double divisor;
+    };
+);
+// clang-format on
+
+inline constexpr Kernel reduce_kernel{"reduce", {walk_types, walk_source, functions_source, reduce_types}, R"cuda(
+INLINE T combined(T a, T b) {
+    const T x[] = {a, b};
+    return combine(Faults(), x);
+}
+
+INLINE void run(const ReduceArguments& a) {
+    __shared__ T totals[256];
+    const int lines = blockDim.x / a.sharers, apart = a.neighbours_share ? 1 : lines;
+    const int share = threadIdx.x / apart % a.sharers;
+    const int64_t line = int64_t(blockIdx.x) * lines + (a.neighbours_share ? threadIdx.x / a.sharers : threadIdx.x % lines);
+    const int64_t end = line < a.across.numel ? minimum((blockIdx.y + 1) * a.chunk, a.along.numel) : 0;
+    const T nothing = identity(Faults(), nullptr);
+    int64_t start[3];
+    locate(a.across, line, start);
+    const T side = end > 0 ? load<T>(a.side, start[1]) : T();
+
+    T total = nothing;
+    const auto fold = [&](auto element_at) {
+        for (int64_t first = blockIdx.y * a.chunk + share; first < end; first += 8 * a.sharers) {
+            T x[8][3], terms[8];
+            for (int j = 0; j < 8; ++j) element_at(minimum(first + j * a.sharers, end - 1), x[j]);
+            for (int j = 0; j < 8; ++j) terms[j] = first + j * a.sharers < end ? T(term(Faults(), x[j])) : nothing;
+            for (int half = 4; half > 0; half /= 2)
+                for (int j = 0; j < half; ++j) terms[j] = combined(terms[j], terms[j + half]);
+            total = combined(total, terms[0]);
+        }
+    };
+    if constexpr (plain) {
+        const T* const in = static_cast<const T*>(a.in.data) + start[0];
+        const int64_t step = a.along.axes[0].steps[0], position_step = a.along.axes[0].steps[1];
+        fold([&](int64_t i, T* x) { x[0] = in[i * step], x[1] = side, x[2] = T(i * position_step); });
+    } else {
+        fold([&](int64_t i, T* x) {
+            int64_t at[2];
+            locate(a.along, i, at);
+            x[0] = load<T>(a.in, start[0] + at[0]), x[1] = side, x[2] = T(at[1]);
+        });
+    }
+
+    for (int half = a.sharers / 2; half > 0; half /= 2) {
+        if (share >= half && share < 2 * half) totals[threadIdx.x] = total;
+        __syncthreads();
+        if (share < half) total = combined(total, totals[threadIdx.x + half * apart]);
+    }
+    if (share == 0 && line < a.across.numel)
+        store(a.out, start[2] + blockIdx.y * a.out_step, a.divisor == 1 ? total : total / T(a.divisor));
+}
+)cuda"};
+
+/// As `cpu::Reduction`, with printed maths in place of loops.
+struct Reduction {
+    DType dtype;
+    Printed first, later;
+    const View* side = nullptr;
+    const View* positions = nullptr;
+    /// Each result is divided by it.
+    double divisor = 1;
+};
+
+template <class Reducer, class Term, class T>
+std::string printed_reduction() {
+    using V = Symbol<T>;
+    return printed_function<T, 0>("identity", [] { return V(Reducer::template identity<T>); }) +
+           printed_function<T, 2>("combine", [](V a, V b) { return Reducer::combine(a, b); }) +
+           printed_function<T, 3>("term", [](V x, V side, V position) { return V(Term::value(x, side, position)); });
+}
+
+/// Shares the lines among threads: neighbours read neighbouring memory, and long lines are cut until the GPU is full.
+inline Grid plan_reduction(ReduceArguments& a, int64_t multiprocessors) {
+    constexpr int64_t threads = 256, at_once = 8, longest_run = 4096;
+    const int64_t length = a.along.numel, lines = a.across.numel;
+    const auto at_most = [](int64_t wanted, int64_t most) { return std::min<int64_t>(std::bit_ceil<uint64_t>(wanted), most); };
+    const int64_t along_step = a.along.axes[0].steps[0], across_step = a.across.axes[0].steps[0];
+    a.neighbours_share = lines == 1 || (along_step != 0 && (across_step == 0 || along_step < across_step));
+    const int64_t full = 8 * multiprocessors;
+    const int64_t wanted = a.neighbours_share ? std::max(ceil_div(length, 4 * at_once), std::min<int64_t>(ceil_div(length, 4), 32))
+                                              : ceil_div(length, at_once);
+    // Lines that lie side by side keep a warp to themselves if they fill the GPU, and else a sector of memory.
+    const int64_t side_by_side = a.neighbours_share ? 1 : at_most(lines, lines * length > 1 << 20 ? 32 : 8);
+    a.sharers = static_cast<int>(at_most(wanted, threads / side_by_side));
+    const int64_t blocks = ceil_div(lines, threads / a.sharers), run = ceil_div(length, a.sharers);
+    // A second pass costs a launch, which short runs do not repay.
+    const int64_t pieces = run <= 8 * at_once ? 1 : std::max(std::min(full / blocks, run / (2 * at_once)), ceil_div(run, longest_run));
+    a.chunk = std::max<int64_t>(round_up(ceil_div(length, std::clamp<int64_t>(pieces, 1, UINT16_MAX)), a.sharers * at_once), 1);
+    Grid grid(blocks, threads);
+    grid.blocks[1] = std::max<int64_t>(ceil_div(length, a.chunk), 1);
+    return grid;
+}
+
+/// Reduces the axes of `in` whose bits are set in `axes`. `out` is contiguous, and may lack those axes.
+[[gnu::noinline]] inline void reduce(const Reduction& how, const View& out, const View& in, uint32_t axes) {
+    if (out.numel == 0) return;
+    Sizes kept = in.shape, along, across;
+    for (const int64_t axis : in.memory_order()) (axes >> axis & 1 ? along : across).push_back(axis);
+    for (const int64_t axis : along) kept[axis] = 1;
+    const View result(kept, out.dtype, out.data, out.device);
+    const View *const across_views[] = {&in, how.side, &result}, *const along_views[] = {&in, how.positions};
+    ReduceArguments a{};
+    a.in = elements_of(in);
+    if (how.side) a.side = elements_of(*how.side, how.dtype);
+    a.across = walk_over<3>(in.shape, across, across_views);
+    a.along = walk_over<2>(in.shape, along, along_views);
+    const Grid grid = plan_reduction(a, context(out.device).multiprocessors);
+
+    const int64_t pieces = grid.blocks[1];
+    const ScratchView partial(pieces > 1 ? Shape(pieces, out.numel) : Shape(0), how.dtype, out.device);
+    a.out = elements_of(pieces > 1 ? partial : result);
+    a.out_step = out.numel;
+    a.divisor = pieces > 1 ? 1 : how.divisor;
+    const bool plain = a.along.rank == 1 && std::max(in.dtype, u8) == how.dtype;
+    reduce_kernel.launch(out.device, grid, a, {{"T", how.dtype}, {"plain", plain}, how.first});
+    if (pieces > 1) reduce({.dtype = how.dtype, .first = how.later, .later = how.later, .divisor = how.divisor}, out, partial, 1);
+}
+
+} // namespace reel::cuda
+
+#endif

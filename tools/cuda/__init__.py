@@ -1,0 +1,1 @@
+"""Testing and timing the CUDA back end, with a GPU and without."""
