@@ -36,7 +36,8 @@
 // descriptor. The second returns the expression if the device is a GPU.
 #ifdef REEL_CUDA
 #define REEL_IF_CUDA(...) __VA_ARGS__
-#define REEL_ON_GPU(device, ...) if ((device).is_cuda()) return __VA_ARGS__
+#define REEL_ON_GPU(device, ...)                                                                                       \
+    if ((device).is_cuda()) return __VA_ARGS__
 #else
 #define REEL_IF_CUDA(...) nullptr
 #define REEL_ON_GPU(device, ...) static_cast<void>(device)

@@ -106,8 +106,9 @@ inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, con
 inline bool first_can_hold(std::span<const Tensor* const> inputs, const View& result) {
     const Array& array = *inputs[0]->array();
     const View& view = array.view;
-    return array.exclusive() && view.device == result.device && view.strides == result.strides && view.dtype == result.dtype &&
-           view.shape == result.shape && std::count(inputs.begin(), inputs.end(), inputs[0]) == 1;
+    return array.exclusive() && view.device == result.device && view.strides == result.strides &&
+           view.dtype == result.dtype && view.shape == result.shape &&
+           std::count(inputs.begin(), inputs.end(), inputs[0]) == 1;
 }
 
 #ifdef REEL_CUDA

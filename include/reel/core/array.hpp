@@ -26,7 +26,8 @@ struct Array : Counted {
     explicit Array(const F& make_view) : view(make_view()) {}
 
     void allocate_elements() {
-        view.data = view.device.is_cuda() ? allocate_on(view.device, view.bytes()) : static_cast<std::byte*>(allocate(view.bytes()));
+        view.data = view.device.is_cuda() ? allocate_on(view.device, view.bytes())
+                                          : static_cast<std::byte*>(allocate(view.bytes()));
         owned_bytes = view.bytes() ? view.bytes() : 1;
     }
     void share_memory_of(const Ref<Array>& other) { owner = other->owner ? other->owner : other; }

@@ -50,7 +50,8 @@ auto with_admitted_type(DType dtype, const F& f) {
 
 template <class Maths>
 cpu::ElementwiseLoop loop_for(DType dtype) {
-    return with_admitted_type<Maths>(dtype, []<class T>(T) { return loop_of<Maths, T>(std::make_index_sequence<Maths::arity - 1>()); });
+    return with_admitted_type<Maths>(
+        dtype, []<class T>(T) { return loop_of<Maths, T>(std::make_index_sequence<Maths::arity - 1>()); });
 }
 
 #ifdef REEL_CUDA
@@ -66,7 +67,8 @@ std::string printed_maths() {
 
 template <class Maths>
 void elementwise_on_gpu(const Call& call, const View& out, DType dtype, bool compares, bool writes_booleans) {
-    const cuda::Printed print = with_admitted_type<Maths>(dtype, []<class T>(T) -> cuda::Printed { return printed_maths<Maths, T>; });
+    const cuda::Printed print =
+        with_admitted_type<Maths>(dtype, []<class T>(T) -> cuda::Printed { return printed_maths<Maths, T>; });
     View bytes = out;
     if (writes_booleans && !compares) bytes.dtype = u8;
     const View* views[Maths::arity + 1] = {&bytes};

@@ -22,7 +22,9 @@ inline Tensor settled(const Tensor& x, DType dtype) { return x.layout().literal 
 }
 
 /// The gradient of an op that is flat wherever it is continuous.
-inline Tensor flat_gradient(const Backward& b, int input) { return zeros(b.input_shape(input), b.upstream.dtype(), b.upstream.device()); }
+inline Tensor flat_gradient(const Backward& b, int input) {
+    return zeros(b.input_shape(input), b.upstream.dtype(), b.upstream.device());
+}
 
 template <class Maths, class Input>
 struct Slope : Elementwise<Maths::arity + 1, Typing::floating> {

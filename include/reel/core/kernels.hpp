@@ -36,7 +36,8 @@ constexpr Folding folding_in(T type, const View* side = nullptr, int64_t cost = 
 
 /// Reduces the axes of `in` whose bits are set in `axes`. `out` is contiguous, and may lack those axes.
 inline void fold(const Folding& how, const View& out, const View& in, uint32_t axes) {
-    REEL_ON_GPU(out.device, cuda::reduce({how.dtype, how.printed_first, how.printed_later, how.side, how.positions}, out, in, axes));
+    REEL_ON_GPU(out.device, cuda::reduce({how.dtype, how.printed_first, how.printed_later, how.side, how.positions},
+                                         out, in, axes));
     cpu::reduce(how, out, in, axes);
 }
 

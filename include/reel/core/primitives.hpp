@@ -37,11 +37,11 @@ namespace detail {
 
 inline Tensor pass_upstream(const Backward& b, int) { return b.upstream; }
 
-inline constexpr Op copy_op = on_any_device({
-    .name = "to",
-    .rule = [](const Call& call) { return View(call[0].shape, static_cast<DType>(call.attributes.ints[0])); },
-    .cpu = [](const Call& call, const View& out) { copy_elements(out, call[0]); },
-    .gradient = pass_upstream});
+inline constexpr Op copy_op = on_any_device(
+    {.name = "to",
+     .rule = [](const Call& call) { return View(call[0].shape, static_cast<DType>(call.attributes.ints[0])); },
+     .cpu = [](const Call& call, const View& out) { copy_elements(out, call[0]); },
+     .gradient = pass_upstream});
 
 /// The result lies in memory as the input does, which spares a transposition.
 inline constexpr Op cast_op{.name = "to",
@@ -56,21 +56,23 @@ inline constexpr Op cast_op{.name = "to",
                             .gradient = pass_upstream};
 
 #ifdef REEL_CUDA
-inline Device device_numbered(int64_t number) { return number < 0 ? Device::cpu() : Device::cuda(static_cast<int>(number)); }
+inline Device device_numbered(int64_t number) {
+    return number < 0 ? Device::cpu() : Device::cuda(static_cast<int>(number));
+}
 inline int number_of(Device device) { return device.is_cuda() ? device.index : -1; }
 
 /// Its input is dense, and the result lies in memory as that does. The attributes number the two devices.
-inline constexpr Op transfer_op = on_any_device({
-    .name = "to",
-    .rule =
-        [](const Call& call) {
-            View out(call[0].shape, call[0].dtype, nullptr, device_numbered(call.attributes.ints[0]));
-            lay_out_like(call.inputs, out);
-            return out;
-        },
-    .cpu = [](const Call& call, const View& out) { cuda::transfer(out, call[0]); },
-    .gradient = [](const Backward& b, int) { return b.upstream.to(device_numbered(b.attributes.ints[1])); },
-    .placement = Placement::moves});
+inline constexpr Op transfer_op = on_any_device(
+    {.name = "to",
+     .rule =
+         [](const Call& call) {
+             View out(call[0].shape, call[0].dtype, nullptr, device_numbered(call.attributes.ints[0]));
+             lay_out_like(call.inputs, out);
+             return out;
+         },
+     .cpu = [](const Call& call, const View& out) { cuda::transfer(out, call[0]); },
+     .gradient = [](const Backward& b, int) { return b.upstream.to(device_numbered(b.attributes.ints[1])); },
+     .placement = Placement::moves});
 #endif
 
 struct Add : Elementwise<2, Typing::same> {
@@ -147,7 +149,7 @@ template <class Reducer>
 void total_kernel(const Call& call, const View& out) {
     const auto in = [](auto type) { return folding_in<Reducer, cpu::Itself>(type); };
     fold(out.dtype == i64 ? in(int64_t{}) : with_floating_type(out.dtype, in), out, call[0],
-                reduced_axes(call.attributes));
+         reduced_axes(call.attributes));
 }
 
 inline constexpr Op sum_op{
@@ -157,15 +159,15 @@ inline constexpr Op sum_op{
     .cuda = REEL_IF_CUDA(total_kernel<cpu::Sum>),
     .gradient = [](const Backward& b, int) { return expand(with_reduced_axes(b.upstream, b), b.input_shape(0)); }};
 
-inline constexpr Op floating_sum_op = on_any_device({
-    .name = "sum",
-    .rule = sum_op.rule,
-    .cpu =
-        [](const Call& call, const View& out) {
-            const auto in = [](auto type) { return folding_in<cpu::Sum, cpu::Itself>(type); };
-            fold(with_floating_type(out.dtype, in), out, call[0], reduced_axes(call.attributes));
-        },
-    .gradient = sum_op.gradient});
+inline constexpr Op floating_sum_op =
+    on_any_device({.name = "sum",
+                   .rule = sum_op.rule,
+                   .cpu =
+                       [](const Call& call, const View& out) {
+                           const auto in = [](auto type) { return folding_in<cpu::Sum, cpu::Itself>(type); };
+                           fold(with_floating_type(out.dtype, in), out, call[0], reduced_axes(call.attributes));
+                       },
+                   .gradient = sum_op.gradient});
 
 REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {
     return apply(copy_op, {&x}, {.ints = static_cast<int>(dtype)});
@@ -208,7 +210,8 @@ REEL_DEFINE Tensor Tensor::to(Device device) const {
 #ifdef REEL_CUDA
     if (device != this->device()) {
         const Tensor dense = layout().dense() ? *this : contiguous(*this);
-        return detail::apply(detail::transfer_op, {&dense}, {.ints = {detail::number_of(device), detail::number_of(this->device())}});
+        return detail::apply(detail::transfer_op, {&dense},
+                             {.ints = {detail::number_of(device), detail::number_of(this->device())}});
     }
 #endif
     return *this;

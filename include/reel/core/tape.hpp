@@ -193,7 +193,7 @@ REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions option
     // Only now, so that a pass that throws changes no variable.
     for (auto& [sequence, stop] : pass.stops) {
         auto& leaf = static_cast<detail::Leaf&>(*stop.node);
-        if (leaf.frozen) continue; // since the forward pass
+        if (leaf.frozen) continue;                                 // since the forward pass
         stop.gradient = stop.gradient.to(leaf.value->view.device); // it may have moved, too
         const std::lock_guard lock(detail::mutex_of(leaf));
         if (leaf.gradient) detail::accumulate(stop.gradient, Tensor(leaf.gradient));

@@ -37,8 +37,10 @@ struct MatrixLayout {
 /// Empty if cuBLAS cannot read a matrix with those steps.
 inline std::optional<MatrixLayout> matrix_layout(int64_t rows, int64_t cols, int64_t row_step, int64_t col_step,
                                                  int64_t batch_step) {
-    if ((cols == 1 || col_step == 1) && (rows == 1 || row_step >= cols)) return {{true, rows == 1 ? cols : row_step, batch_step}};
-    if ((rows == 1 || row_step == 1) && (cols == 1 || col_step >= rows)) return {{false, cols == 1 ? rows : col_step, batch_step}};
+    if ((cols == 1 || col_step == 1) && (rows == 1 || row_step >= cols))
+        return {{true, rows == 1 ? cols : row_step, batch_step}};
+    if ((rows == 1 || row_step == 1) && (cols == 1 || col_step >= rows))
+        return {{false, cols == 1 ? rows : col_step, batch_step}};
     return {};
 }
 
@@ -72,9 +74,12 @@ public:
         const Scratch workspace(device_, static_cast<int64_t>(plan.choice.workspaceSize));
         static constexpr float singles[] = {1, 0};
         static constexpr double doubles[] = {1, 0};
-        const auto factor = [&](int i) { return product.output == CUDA_R_64F ? static_cast<const void*>(doubles + i) : singles + i; };
-        REEL_CUBLAS(cublasLtMatmul, handle_, plan.operation.get(), factor(0), b, plan.b.get(), a, plan.a.get(), factor(1), c,
-                    plan.c.get(), c, plan.c.get(), &plan.choice.algo, workspace.data(), plan.choice.workspaceSize, gpu.stream);
+        const auto factor = [&](int i) {
+            return product.output == CUDA_R_64F ? static_cast<const void*>(doubles + i) : singles + i;
+        };
+        REEL_CUBLAS(cublasLtMatmul, handle_, plan.operation.get(), factor(0), b, plan.b.get(), a, plan.a.get(),
+                    factor(1), c, plan.c.get(), c, plan.c.get(), &plan.choice.algo, workspace.data(),
+                    plan.choice.workspaceSize, gpu.stream);
         return true;
     }
 
@@ -85,7 +90,9 @@ private:
     struct Destroy {
         void operator()(cublasLtMatmulDesc_t p) const { REEL_FUNCTION_OF(cublas, cublasLtMatmulDescDestroy)(p); }
         void operator()(cublasLtMatrixLayout_t p) const { REEL_FUNCTION_OF(cublas, cublasLtMatrixLayoutDestroy)(p); }
-        void operator()(cublasLtMatmulPreference_t p) const { REEL_FUNCTION_OF(cublas, cublasLtMatmulPreferenceDestroy)(p); }
+        void operator()(cublasLtMatmulPreference_t p) const {
+            REEL_FUNCTION_OF(cublas, cublasLtMatmulPreferenceDestroy)(p);
+        }
     };
     template <class Handle>
     using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
@@ -103,14 +110,17 @@ private:
     }
 
     /// Of the matrix itself if that is column-major, and else of its transpose.
-    static Owned<cublasLtMatrixLayout_t> describe(const MatrixLayout& layout, int64_t batch, int64_t rows, int64_t cols, cudaDataType type) {
+    static Owned<cublasLtMatrixLayout_t> describe(const MatrixLayout& layout, int64_t batch, int64_t rows, int64_t cols,
+                                                  cudaDataType type) {
         cublasLtMatrixLayout_t made = nullptr;
-        REEL_CUBLAS(cublasLtMatrixLayoutCreate, &made, type, layout.row_major ? cols : rows, layout.row_major ? rows : cols, layout.leading);
+        REEL_CUBLAS(cublasLtMatrixLayoutCreate, &made, type, layout.row_major ? cols : rows,
+                    layout.row_major ? rows : cols, layout.leading);
         Owned<cublasLtMatrixLayout_t> owned(made);
         if (batch == 1) return owned;
         const auto count = static_cast<std::int32_t>(batch);
         REEL_CUBLAS(cublasLtMatrixLayoutSetAttribute, made, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof count);
-        REEL_CUBLAS(cublasLtMatrixLayoutSetAttribute, made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &layout.batch_step, sizeof(int64_t));
+        REEL_CUBLAS(cublasLtMatrixLayoutSetAttribute, made, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                    &layout.batch_step, sizeof(int64_t));
         return owned;
     }
 
@@ -134,12 +144,15 @@ private:
         cublasLtMatmulPreference_t preference = nullptr;
         REEL_CUBLAS(cublasLtMatmulPreferenceCreate, &preference);
         const Owned<cublasLtMatmulPreference_t> owned(preference);
-        REEL_CUBLAS(cublasLtMatmulPreferenceSetAttribute, preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &most_workspace, sizeof most_workspace);
-        for (const auto matrix : {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
-                                  CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
+        REEL_CUBLAS(cublasLtMatmulPreferenceSetAttribute, preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                    &most_workspace, sizeof most_workspace);
+        for (const auto matrix :
+             {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+              CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
             REEL_CUBLAS(cublasLtMatmulPreferenceSetAttribute, preference, matrix, &p.alignment, sizeof p.alignment);
         const cublasStatus_t status = REEL_FUNCTION_OF(cublas, cublasLtMatmulAlgoGetHeuristic)(
-            handle_, operation, plan.b.get(), plan.a.get(), plan.c.get(), plan.c.get(), preference, 1, &plan.choice, &plan.found);
+            handle_, operation, plan.b.get(), plan.a.get(), plan.c.get(), plan.c.get(), preference, 1, &plan.choice,
+            &plan.found);
         if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "cublasLtMatmulAlgoGetHeuristic");
         return plans_.emplace(p, std::move(plan)).first->second;
     }

@@ -19,7 +19,8 @@ inline const Library& nvrtc() {
 }
 
 inline void check(nvrtcResult status, const char* function) {
-    if (status != NVRTC_SUCCESS) fail("cuda", function, " failed: ", REEL_FUNCTION_OF(nvrtc, nvrtcGetErrorString)(status));
+    if (status != NVRTC_SUCCESS)
+        fail("cuda", function, " failed: ", REEL_FUNCTION_OF(nvrtc, nvrtcGetErrorString)(status));
 }
 
 #define REEL_NVRTC(name, ...) check(REEL_FUNCTION_OF(nvrtc, name)(__VA_ARGS__), #name)
@@ -27,7 +28,8 @@ inline void check(nvrtcResult status, const char* function) {
 inline std::string run_nvrtc(const char* name, const std::string& source, std::span<const char* const> options) {
     nvrtcProgram program = nullptr;
     REEL_NVRTC(nvrtcCreateProgram, &program, source.c_str(), name, 0, nullptr, nullptr);
-    const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, REEL_FUNCTION_OF(nvrtc, nvrtcDestroyProgram));
+    const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+        &program, REEL_FUNCTION_OF(nvrtc, nvrtcDestroyProgram));
     const nvrtcResult status =
         REEL_FUNCTION_OF(nvrtc, nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data());
     size_t size = 0;

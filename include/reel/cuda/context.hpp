@@ -118,7 +118,8 @@ private:
         for (const double number : fault.numbers) {
             const size_t at = text.find("{}");
             if (at == std::string::npos) break;
-            const bool whole = number > -0x1p63 && number < 0x1p63 && number == static_cast<double>(static_cast<int64_t>(number));
+            const bool whole =
+                number > -0x1p63 && number < 0x1p63 && number == static_cast<double>(static_cast<int64_t>(number));
             text.replace(at, 2, whole ? detail::joined(static_cast<int64_t>(number)) : detail::joined(number));
         }
         return text;

@@ -64,8 +64,9 @@ REEL_DEFINE int cuda::device_count() {
 #else
 REEL_DEFINE void detail::require_available(Device device) {
     if (device.is_cuda())
-        fail("to", device, " is not available: reel was built without CUDA; define REEL_CUDA in every source file, or "
-                           "build the library with -Dcuda=enabled");
+        fail("to", device,
+             " is not available: reel was built without CUDA; define REEL_CUDA in every source file, or "
+             "build the library with -Dcuda=enabled");
 }
 
 REEL_DEFINE int cuda::device_count() { return 0; }

@@ -20,7 +20,8 @@ REEL_SHARED_SOURCE(elementwise_types,
 // clang-format on
 
 /// If `packed`, a thread takes four neighbours, and each operand is aligned for that or repeats along them.
-inline constexpr Kernel elementwise_kernel{"elementwise", {walk_types, walk_source, functions_source, elementwise_types}, R"cuda(
+inline constexpr Kernel elementwise_kernel{
+    "elementwise", {walk_types, walk_source, functions_source, elementwise_types}, R"cuda(
 using Arguments = ElementwiseArguments<inputs + 1>;
 
 INLINE Pack<T, 4> load_pack(const Elements& from, int64_t at, bool repeats) {
@@ -111,7 +112,8 @@ inline void add_to(const View& total, const View& x) {
 /// A view's elements in row-major order and in `type`: the view itself if it is so already, else a copy.
 struct Contiguous : View {
     Contiguous(const View& view, DType type)
-        : View(view.shape, type, view.data, view.device), memory_(device, view.contiguous && view.dtype == type ? 0 : bytes()) {
+        : View(view.shape, type, view.data, view.device),
+          memory_(device, view.contiguous && view.dtype == type ? 0 : bytes()) {
         if (!memory_.data()) return;
         data = memory_.data();
         copy(*this, view);

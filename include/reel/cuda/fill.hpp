@@ -33,7 +33,8 @@ template <class T, class Formula, class... Numbers>
 void fill_by_position(const View& out, Formula /*formula*/, Numbers... numbers) {
     if (out.numel == 0) return;
     const Printed print = [] { return printed_function<T, 1 + sizeof...(Numbers)>("formula", Formula()); };
-    fill_kernel.launch(out.device, grid_over(out.numel), FillArguments<T>{elements_of(out), out.numel, {static_cast<T>(numbers)...}},
+    fill_kernel.launch(out.device, grid_over(out.numel),
+                       FillArguments<T>{elements_of(out), out.numel, {static_cast<T>(numbers)...}},
                        {{"T", dtype_of<T>}, print});
 }
 

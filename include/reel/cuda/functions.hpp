@@ -61,8 +61,8 @@ REEL_BINARY(at_least, maximum) REEL_BINARY(at_most, minimum) REEL_BINARY(times_s
 #undef REEL_UNARY
 #undef REEL_BINARY
 
-template <class T>
-Symbol<T> gaussian(Symbol<T> x, double rate) {
+                                                template <class T>
+                                                Symbol<T> gaussian(Symbol<T> x, double rate) {
     return exp(-rate * x * x);
 }
 
@@ -77,8 +77,9 @@ Symbol<T> small_pow(Symbol<T> x, std::type_identity_t<Symbol<T>> y) {
 /// Reports the first of `values` that breaks the rule, which is a text of reel's own.
 template <class T>
 void require_all(typename Symbol<T>::Mask holds, Symbol<T> values, const char* /*op*/, const char* rule) {
-    Printer::statement(detail::joined("if (!{}) { const double found = {}; refuse(faults, \"", rule, ", but one is {}\", found); }"),
-                       {holds.variable, values.variable});
+    Printer::statement(
+        detail::joined("if (!{}) { const double found = {}; refuse(faults, \"", rule, ", but one is {}\", found); }"),
+        {holds.variable, values.variable});
 }
 
 // NOLINTBEGIN(misc-unused-using-decls): found by their arguments

@@ -85,8 +85,8 @@ private:
             fail(name, "the tensors are too large: a grid of ", x, " x ", y, " x ", z, " blocks is more than CUDA has");
         const Context& gpu = context(device);
         void* parameters[] = {const_cast<void*>(arguments)};
-        REEL_DRIVER(cuLaunchKernel, function_for(device, constants, bytes), x, y, z, grid.threads[0], grid.threads[1], 1,
-                    grid.shared_bytes, gpu.stream, parameters, nullptr);
+        REEL_DRIVER(cuLaunchKernel, function_for(device, constants, bytes), x, y, z, grid.threads[0], grid.threads[1],
+                    1, grid.shared_bytes, gpu.stream, parameters, nullptr);
     }
 
     CUfunction function_for(Device device, std::span<const Constant> constants, size_t bytes) const {
@@ -102,7 +102,8 @@ private:
         CUfunction function = load(context(device), whole_source(constants, bytes));
         auto* const fresh = new Variant{this, device, {}, function, list};
         for (const Constant& constant : constants) fresh->values.push_back(constant.value);
-        while (!list.compare_exchange_weak(fresh->next, fresh)) {}
+        while (!list.compare_exchange_weak(fresh->next, fresh)) {
+        }
         return function;
     }
 
@@ -126,7 +127,8 @@ private:
         // Without this, a block gets 48 KB at most.
         int fixed = 0;
         REEL_DRIVER(cuFuncGetAttribute, &fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
-        REEL_DRIVER(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.shared_bytes - fixed);
+        REEL_DRIVER(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    gpu.shared_bytes - fixed);
         return function;
     }
 };

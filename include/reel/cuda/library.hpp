@@ -16,7 +16,8 @@ public:
     /// `what` tells a user what to install.
     Library(std::string file, const char* what) : file_(std::move(file)), handle_(dlopen(file_.c_str(), RTLD_NOW)) {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own message
-        if (!handle_) fail("cuda", "cannot load ", what, " (", dlerror(), "); install it, or add its folder to LD_LIBRARY_PATH");
+        if (!handle_)
+            fail("cuda", "cannot load ", what, " (", dlerror(), "); install it, or add its folder to LD_LIBRARY_PATH");
     }
 
     void* find(const char* function) const {
@@ -34,7 +35,8 @@ private:
 
 #define REEL_QUOTED(...) #__VA_ARGS__
 
-/// A function of `library()`, with the type that its header declares. Headers rename many by macros, which this follows.
+/// A function of `library()`, with the type that its header declares. Headers rename many by macros, which this
+/// follows.
 #define REEL_FUNCTION_OF(library, name)                                                                                \
     ([] {                                                                                                              \
         static const auto address = reinterpret_cast<decltype(&(::name))>(library().find(REEL_QUOTED(name)));          \

@@ -47,8 +47,14 @@ inline void plain_matmul(const View& out, const View& a, const View& b, const Vi
     rows[a.rank() - 1] = cols[b.rank() - 2] = 1;
     const View first_column = a.restrided(rows, a.strides), first_row = b.restrided(cols, b.strides);
     const View* const views[] = {&first_column, &first_row, bias};
-    const DotsArguments arguments{out.data, a.data, b.data, bias ? bias->data : nullptr,
-                                  walk_over<3>(out.shape, axes_before(out.rank()), views), size_at(a, 0), step_at(a, 0), step_at(b, 1)};
+    const DotsArguments arguments{out.data,
+                                  a.data,
+                                  b.data,
+                                  bias ? bias->data : nullptr,
+                                  walk_over<3>(out.shape, axes_before(out.rank()), views),
+                                  size_at(a, 0),
+                                  step_at(a, 0),
+                                  step_at(b, 1)};
     plain_matmul_kernel.launch(out.device, grid_over(out.numel, 128), arguments, {{"T", out.dtype}});
 }
 
@@ -97,7 +103,8 @@ inline bool blas_matmul(const View& out, const View& a, const View& b, const Vie
     const std::optional<Contiguous> row = bias ? std::make_optional<Contiguous>(*bias) : std::nullopt;
     const std::byte* const added = row ? row->data : nullptr;
     const cudaDataType type = out.dtype == f32 ? CUDA_R_32F : CUDA_R_64F;
-    const CUdeviceptr addresses = address_of(out.data) | address_of(left.data) | address_of(right.data) | address_of(added);
+    const CUdeviceptr addresses =
+        address_of(out.data) | address_of(left.data) | address_of(right.data) | address_of(added);
     const Product product{.batch = out.shape.product(0, out.rank() - 2),
                           .rows = size_at(out, 1),
                           .cols = size_at(out, 0),
@@ -106,15 +113,19 @@ inline bool blas_matmul(const View& out, const View& a, const View& b, const Vie
                           .b = right.layout,
                           .inputs = inputs == bf16 ? CUDA_R_16BF : type,
                           .output = type,
-                          .compute = out.dtype == f64 ? CUBLAS_COMPUTE_64F : rounding == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
+                          .compute = out.dtype == f64              ? CUBLAS_COMPUTE_64F
+                                     : rounding == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                   : CUBLAS_COMPUTE_32F,
                           .biased = bias != nullptr,
                           .alignment = 1U << std::countr_zero(addresses | 256)};
-    return std::max({product.batch, product.rows, product.cols, product.depth, product.a.leading, product.b.leading}) <= INT32_MAX &&
+    return std::max({product.batch, product.rows, product.cols, product.depth, product.a.leading, product.b.leading}) <=
+               INT32_MAX &&
            one_for<Blas>(out.device).multiply(product, out.data, left.data, right.data, added);
 }
 
 /// out = a b + bias, for matrices or broadcast batches of them. `out` is contiguous, and `bias` is a row or null.
-[[gnu::noinline]] inline void multiply_matrices(const View& out, const View& a, const View& b, const View* bias = nullptr) {
+[[gnu::noinline]] inline void multiply_matrices(const View& out, const View& a, const View& b,
+                                                const View* bias = nullptr) {
     if (out.numel == 0) return;
     const int64_t depth = size_at(a, 0), results = size_at(out, 0) * size_at(out, 1);
     const bool small = depth == 0 || (depth <= 64 && (out.numel <= 8192 || results <= 64));
@@ -132,7 +143,9 @@ inline View turned(const View& matrix, bool turn = true) {
 
 /// As `cpu::matmul`: a vector is a row on the left, and a column on the right.
 inline void matmul(const View& out, const View& a, const View& b) {
-    const auto with_axis = [](const View& x, int axis) { return x.restrided(x.shape.inserted(axis, 1), x.strides.inserted(axis, 0)); };
+    const auto with_axis = [](const View& x, int axis) {
+        return x.restrided(x.shape.inserted(axis, 1), x.strides.inserted(axis, 0));
+    };
     if (b.rank() == 1) return matmul(with_axis(out, out.rank()), a, with_axis(b, 1));
     if (a.rank() == 1) return matmul(with_axis(out, out.rank() - 1), with_axis(a, 0), b);
     multiply_matrices(out, a, b);

@@ -141,7 +141,8 @@ private:
 
 /// The same with a layout.
 struct ScratchView : View {
-    ScratchView(const Shape& sizes, DType type, Device place) : View(sizes, type, nullptr, place), memory_(place, bytes()) {
+    ScratchView(const Shape& sizes, DType type, Device place)
+        : View(sizes, type, nullptr, place), memory_(place, bytes()) {
         data = memory_.data();
     }
 

@@ -94,19 +94,24 @@ std::string printed_reduction() {
 inline Grid plan_reduction(ReduceArguments& a, int64_t multiprocessors) {
     constexpr int64_t threads = 256, at_once = 8, longest_run = 4096;
     const int64_t length = a.along.numel, lines = a.across.numel;
-    const auto at_most = [](int64_t wanted, int64_t most) { return std::min<int64_t>(std::bit_ceil<uint64_t>(wanted), most); };
+    const auto at_most = [](int64_t wanted, int64_t most) {
+        return std::min<int64_t>(std::bit_ceil<uint64_t>(wanted), most);
+    };
     const int64_t along_step = a.along.axes[0].steps[0], across_step = a.across.axes[0].steps[0];
     a.neighbours_share = lines == 1 || (along_step != 0 && (across_step == 0 || along_step < across_step));
     const int64_t full = 8 * multiprocessors;
-    const int64_t wanted = a.neighbours_share ? std::max(ceil_div(length, 4 * at_once), std::min<int64_t>(ceil_div(length, 4), 32))
-                                              : ceil_div(length, at_once);
+    const int64_t wanted = a.neighbours_share
+                               ? std::max(ceil_div(length, 4 * at_once), std::min<int64_t>(ceil_div(length, 4), 32))
+                               : ceil_div(length, at_once);
     // Lines that lie side by side keep a warp to themselves if they fill the GPU, and else a sector of memory.
     const int64_t side_by_side = a.neighbours_share ? 1 : at_most(lines, lines * length > 1 << 20 ? 32 : 8);
     a.sharers = static_cast<int>(at_most(wanted, threads / side_by_side));
     const int64_t blocks = ceil_div(lines, threads / a.sharers), run = ceil_div(length, a.sharers);
     // A second pass costs a launch, which short runs do not repay.
-    const int64_t pieces = run <= 8 * at_once ? 1 : std::max(std::min(full / blocks, run / (2 * at_once)), ceil_div(run, longest_run));
-    a.chunk = std::max<int64_t>(round_up(ceil_div(length, std::clamp<int64_t>(pieces, 1, UINT16_MAX)), a.sharers * at_once), 1);
+    const int64_t pieces =
+        run <= 8 * at_once ? 1 : std::max(std::min(full / blocks, run / (2 * at_once)), ceil_div(run, longest_run));
+    a.chunk = std::max<int64_t>(
+        round_up(ceil_div(length, std::clamp<int64_t>(pieces, 1, UINT16_MAX)), a.sharers * at_once), 1);
     Grid grid(blocks, threads);
     grid.blocks[1] = std::max<int64_t>(ceil_div(length, a.chunk), 1);
     return grid;
@@ -134,7 +139,8 @@ inline Grid plan_reduction(ReduceArguments& a, int64_t multiprocessors) {
     a.divisor = pieces > 1 ? 1 : how.divisor;
     const bool plain = a.along.rank == 1 && std::max(in.dtype, u8) == how.dtype;
     reduce_kernel.launch(out.device, grid, a, {{"T", how.dtype}, {"plain", plain}, how.first});
-    if (pieces > 1) reduce({.dtype = how.dtype, .first = how.later, .later = how.later, .divisor = how.divisor}, out, partial, 1);
+    if (pieces > 1)
+        reduce({.dtype = how.dtype, .first = how.later, .later = how.later, .divisor = how.divisor}, out, partial, 1);
 }
 
 } // namespace reel::cuda

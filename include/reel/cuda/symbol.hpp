@@ -86,7 +86,9 @@ struct Symbol {
     Symbol() = default;
     template <detail::Number S>
     Symbol(S value)
-        : variable(Printer::constant(dtype_of<T>, static_cast<std::conditional_t<std::is_integral_v<T>, int64_t, double>>(static_cast<T>(value)))) {}
+        : variable(Printer::constant(
+              dtype_of<T>,
+              static_cast<std::conditional_t<std::is_integral_v<T>, int64_t, double>>(static_cast<T>(value)))) {}
     /// 1 where the mask is set, else 0.
     explicit Symbol(Mask mask) : Symbol(of("{}", mask)) {}
 
@@ -119,14 +121,17 @@ struct Symbol {
     friend Mask operator>=(Symbol a, Symbol b) { return b <= a; }
 
     friend Symbol where(Mask mask, Symbol a, Symbol b) { return of("{} ? {} : {}", mask, a, b); }
-    friend Symbol fma(Symbol a, Symbol b, Symbol c) { return of(std::is_integral_v<T> ? "{} * {} + {}" : "fma({}, {}, {})", a, b, c); }
+    friend Symbol fma(Symbol a, Symbol b, Symbol c) {
+        return of(std::is_integral_v<T> ? "{} * {} + {}" : "fma({}, {}, {})", a, b, c);
+    }
     friend Mask isnan(Symbol x) { return x != x; } // NOLINT(misc-redundant-expression)
     friend Symbol maximum(Symbol a, Symbol b) { return of("maximum({}, {})", a, b); }
     friend Symbol minimum(Symbol a, Symbol b) { return of("minimum({}, {})", a, b); }
     friend Symbol clamp(Symbol x, Symbol min, Symbol max) { return minimum(max, maximum(min, x)); }
 };
 
-/// The source of `name(const Faults&, const T* x)`, which computes `f(x[0], ..., x[count - 1])`: a T, or a bool for a mask.
+/// The source of `name(const Faults&, const T* x)`, which computes `f(x[0], ..., x[count - 1])`: a T, or a bool for a
+/// mask.
 template <class T, int count, class F>
 std::string printed_function(const char* name, const F& f) {
     const Printer printer(detail::joined("auto ", name, "(const Faults& faults, const T* x)"));

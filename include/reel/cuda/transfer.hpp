@@ -12,7 +12,8 @@ namespace reel::cuda {
 class Staging {
 public:
     explicit Staging(CUstream stream) : stream_(stream) {
-        REEL_DRIVER(cuMemHostAlloc, reinterpret_cast<void**>(&ring_), segments * segment_bytes, CU_MEMHOSTALLOC_PORTABLE);
+        REEL_DRIVER(cuMemHostAlloc, reinterpret_cast<void**>(&ring_), segments * segment_bytes,
+                    CU_MEMHOSTALLOC_PORTABLE);
         for (CUevent& event : drained_) REEL_DRIVER(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
     }
 

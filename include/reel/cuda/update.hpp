@@ -92,7 +92,9 @@ void run_updates(Device device, std::span<const cpu::Update<Rule>> updates) {
         std::fill(a.first_blocks + count, std::end(a.first_blocks), static_cast<int>(blocks));
         if (blocks == 0) continue;
         update_kernel.launch(device, {blocks, update_threads}, a,
-                             {{"T", first.dtype}, {"arrays", Rule::states + 2}, {"numbers", numbers_in<Rule>},
+                             {{"T", first.dtype},
+                              {"arrays", Rule::states + 2},
+                              {"numbers", numbers_in<Rule>},
                               first.dtype == f32 ? printed_rule<Rule, float> : printed_rule<Rule, double>});
     }
 }

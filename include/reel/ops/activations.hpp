@@ -141,17 +141,18 @@ REEL_ON_DEMAND View half_of(const View& x, const Attributes& attributes, int hal
 }
 
 /// Of the input and the upstream gradient. It writes each half of the result in its place.
-REEL_ON_DEMAND inline constinit const Op glu_gradient_op = on_any_device({
-    .name = "glu",
-    .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const View values = half_of(call[0], call.attributes, 0), gate = half_of(call[0], call.attributes, 1);
-            const View* const inputs[] = {&call[1], &values, &gate};
-            const Call on_halves{call.name, inputs, no_attributes};
-            elementwise_kernel<Slope<Glu, First>>(on_halves, half_of(out, call.attributes, 0));
-            elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
-        }});
+REEL_ON_DEMAND inline constinit const Op glu_gradient_op =
+    on_any_device({.name = "glu",
+                   .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
+                   .cpu =
+                       [](const Call& call, const View& out) {
+                           const View values = half_of(call[0], call.attributes, 0),
+                                      gate = half_of(call[0], call.attributes, 1);
+                           const View* const inputs[] = {&call[1], &values, &gate};
+                           const Call on_halves{call.name, inputs, no_attributes};
+                           elementwise_kernel<Slope<Glu, First>>(on_halves, half_of(out, call.attributes, 0));
+                           elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
+                       }});
 
 REEL_ON_DEMAND Tensor glu_gradient(const Backward& b, int) {
     const Tensor x = b.input(0);
@@ -162,21 +163,22 @@ REEL_ON_DEMAND Tensor glu_gradient(const Backward& b, int) {
                axis);
 }
 
-REEL_ON_DEMAND inline constinit const Op glu_op = on_any_device({
-    .name = "glu",
-    .rule =
-        [](const Call& call) {
-            const View half = half_of(call[0], call.attributes, 0), *const inputs[] = {&half};
-            return elementwise_layout({call.name, inputs, no_attributes}, Glu::typing);
-        },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const View values = half_of(call[0], call.attributes, 0), gate = half_of(call[0], call.attributes, 1);
-            const View* const inputs[] = {&values, &gate};
-            elementwise_kernel<Glu>({call.name, inputs, no_attributes}, out);
-        },
-    .gradient = glu_gradient,
-    .reads = {reads_first}});
+REEL_ON_DEMAND inline constinit const Op glu_op =
+    on_any_device({.name = "glu",
+                   .rule =
+                       [](const Call& call) {
+                           const View half = half_of(call[0], call.attributes, 0), *const inputs[] = {&half};
+                           return elementwise_layout({call.name, inputs, no_attributes}, Glu::typing);
+                       },
+                   .cpu =
+                       [](const Call& call, const View& out) {
+                           const View values = half_of(call[0], call.attributes, 0),
+                                      gate = half_of(call[0], call.attributes, 1);
+                           const View* const inputs[] = {&values, &gate};
+                           elementwise_kernel<Glu>({call.name, inputs, no_attributes}, out);
+                       },
+                   .gradient = glu_gradient,
+                   .reads = {reads_first}});
 
 } // namespace detail
 

@@ -56,10 +56,14 @@ struct LessOrEqual : Elementwise<2, Typing::comparison> {
 /// The comparison with its sides exchanged, on the same loops.
 template <class Maths>
 constexpr Op mirrored(const char* name) {
-    return on_any_device({.name = name, .rule = op_of<Maths>().rule, .cpu = [](const Call& call, const View& out) {
-                const View* const inputs[] = {&call[1], &call[0]};
-                elementwise_kernel<Maths>({call.name, inputs, call.attributes}, out);
-            }, .placement = Placement::numbers_stay});
+    return on_any_device({.name = name,
+                          .rule = op_of<Maths>().rule,
+                          .cpu =
+                              [](const Call& call, const View& out) {
+                                  const View* const inputs[] = {&call[1], &call[0]};
+                                  elementwise_kernel<Maths>({call.name, inputs, call.attributes}, out);
+                              },
+                          .placement = Placement::numbers_stay});
 }
 
 REEL_ON_DEMAND inline constinit const Op greater_op = mirrored<Less>("gt");

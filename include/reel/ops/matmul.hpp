@@ -52,18 +52,19 @@ inline Tensor matmul_gradient(const Backward& b, int input) {
     return input == 0 ? matmul(b.upstream, transpose(other, -1, -2)) : matmul(transpose(other, -1, -2), b.upstream);
 }
 
-inline constexpr Op matmul_op{.name = "matmul",
-                              .rule = matmul_layout,
-                              .cpu =
-                                  [](const Call& call, const View& out) {
-                                      if (call[0].numel == 0)
-                                          cpu::fill_zeros(out);
-                                      else
-                                          cpu::matmul(out, call[0], call[1]);
-                                  },
-.cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::matmul(out, call[0], call[1]); }),
-.gradient = matmul_gradient,
-                              .reads = {reads_second, reads_first}};
+inline constexpr Op matmul_op{
+    .name = "matmul",
+    .rule = matmul_layout,
+    .cpu =
+        [](const Call& call, const View& out) {
+            if (call[0].numel == 0)
+                cpu::fill_zeros(out);
+            else
+                cpu::matmul(out, call[0], call[1]);
+        },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::matmul(out, call[0], call[1]); }),
+    .gradient = matmul_gradient,
+    .reads = {reads_second, reads_first}};
 
 inline Tensor linear_gradient(const Backward& b, int input);
 
@@ -84,7 +85,8 @@ inline constexpr Op linear_op{
                         biased ? cpu::Contiguous(call[2]).as<std::byte>() : nullptr);
         },
     .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
-        cuda::multiply_matrices(out, cuda::turned(call[0], call.attributes.ints[0]), cuda::turned(call[1], call.attributes.ints[1]),
+        cuda::multiply_matrices(out, cuda::turned(call[0], call.attributes.ints[0]),
+                                cuda::turned(call[1], call.attributes.ints[1]),
                                 call.inputs.size() > 2 ? &call[2] : nullptr);
     }),
     .gradient = linear_gradient,

@@ -99,10 +99,10 @@ REEL_ON_DEMAND Tensor norm_gradient(const Backward& b, int) {
 
 REEL_ON_DEMAND constexpr Op norm_op_called(const char* name) {
     return on_any_device({.name = name,
-            .rule = norm_layout,
-            .cpu = norm_kernel,
-            .gradient = norm_gradient,
-            .reads = {reads_first | reads_output}});
+                          .rule = norm_layout,
+                          .cpu = norm_kernel,
+                          .gradient = norm_gradient,
+                          .reads = {reads_first | reads_output}});
 }
 
 REEL_ON_DEMAND inline constinit const Op norm_op = norm_op_called("norm");

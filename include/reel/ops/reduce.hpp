@@ -60,11 +60,11 @@ struct Tied {
     REEL_INLINE static auto value(auto x, auto chosen, auto) { return (x == chosen) | isnan(x); }
 };
 
-REEL_ON_DEMAND inline constinit const Op count_ties_op = on_any_device({
-    .name = "max",
-    .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
-    .cpu = [](const Call& call,
-              const View& out) { reduce_input(call, floating_reduction<cpu::Sum, Tied>(out.dtype, &call[1]), out); }});
+REEL_ON_DEMAND inline constinit const Op count_ties_op = on_any_device(
+    {.name = "max",
+     .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
+     .cpu = [](const Call& call,
+               const View& out) { reduce_input(call, floating_reduction<cpu::Sum, Tied>(out.dtype, &call[1]), out); }});
 
 struct ShareOfTies : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "max";
@@ -94,14 +94,14 @@ void extremum_kernel(const Call& call, const View& out) {
 template <class Reducer>
 constexpr Op extremum_op(const char* name) {
     return on_any_device({.name = name,
-            .rule = [](const Call& call) { return nonempty_layout(call, call[0].dtype); },
-            .cpu = extremum_kernel<Reducer>,
-            .gradient =
-                [](const Backward& b, int) {
-                    return share_among_ties(with_reduced_axes(b.upstream, b), b.input(0),
-                                            with_reduced_axes(b.output(), b), reduced_axes(b.attributes));
-                },
-            .reads = {reads_first | reads_output}});
+                          .rule = [](const Call& call) { return nonempty_layout(call, call[0].dtype); },
+                          .cpu = extremum_kernel<Reducer>,
+                          .gradient =
+                              [](const Backward& b, int) {
+                                  return share_among_ties(with_reduced_axes(b.upstream, b), b.input(0),
+                                                          with_reduced_axes(b.output(), b), reduced_axes(b.attributes));
+                              },
+                          .reads = {reads_first | reads_output}});
 }
 
 REEL_ON_DEMAND inline constinit const Op max_op = extremum_op<cpu::Max>("max");
@@ -128,10 +128,10 @@ void position_kernel(const Call& call, const View& out) {
 
 inline View position_layout(const Call& call) { return nonempty_layout(call, i64); }
 
-REEL_ON_DEMAND inline constinit const Op argmax_op = on_any_device({
-    .name = "argmax", .rule = position_layout, .cpu = position_kernel<cpu::Max>});
-REEL_ON_DEMAND inline constinit const Op argmin_op = on_any_device({
-    .name = "argmin", .rule = position_layout, .cpu = position_kernel<cpu::Min>});
+REEL_ON_DEMAND inline constinit const Op argmax_op =
+    on_any_device({.name = "argmax", .rule = position_layout, .cpu = position_kernel<cpu::Max>});
+REEL_ON_DEMAND inline constinit const Op argmin_op =
+    on_any_device({.name = "argmin", .rule = position_layout, .cpu = position_kernel<cpu::Min>});
 
 struct Nonzero {
     REEL_INLINE static auto value(auto x, auto, auto) { return x != 0; }
@@ -146,11 +146,11 @@ struct Truth : Reducer {
 
 template <class Reducer>
 constexpr Op truth_op(const char* name) {
-    return on_any_device({
-        .name = name,
-        .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype == u8 ? u8 : boolean); },
-        .cpu = [](const Call& call,
-                  const View& out) { reduce_input(call, bytewise_reduction<Reducer, Nonzero>(call[0].dtype), out); }});
+    return on_any_device(
+        {.name = name,
+         .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype == u8 ? u8 : boolean); },
+         .cpu = [](const Call& call,
+                   const View& out) { reduce_input(call, bytewise_reduction<Reducer, Nonzero>(call[0].dtype), out); }});
 }
 
 REEL_ON_DEMAND inline constinit const Op any_op = truth_op<Truth<cpu::Max, 0>>("any");
@@ -160,10 +160,10 @@ REEL_ON_DEMAND void count_nonzero_kernel(const Call& call, const View& out) {
     reduce_input(call, reduction<cpu::Sum, Nonzero>(counting_dtype(call)), out);
 }
 
-REEL_ON_DEMAND inline constinit const Op count_nonzero_op = on_any_device({
-    .name = "count_nonzero",
-    .rule = [](const Call& call) { return reduced_layout(call, i64); },
-    .cpu = count_nonzero_kernel});
+REEL_ON_DEMAND inline constinit const Op count_nonzero_op =
+    on_any_device({.name = "count_nonzero",
+                   .rule = [](const Call& call) { return reduced_layout(call, i64); },
+                   .cpu = count_nonzero_kernel});
 
 } // namespace detail
 

@@ -87,10 +87,10 @@ Tensor variance_gradient(const Backward& b, int) {
 
 template <bool root>
 inline constinit const Op variance_op = on_any_device({.name = root ? "std" : "var",
-                                      .rule = floating_reduced_layout,
-                                      .cpu = variance_kernel<root>,
-                                      .gradient = variance_gradient<root>,
-                                      .reads = {root ? reads_first | reads_output : reads_first}});
+                                                       .rule = floating_reduced_layout,
+                                                       .cpu = variance_kernel<root>,
+                                                       .gradient = variance_gradient<root>,
+                                                       .reads = {root ? reads_first | reads_output : reads_first}});
 
 struct UnshiftedLog : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "logsumexp";
@@ -104,23 +104,23 @@ struct LogSumExpGradient : Elementwise<3, Typing::floating> {
     static auto value(const auto& x, const auto& y, const auto& upstream) { return upstream * exp(x - y); }
 };
 
-REEL_ON_DEMAND inline constinit const Op logsumexp_op = on_any_device({
-    .name = "logsumexp",
-    .rule = [](const Call& call) { return reduced_layout(call, std::max(call[0].dtype, f32)); },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const View total(kept_shape(call), out.dtype, out.data, out.device);
-            const Ref<Array> top = new_array(total.shape, out.dtype, out.device);
-            reduce_input(call, floating_reduction<cpu::Max>(out.dtype), top->view);
-            reduce_input(call, floating_reduction<cpu::Sum, cpu::ShiftedExp>(out.dtype, &top->view, 4), total);
-            compute<UnshiftedLog>(total, total, top->view);
-        },
-    .gradient =
-        [](const Backward& b, int) {
-            return fused<LogSumExpGradient>(b.input(0), with_reduced_axes(b.output(), b),
-                                            with_reduced_axes(b.upstream, b));
-        },
-    .reads = {reads_first | reads_output}});
+REEL_ON_DEMAND inline constinit const Op logsumexp_op = on_any_device(
+    {.name = "logsumexp",
+     .rule = [](const Call& call) { return reduced_layout(call, std::max(call[0].dtype, f32)); },
+     .cpu =
+         [](const Call& call, const View& out) {
+             const View total(kept_shape(call), out.dtype, out.data, out.device);
+             const Ref<Array> top = new_array(total.shape, out.dtype, out.device);
+             reduce_input(call, floating_reduction<cpu::Max>(out.dtype), top->view);
+             reduce_input(call, floating_reduction<cpu::Sum, cpu::ShiftedExp>(out.dtype, &top->view, 4), total);
+             compute<UnshiftedLog>(total, total, top->view);
+         },
+     .gradient =
+         [](const Backward& b, int) {
+             return fused<LogSumExpGradient>(b.input(0), with_reduced_axes(b.output(), b),
+                                             with_reduced_axes(b.upstream, b));
+         },
+     .reads = {reads_first | reads_output}});
 
 } // namespace detail
 

@@ -3,14 +3,15 @@
 
 #include <atomic>
 #include <cstring>
-#include <fstream>
 #include <filesystem>
+#include <fstream>
 
 #include <cuda.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
-// NOLINTBEGIN(readability-identifier-naming, readability-named-parameter, performance-no-int-to-ptr, misc-use-internal-linkage)
+// NOLINTBEGIN(readability-identifier-naming, readability-named-parameter, performance-no-int-to-ptr,
+// misc-use-internal-linkage)
 struct CUctx_st {};
 struct CUstream_st {
     CUcontext context;
@@ -86,7 +87,9 @@ CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
 CUresult cuEventRecord(CUevent, CUstream stream) { return require_stream(stream), CUDA_SUCCESS; }
 CUresult cuEventSynchronize(CUevent) { return CUDA_SUCCESS; }
 
-CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) { return give(memory, new std::max_align_t[bytes / sizeof(std::max_align_t) + 1]); }
+CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
+    return give(memory, new std::max_align_t[bytes / sizeof(std::max_align_t) + 1]);
+}
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
     if (!current) return CUDA_ERROR_INVALID_CONTEXT;
@@ -146,13 +149,16 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) { return give(value, 0); }
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute, int value) { return give(&function->shared_bytes, value); }
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute, int value) {
+    return give(&function->shared_bytes, value);
+}
 
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned across, unsigned down,
                         unsigned deep, unsigned shared_bytes, CUstream stream, void** parameters, void**) {
     require_stream(stream);
     if (function->context != current) return CUDA_ERROR_INVALID_HANDLE;
-    if (!x || !y || !z || !across || !down || deep != 1 || across * down > 1024 || shared_bytes > function->shared_bytes)
+    if (!x || !y || !z || !across || !down || deep != 1 || across * down > 1024 ||
+        shared_bytes > function->shared_bytes)
         return CUDA_ERROR_INVALID_VALUE;
     const OnDevice device;
     ++launches;
@@ -161,4 +167,5 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
 }
 
 } // extern "C"
-// NOLINTEND(readability-identifier-naming, readability-named-parameter, performance-no-int-to-ptr, misc-use-internal-linkage)
+// NOLINTEND(readability-identifier-naming, readability-named-parameter, performance-no-int-to-ptr,
+// misc-use-internal-linkage)

@@ -96,9 +96,9 @@ void run_block(int count, bool reversed) {
     for (int first = 0; first < count; first += warp_size)
         block.warps[first / warp_size] = {.members = std::min(warp_size, count - first)};
     for (int i = 0; i < count; ++i) {
- block.fibres[i].done = false;
- block.fibres[i].exchanges = 0;
-}
+        block.fibres[i].done = false;
+        block.fibres[i].exchanges = 0;
+    }
     while (block.all.members > 0) {
         bool moved = false;
         for (int turn = 0; turn < count; ++turn) {

@@ -50,11 +50,14 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char* const*) {
     std::string folder = std::filesystem::temp_directory_path() / "reel-kernel-XXXXXX";
     if (!mkdtemp(folder.data())) emulator::violation("cannot make " + folder);
     std::ofstream(folder + "/kernel.cpp")
-        << contents_of(REEL_EMULATOR_BUILTINS) << "#line 1\n" << program->source
-        << "extern \"C\" void entry(const void* from) { RunArguments a; memcpy(&a, from, sizeof a); " << program->name << "(a); }\n";
-    const std::string command = "cd '" + folder + "' && '" REEL_EMULATOR_CXX "' -std=c++20 -Og -march=native -w -pipe -fwrapv "
-                                "-fno-strict-aliasing -fno-exceptions -fsanitize=alignment -fvisibility-inlines-hidden -fno-gnu-unique "
-                                "-fPIC -shared -nostdlib -Wl,-Bsymbolic kernel.cpp -o kernel.so 2>log";
+        << contents_of(REEL_EMULATOR_BUILTINS) << "#line 1\n"
+        << program->source << "extern \"C\" void entry(const void* from) { RunArguments a; memcpy(&a, from, sizeof a); "
+        << program->name << "(a); }\n";
+    const std::string command =
+        "cd '" + folder +
+        "' && '" REEL_EMULATOR_CXX "' -std=c++20 -Og -march=native -w -pipe -fwrapv "
+        "-fno-strict-aliasing -fno-exceptions -fsanitize=alignment -fvisibility-inlines-hidden -fno-gnu-unique "
+        "-fPIC -shared -nostdlib -Wl,-Bsymbolic kernel.cpp -o kernel.so 2>log";
     // NOLINTNEXTLINE(concurrency-mt-unsafe, bugprone-command-processor): a command of our own
     const bool compiled = std::system(command.c_str()) == 0;
     program->log = contents_of(folder + "/log");

@@ -16,7 +16,8 @@ namespace {
 /// As `.to(device)`, but the gradient keeps its layout too.
 Tensor carried(const Tensor& x, Device device) {
     static constexpr detail::Op carry{.name = "carry", .rule = nullptr, .gradient = [](const detail::Backward& b, int) {
-                                          return carried(b.upstream, b.upstream.device().is_cuda() ? Device::cpu() : Device::cuda());
+                                          return carried(b.upstream, b.upstream.device().is_cuda() ? Device::cpu()
+                                                                                                   : Device::cuda());
                                       }};
     const Tensor moved = x.to(device);
     if (moved.node() && x.device() != device) moved.node()->op = &carry;
@@ -63,7 +64,8 @@ double epsilon_of_call(const Tensors& outputs, const Sample& sample) {
 void compare(const Row& row, const Sample& sample, const Regime& regime) {
     const Answer cpu = answer_of(row, sample, regime), gpu = answer_of(on_gpu(row), sample, regime);
     if (cpu.refusal.empty() != gpu.refusal.empty())
-        throw Violation(gpu.refusal.empty() ? "the GPU takes what the CPU refuses: " + cpu.refusal : "the GPU refuses: " + gpu.refusal);
+        throw Violation(gpu.refusal.empty() ? "the GPU takes what the CPU refuses: " + cpu.refusal
+                                            : "the GPU refuses: " + gpu.refusal);
     // Among extreme values, where a sum overflows depends on its order.
     const bool extreme = regime.fill > Fill::ties;
     if (extreme && !row.is_elementwise && row.allowed_ulps > 0) return;
@@ -86,7 +88,8 @@ Tensor mirrored(const Tensor& x, Device device) {
     // The first element keeps its distance from an aligned address.
     const auto before = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data) % 64) / size_of(view.dtype);
     const auto seen_as = [](const Tensor& memory, const Shape& shape, const Shape& steps, int64_t offset) {
-        const detail::Ref<detail::Array> array(new detail::Array([&] { return memory.layout().restrided(shape, steps, offset); }));
+        const detail::Ref<detail::Array> array(
+            new detail::Array([&] { return memory.layout().restrided(shape, steps, offset); }));
         array->share_memory_of(memory.array());
         return Tensor(array);
     };

@@ -73,7 +73,7 @@ REEL_INLINE auto isfinite(V x) {
 
 template <Value V, class T = typename V::Element>
 REEL_INLINE V nan_to_num(V x, Like<V> nan = 0, Like<V> posinf = std::numeric_limits<T>::max(),
-                                Like<V> neginf = std::numeric_limits<T>::lowest()) {
+                         Like<V> neginf = std::numeric_limits<T>::lowest()) {
     return where(isnan(x), nan, where(x == infinity<T>, posinf, where(x == -infinity<T>, neginf, x)));
 }
 

@@ -31,7 +31,7 @@ Lanes<T> integer_quotient(Lanes<T> a, Lanes<T> b) {
 }
 
 /// With the sign of `a`, and exact.
-template <class A, class B, class V = ValueAmong<A, B>>
+template <class A, class B, class V = LanesAmong<A, B>>
 REEL_INLINE V fmod(A a, B b) {
     using T = typename V::Element;
     if constexpr (std::is_integral_v<T>) {

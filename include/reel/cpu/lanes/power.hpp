@@ -101,7 +101,7 @@ REEL_INLINE V pow(A x, B y) {
 }
 
 /// Sides whose squares would overflow or vanish are scaled first.
-template <class A, class B, class V = ValueAmong<A, B>>
+template <class A, class B, class V = LanesAmong<A, B>>
 REEL_INLINE V hypot(A a, B b) {
     using T = typename V::Element;
     constexpr T limit = by_precision<T>(0x1p50, 0x1p500), factor = by_precision<T>(0x1p100, 0x1p600);

@@ -119,7 +119,7 @@ REEL_INLINE Lanes<T> atan(Lanes<T> x) {
     return times_sign_of(x, reduced_atan(where(size > 1, 1 / size, size), size > 1));
 }
 
-template <class A, class B, class V = ValueAmong<A, B>>
+template <class A, class B, class V = LanesAmong<A, B>>
 REEL_INLINE V atan2(A y, B x) {
     const V rise = abs(V(y)), run = abs(V(x));
     const auto steep = rise > run;

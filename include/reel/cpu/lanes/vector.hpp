@@ -155,5 +155,9 @@ template <class... Arguments>
     requires Value<std::common_type_t<Arguments...>>
 using ValueAmong = std::common_type_t<Arguments...>;
 
+/// The same for lanes alone.
+template <class... Arguments>
+using LanesAmong = Lanes<typename ValueAmong<Arguments...>::Batch::value_type>;
+
 } // namespace REEL_ARCH
 } // namespace reel::cpu
