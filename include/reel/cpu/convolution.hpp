@@ -1,33 +1,75 @@
 // Convolutions over views: picks the method for each.
 #pragma once
 
+#include <reel/cpu/conv/folding.hpp>
 #include <reel/cpu/conv/winograd.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
+namespace conv {
 
-/// Computes one of x, the weights and y from the other two. x or y must be channels-last as a result, and the weights
+/// False too if the sum overflows.
+template <class T>
+bool is_finite(const View& x) {
+    T total = 0;
+    reduce(reduction_in<Sum, Itself>(total), View({}, x.dtype, reinterpret_cast<std::byte*>(&total)), x, 0b1111);
+    return std::isfinite(total);
+}
+
+/// At a stride of 1, x is the convolution of y with each kernel turned by half a circle. That stores each sum once,
+/// where scattering would store every product.
+template <class T>
+void depthwise_backward(const Layer<T>& layer) {
+    const int64_t taps = layer.taps(), count = layer.x.channels * taps;
+    const Scratch<T> turned(count);
+    for (int64_t first = 0; first < count; first += taps)
+        for (int64_t tap = 0; tap < taps; ++tap) turned[first + tap] = layer.weights.data[first + taps - 1 - tap];
+    Layer<T> mirror = layer;
+    std::swap(mirror.x, mirror.y);
+    mirror.weights.data = turned.data();
+    mirror.down.padding = layer.down.reach(1, layer.weights.height) - 1 - layer.down.padding;
+    mirror.across.padding = layer.across.reach(1, layer.weights.width) - 1 - layer.across.padding;
+    direct_forward(mirror);
+}
+
+/// Only f32 has the faster methods: f64 is used for its precision, and would double the time that they take to compile.
+template <detail::Unknown unknown, class T>
+void solve(const Layer<T>& layer, const View& x) {
+    constexpr bool fast = std::is_same_v<T, float>;
+    if constexpr (unknown == detail::Unknown::y) {
+        if constexpr (fast) {
+            if (winograd_pays(layer)) return winograd<false>(layer);
+            if (const int64_t pixels = best_folding(layer); pixels > 1 && is_finite<T>(x))
+                return folded_forward(layer, pixels);
+        }
+        direct_forward(layer);
+    } else if constexpr (unknown == detail::Unknown::x) {
+        if constexpr (fast) {
+            if (winograd_pays(layer)) return winograd<true>(layer);
+            if (layer.depthwise() && layer.down.stride * layer.across.stride == 1) return depthwise_backward(layer);
+        }
+        direct_backward(layer);
+    } else {
+        if constexpr (fast) {
+            if (winograd_pays(layer)) return winograd_weights(layer);
+            if (const int64_t pixels = best_folding(layer); pixels > 1) return folded_weights(layer, pixels);
+        }
+        direct_weights(layer);
+    }
+}
+
+} // namespace conv
+
+/// Computes one of x, the weights and y from the other two. As a result, x or y must be channels-last, and the weights
 /// contiguous. `bias` may be null.
 template <detail::Unknown unknown>
 void convolve(const View& x, const View& weights, const View& y, const View* bias, const detail::Convolution& how) {
-    using detail::Unknown;
     if (y.numel == 0) return fill_zeros(weights);
     const Contiguous dense_weights(weights), dense_bias(bias ? *bias : View(0, x.dtype));
     detail::with_floating_type(x.dtype, [&]<class T>(T) {
         using Images = conv::Images<T>;
-        const conv::Layer<T> layer{how, Images::of(x),
-                                   Images::of(View(weights.shape, x.dtype, dense_weights.as<std::byte>())),
-                                   Images::of(y), bias ? dense_bias.as<T>() : nullptr};
-        if constexpr (std::is_same_v<T, float>)
-            if (conv::winograd_pays(layer)) {
-                if constexpr (unknown == Unknown::weights)
-                    return conv::winograd_weights(layer);
-                else
-                    return conv::winograd<unknown == Unknown::x>(layer);
-            }
-        if constexpr (unknown == Unknown::y) conv::direct_forward(layer);
-        if constexpr (unknown == Unknown::x) conv::direct_backward(layer);
-        if constexpr (unknown == Unknown::weights) conv::direct_weights(layer);
+        const Images kernels = Images::of(View(weights.shape, x.dtype, dense_weights.as<std::byte>()));
+        conv::solve<unknown, T>({how, Images::of(x), kernels, Images::of(y), bias ? dense_bias.as<T>() : nullptr}, x);
     });
 }
 

@@ -64,7 +64,7 @@ void direct_forward(const Layer<T>& layer) {
     // Small weights make a wide slab, so that x is read once.
     const int64_t panels = packed_b_bytes / 4 / sizeof(T) / tile_cols<T> / (layer.weights.channels * layer.taps());
     const Slabs slabs(layer, layer.y.channels, std::max<int64_t>(panels, 1) * tile_cols<T>);
-    share_pixels(slabs, layer.y.pixels(), layer.y.width, layer.parts(), [&](Range outputs, Range pixels) {
+    share_pixels(layer, slabs, layer.y.pixels(), layer.y.width, [&](Range outputs, Range pixels) {
         gather(layer, outputs, Pixels{layer.y.height, layer.y.width, pixels});
     });
 }

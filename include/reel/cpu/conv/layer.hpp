@@ -76,14 +76,23 @@ struct Slabs {
 };
 
 /// Calls `f(channels, pixels)` on pieces that cover all slabs of so many pixels, in rows of `width`. Each thread takes
-/// a consecutive share, and so prepares the weights of as few slabs as can be.
-REEL_ON_DEMAND void share_pixels(const Slabs& slabs, int64_t pixels, int64_t width, int parts,
-                                 FunctionRef<Range, Range> f) {
-    const int64_t total = slabs.count() * pixels, unit = total >= width * parts * 4 ? width : 1;
+/// a consecutive share of the vectors, and so prepares the weights of as few slabs as can be.
+template <class T>
+void share_pixels(const Layer<T>& layer, const Slabs& slabs, int64_t pixels, int64_t width,
+                  FunctionRef<Range, Range> f) {
+    const int parts = layer.parts();
+    const int64_t unit = slabs.count() * pixels >= width * parts * 4 ? width : 1, units = pixels / unit;
+    const auto vectors_of = [&](int64_t slab) { return ceil_div(slabs[slab].size(), Lanes<T>::size); };
+    int64_t total = 0;
+    for (int64_t slab = 0; slab < slabs.count(); ++slab) total += vectors_of(slab) * units;
     run_parts(parts, [&](int part) {
-        const Range own = share(total, part, parts, unit);
-        for (int64_t slab = own.begin / pixels; own.size() > 0 && slab * pixels < own.end; ++slab)
-            f(slabs[slab], overlap(shifted(own, -slab * pixels), {0, pixels}));
+        Range own = share(total, part, parts);
+        for (int64_t slab = 0; own.end > 0; ++slab) {
+            const int64_t vectors = vectors_of(slab);
+            const Range here = overlap({own.begin / vectors, own.end / vectors}, {0, units});
+            if (here.size() > 0) f(slabs[slab], {here.begin * unit, here.end * unit});
+            own = shifted(own, -vectors * units);
+        }
     });
 }
 

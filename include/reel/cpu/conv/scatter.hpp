@@ -103,7 +103,7 @@ template <class T>
 void direct_backward(const Layer<T>& layer) {
     const int64_t packed_bytes = layer.y.channels / layer.groups * layer.taps() * tile_cols<T> * sizeof(T);
     const Slabs slabs(layer, layer.x.channels, packed_bytes > packed_b_bytes ? tile_cols<T> / 2 : tile_cols<T>);
-    share_pixels(slabs, layer.x.pixels(), layer.x.width, layer.parts(), [&](Range inputs, Range pixels) {
+    share_pixels(layer, slabs, layer.x.pixels(), layer.x.width, [&](Range inputs, Range pixels) {
         scatter(layer, inputs, Pixels{layer.x.height, layer.x.width, pixels});
     });
 }

@@ -109,7 +109,7 @@ void winograd(const Layer<T>& layer) {
     const Tiling tiling(target);
     const int64_t depth = source.channels / layer.groups, block = even_block(depth, winograd_block, Lanes<T>::size);
     const Slabs slabs(layer, target.channels, winograd_block);
-    share_pixels(slabs, tiling.count, tiling.cols, layer.parts(), [&](Range targets, Range tiles) {
+    share_pixels(layer, slabs, tiling.count, tiling.cols, [&](Range targets, Range tiles) {
         const Range all = backward ? layer.outputs_of(targets) : layer.inputs_of(targets, {0, depth});
         Room<T> weight_room, plane_room, spare;
         Offsets<T> rows, depths;
