@@ -106,3 +106,31 @@ TEST_CASE("attention names what is wrong with its arguments") {
     CHECK_ERROR(scaled_dot_product_attention(ones({3, 3, 4}), x, x, {.enable_gqa = true}), "must divide");
     CHECK_ERROR(self_attention(x, 1), "[2, 3, 4]", "3 * heads");
 }
+
+TEST_CASE("MultiheadAttention starts as PyTorch's does, and drops weights only in training") {
+    manual_seed(0);
+    const nn::MultiheadAttention attention(64, 4, {.dropout = 0.5});
+    CHECK_THAT(max(abs(*attention.in_proj_weight)), near(tensor(std::sqrt(6.F / 256)), 1e-3));
+    CHECK_THAT(max(abs(attention.out_proj.weight)), near(tensor(1.F / 8), 1e-3));
+    CHECK_THAT(cat({*attention.in_proj_bias, *attention.out_proj.bias}), equals(zeros(256)));
+
+    const Tensor x = randn({5, 2, 64});
+    CHECK_FALSE(equal(attention(x), attention(x)));
+    attention.eval();
+    // Equal values in other tensors take the path of cross-attention.
+    const std::vector<Tensor> parameters{*attention.in_proj_weight, *attention.in_proj_bias};
+    check_near(with_gradients(attention(x), parameters), with_gradients(attention(x, x + 0, x + 0), parameters), 1e-5);
+}
+
+TEST_CASE("attention layers name what is wrong with their arguments") {
+    CHECK_ERROR(nn::MultiheadAttention(10, 4), "10", "num_heads");
+    CHECK_ERROR(nn::TransformerEncoderLayer(8, 4, {.dropout = 2}), "dropout");
+    const nn::MultiheadAttention attention(8, 2);
+    const Tensor x = ones({5, 2, 8});
+    CHECK_ERROR(attention(ones({5, 2, 7})), "query", "[length, batch, 8]");
+    CHECK_ERROR(attention(x, ones({5, 1, 8}), ones({5, 1, 8})), "key", "[5, 1, 8]");
+    CHECK_ERROR(attention(x, x, ones({4, 2, 8})), "value", "[4, 2, 8]");
+    CHECK_ERROR(attention(x, {.key_padding_mask = ones({5, 2}, boolean)}), "key_padding_mask", "[2, 5]");
+    CHECK_ERROR(attention(x, {.attn_mask = ones({2, 5, 5})}), "attn_mask", "[4, 5, 5]");
+    CHECK_ERROR(attention(x, {.attn_mask = ones({5, 5}, i64)}), "i64");
+}

@@ -39,4 +39,5 @@ table_files = files(
   'softmax.cpp',
   'sort.cpp',
   'statistics.cpp',
+  'transformer.cpp',
 )
