@@ -17,7 +17,7 @@ programs = {
     'autograd/hooks.cpp',
     'autograd/programs.cpp',
   ),
-  'core': files('core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
+  'core': files('core/half.cpp', 'core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files(
     'kernels/gemm_plan.cpp',
     'kernels/lanes.cpp',

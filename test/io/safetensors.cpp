@@ -36,6 +36,18 @@ void check_refused(const std::string& bytes, const std::string& cause) {
 
 } // namespace
 
+TEST_CASE("f16 and bf16 are written and read as they are") {
+    const TemporaryFolder folder;
+    const Tensor x = tensor({1.F, -2.5F, 3.F});
+    io::write_safetensors(folder / "w", {{"a", x.to(u8)}, {"b", x.to(bf16)}, {"c", x.to(f16)}, {"d", x}});
+    auto tensors = io::read_safetensors(folder / "w");
+    CHECK(tensors["b"].dtype() == bf16);
+    CHECK(tensors["c"].dtype() == f16);
+    for (const char* name : {"b", "c"}) CHECK(tensors[name].to_vector<float>() == x.to_vector<float>());
+    CHECK(read_file(folder / "w").find(std::string("\x00\x3c\x00\xc1\x00\x42\x80\x3f\x20\xc0\x40\x40", 12)) !=
+          std::string::npos);
+}
+
 TEST_CASE("write_safetensors gives the bytes of the format, widest dtype first") {
     const TemporaryFolder folder;
     io::write_safetensors(folder / "a", {{"a", tensor({true, false})}, {"b", tensor(1.F)}});
@@ -129,7 +141,7 @@ TEST_CASE("read_safetensors names the file and what is wrong with it") {
     check_refused(file_of(R"({"w": 3})"), "must be an object");
     check_refused(file_of(R"({"w": {"dtype": "U8"}})"), "needs a dtype, a shape and two data_offsets");
     check_refused(file_of(R"({"__metadata__": {"reel_format_version": "2"}})"), "use a newer reel");
-    check_refused(one("BF16", "1", "0,2"), "\"w\" has the dtype BF16");
+    check_refused(one("I16", "1", "0,2"), "\"w\" has the dtype I16");
     check_refused(one("BOOL", "2", "0,2"), "element 1 is neither 0 nor 1");
     check_refused(one("U8", "3", "0,2"), "needs 3 bytes");
     check_refused(one("U8", "2", "2,0"), "needs 2 bytes");

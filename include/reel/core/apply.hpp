@@ -75,7 +75,8 @@ private:
 };
 
 inline void require_floating(const char* op, const View& input) {
-    if (!is_floating(input.dtype)) fail(op, "needs f32 or f64, not ", input.dtype, "; convert with .to(f32)");
+    if (input.dtype != f32 && input.dtype != f64)
+        fail(op, "needs f32 or f64, not ", input.dtype, "; convert with .to(f32)");
 }
 
 } // namespace detail
@@ -151,6 +152,7 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
     unsigned reads = 0;
     for (size_t i = 0; i < inputs.size(); ++i) {
         views[i] = &inputs[i]->layout();
+        if (is_half(views[i]->dtype) && op.cpu && !op.only_copies) refuse_half(op.name, views[i]->dtype);
         if (!inputs[i]->requires_grad()) continue;
         tracked = true;
         reads |= op.reads[std::min(i, std::size(op.reads) - 1)];

@@ -62,6 +62,7 @@ struct Node : Counted {
     uint32_t input_count;
     /// A backward pass has dropped the saved tensors.
     bool spent = false;
+    /// Of its gradient, which is f32 for f16 and bf16, so that gradients can be added.
     DType dtype;
     Shape shape;
     Attributes attributes;
@@ -72,7 +73,7 @@ struct Node : Counted {
 
     Node(const Op* recorded, uint64_t highest_source, size_t inputs, const View& result, const Attributes& arguments)
         : op(recorded), sequence(Sequence::next(highest_source)), input_count(static_cast<uint32_t>(inputs)),
-          dtype(result.dtype), shape(result.shape), attributes(arguments) {}
+          dtype(working_dtype(result.dtype)), shape(result.shape), attributes(arguments) {}
 
     Extras& ensure_extras() {
         if (!extras) extras = {new Extras, [](Extras* own) { delete own; }};

@@ -77,6 +77,8 @@ struct Op {
     /// would otherwise compute again. They are never tracked. The caller passes an empty one for what it does not need.
     std::uint8_t byproducts = 0;
     Placement placement = Placement::together;
+    /// Its kernel only copies or converts, so it takes f16 and bf16 too.
+    bool only_copies = false;
 };
 
 /// For an op whose `cpu` kernel does nothing but call kernels that choose by device, such as `copy_elements`.

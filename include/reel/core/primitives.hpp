@@ -41,7 +41,8 @@ inline constexpr Op copy_op = on_any_device(
     {.name = "to",
      .rule = [](const Call& call) { return View(call[0].shape, static_cast<DType>(call.attributes.ints[0])); },
      .cpu = [](const Call& call, const View& out) { copy_elements(out, call[0]); },
-     .gradient = pass_upstream});
+     .gradient = pass_upstream,
+     .only_copies = true});
 
 /// The result lies in memory as the input does, which spares a transposition.
 inline constexpr Op cast_op{.name = "to",
@@ -53,7 +54,8 @@ inline constexpr Op cast_op{.name = "to",
                                 },
                             .cpu = copy_op.cpu,
                             .cuda = copy_op.cuda,
-                            .gradient = pass_upstream};
+                            .gradient = pass_upstream,
+                            .only_copies = true};
 
 #ifdef REEL_CUDA
 inline Device device_numbered(int64_t number) {
@@ -72,7 +74,8 @@ inline constexpr Op transfer_op = on_any_device(
          },
      .cpu = [](const Call& call, const View& out) { cuda::transfer(out, call[0]); },
      .gradient = [](const Backward& b, int) { return b.upstream.to(device_numbered(b.attributes.ints[1])); },
-     .placement = Placement::moves});
+     .placement = Placement::moves,
+     .only_copies = true});
 #endif
 
 struct Add : Elementwise<2, Typing::same> {

@@ -13,6 +13,8 @@ std::ostream& operator<<(std::ostream& out, const Tensor& x);
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/core/primitives.hpp>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -104,7 +106,7 @@ REEL_DEFINE std::ostream& operator<<(std::ostream& out, const Tensor& x) {
     if (x.numel() == 0)
         out << "[]";
     else
-        detail::Printer(x.detach().to(Device::cpu()).layout()).print(out);
+        detail::Printer(x.detach().to(Device::cpu()).to(detail::working_dtype(x.dtype())).layout()).print(out);
     if (x.rank() > 0) out << ", shape=" << x.shape();
     out << ", dtype=" << x.dtype();
     if (x.device().is_cuda()) out << ", device=" << x.device();

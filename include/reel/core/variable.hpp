@@ -149,7 +149,7 @@ REEL_DEFINE void Variable::to(Device device) const {
 }
 
 REEL_DEFINE void Variable::to(DType dtype) const {
-    if (!is_floating(dtype)) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);
+    if (dtype != f32 && dtype != f64) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);
     const Tensor new_value = value().to(dtype), new_gradient = has_grad() ? grad().to(dtype) : Tensor();
     leaf().value = new_value.array();
     leaf().gradient = new_gradient.array();

@@ -20,9 +20,11 @@ struct Matrix {
     bool has_dense_rows() const { return col_step == 1 || cols == 1; }
 };
 
-/// Calls `f(T{})` with a type of the size of `dtype`, for code that only moves elements.
+/// Calls `f(T{})` with a type of the size of `dtype`, for code that only moves elements. There is none for f16 and
+/// bf16, which would lengthen every build.
 template <class F>
 decltype(auto) with_word(DType dtype, F&& f) {
+    if (is_half(dtype)) detail::refuse_half("dtype", dtype);
     const int64_t size = size_of(dtype);
     return size == 4 ? f(float{}) : size == 8 ? f(double{}) : f(std::byte{});
 }

@@ -34,10 +34,19 @@ struct alignas(64) Buffer {
     Operand operand(DType dtype, int64_t cols) { return {bytes, cols, 1, dtype}; }
 };
 
+[[gnu::noinline]] inline void transfer_halves(const Operand& to, const Operand& from, int64_t rows, int64_t cols) {
+    const auto matrix = [&](const Operand& x) {
+        return Matrix<std::uint16_t>{reinterpret_cast<std::uint16_t*>(x.data), rows, cols, x.row_step, x.col_step};
+    };
+    if (to.col_step != 1 || from.col_step != 1) return copy_one_by_one(matrix(to), matrix(from));
+    for (int64_t row = 0; row < rows; ++row) copy_run(matrix(to).at(row, 0), matrix(from).at(row, 0), cols);
+}
+
 /// Copies a patch. One that changes dtype must fit a Buffer. The operands go by reference because a copy of one that
 /// was just written waits for all earlier stores, which is long if those are streamed.
 [[gnu::noinline]] inline void transfer(const Operand& to, const Operand& from, int64_t rows, int64_t cols) {
     if (to.dtype == from.dtype) {
+        if (is_half(to.dtype)) return transfer_halves(to, from, rows, cols);
         return with_word(to.dtype, [&]<class Word>(Word) {
             copy_matrix<Word>({reinterpret_cast<Word*>(to.data), rows, cols, to.row_step, to.col_step},
                               {reinterpret_cast<Word*>(from.data), rows, cols, from.row_step, from.col_step});

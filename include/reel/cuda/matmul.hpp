@@ -94,8 +94,6 @@ private:
     std::optional<ScratchView> memory_;
 };
 
-inline constexpr auto bf16 = static_cast<DType>(7);
-
 inline bool blas_matmul(const View& out, const View& a, const View& b, const View* bias) {
     const Precision rounding = out.dtype == f32 ? precision() : Precision::f32;
     const DType inputs = rounding == Precision::bf16 ? bf16 : out.dtype;

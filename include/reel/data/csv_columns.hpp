@@ -87,6 +87,7 @@ public:
 
     /// Without it, numbers are f32 and labels i64.
     [[nodiscard]] Columns as(DType dtype) const {
+        if (is_half(dtype)) detail::refuse_half("as", dtype);
         return with([&](Spec& spec) { spec.dtype = dtype; });
     }
     /// u8 [length], of one column.

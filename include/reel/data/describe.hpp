@@ -159,11 +159,12 @@ struct Description {
 
     static std::string abridged(const Tensor& x) {
         constexpr int64_t ends = 4;
-        const cpu::Contiguous elements(x.layout());
+        const DType dtype = working_dtype(x.dtype());
+        const cpu::Contiguous elements(x.layout(), dtype);
         std::string text;
         for (int64_t i = 0; i < x.numel(); ++i) {
             if (i == ends && x.numel() > 3 * ends) text.append(", ..."), i = x.numel() - ends;
-            const Wide value = with_type(x.dtype(), [&]<class T>(T) { return static_cast<Wide>(elements.as<T>()[i]); });
+            const Wide value = with_type(dtype, [&]<class T>(T) { return static_cast<Wide>(elements.as<T>()[i]); });
             text.append(i ? ", " : "").append(number(value, x.dtype()));
         }
         return x.rank() == 0 ? text : joined("[", text, "]");

@@ -14,6 +14,7 @@ namespace reel::detail::example {
 constexpr DType dtype_for(Kind kind) { return kind == Kind::bytes ? u8 : kind == Kind::floats ? f32 : i64; }
 
 inline Kind kind_of(std::string_view key, DType dtype) {
+    if (is_half(dtype)) refuse(key, {"an Example cannot hold ", dtype, "; use f32"});
     if (dtype == f64) refuse(key, {"an Example cannot hold f64 exactly; round it with .to(f32)"});
     return dtype == u8 ? Kind::bytes : dtype == f32 ? Kind::floats : Kind::integers;
 }

@@ -161,7 +161,7 @@ private:
         number(rank, 0, max_rank);
         shape.resize(static_cast<int>(rank));
         for (int axis = 0; axis < rank; ++axis) number(shape[axis]);
-        for (const DType dtype : {boolean, u8, i32, i64, f32, f64}) {
+        for (const DType dtype : {boolean, u8, i32, i64, f32, f64, f16, bf16}) {
             if (!restoring_ || name != name_of(dtype)) continue;
             require(!reaches_element_limit(shape) && static_cast<size_t>(View(shape, dtype).bytes()) <= left());
             value = Tensor(new_array(shape, dtype));

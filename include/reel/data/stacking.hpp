@@ -78,7 +78,8 @@ inline constexpr Op batch_op{.name = "batch",
                                          row.data += row.bytes();
                                      }
                                  },
-                             .gradient = stack_op.gradient};
+                             .gradient = stack_op.gradient,
+                             .only_copies = true};
 
 inline Tensor stack_component(const char* stage, std::span<const Element> elements, size_t index) {
     if (are_plain_rows(elements, index)) return gather_rows(elements, index);

@@ -15,8 +15,8 @@ struct ValueRange {
     int64_t count = 0, nans = 0;
 
     void add(const View& view) {
-        const cpu::Contiguous elements(view);
-        with_type(view.dtype, [&]<class T>(T) {
+        const cpu::Contiguous elements(view, working_dtype(view.dtype));
+        with_type(working_dtype(view.dtype), [&]<class T>(T) {
             const T* const values = elements.as<T>();
             T low = std::numeric_limits<T>::max(), high = std::numeric_limits<T>::lowest();
             if constexpr (std::is_floating_point_v<T>) high = -(low = INFINITY);

@@ -12,20 +12,6 @@
 
 namespace reel::detail {
 
-/// IEEE's 16-bit float.
-struct StoredHalf {
-    std::uint16_t bits;
-
-    /// Without branches, so that a loop of them is vectorised.
-    explicit operator float() const {
-        const std::int32_t magnitude = bits & 0x7FFF, subnormal = -(magnitude < 0x400),
-                           special = -(magnitude >= 0x7C00);
-        const std::int32_t small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-        const std::int32_t large = ((magnitude << 13) + ((127 - 15) << 23)) | (special & 0x7F800000);
-        return std::bit_cast<float>((small & subnormal) | (large & ~subnormal) | (bits & 0x8000) << 16);
-    }
-};
-
 /// What a zip archive says of the member that holds an array.
 struct MemberFacts {
     /// Of the member's bytes in the file.
@@ -151,7 +137,7 @@ private:
         const StoredType& type = header_.type;
         // NumPy takes any byte but zero as true.
         if (type.kind == 'b') return run(bool{}, std::uint8_t{});
-        if (type.kind == 'f') return run(float{}, StoredHalf{});
+        if (type.kind == 'f') return run(float{}, Float16{});
         if (type.size == 1) return run(std::int32_t{}, std::int8_t{});
         if (type.size == 4) return run(int64_t{}, uint32_t{});
         return type.kind == 'i' ? run(std::int32_t{}, std::int16_t{}) : run(std::int32_t{}, std::uint16_t{});

@@ -151,6 +151,7 @@ private:
 
 /// Of version 1.0 and row-major order, padded so that the elements start at a multiple of 64.
 [[gnu::cold]] inline std::string header_of(const View& view) {
+    if (view.dtype == bf16) fail("npy", "NumPy has no bf16; convert with .to(f32), or write safetensors");
     const char* const kind = view.dtype == boolean     ? "|b"
                              : view.dtype == u8        ? "|u"
                              : is_floating(view.dtype) ? "<f"

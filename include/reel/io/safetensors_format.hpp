@@ -25,7 +25,7 @@ struct DTypeName {
 };
 
 /// Widest first: tensors written in this order are all aligned, for readers that map the file.
-inline constexpr DTypeName dtype_names[] = {{f64, "F64"}, {i64, "I64"}, {f32, "F32"},
-                                            {i32, "I32"}, {u8, "U8"},   {boolean, "BOOL"}};
+inline constexpr DTypeName dtype_names[] = {{f64, "F64"}, {i64, "I64"},   {f32, "F32"}, {i32, "I32"},
+                                            {f16, "F16"}, {bf16, "BF16"}, {u8, "U8"},   {boolean, "BOOL"}};
 
 } // namespace reel::detail::safetensors

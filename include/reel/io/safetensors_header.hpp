@@ -87,7 +87,7 @@ private:
                               [&](const DTypeName& known) { return text == known.name; });
         if (dtype_ == std::end(dtype_names))
             file_.fail("\"", name_, "\" has the dtype ", text,
-                       ", which reel lacks; save it as F32, F64, I32, I64, U8 or BOOL");
+                       ", which reel lacks; save it as F32, F64, F16, BF16, I32, I64, U8 or BOOL");
     }
 
     void check_version(const std::string& text) const {

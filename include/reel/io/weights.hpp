@@ -83,7 +83,9 @@ void exchange_shared(StateArchive& archive, const std::string& prefix, const Nam
 REEL_ON_DEMAND Tensor narrowed_for_saving(FileName file, const std::string& name, const Tensor& values, DType dtype) {
     const Tensor wide = values.to(Device::cpu());
     Tensor narrow = wide.to(dtype);
-    const auto before = wide.to_vector<double>(), after = narrow.to_vector<double>();
+    if (dtype == f64 || dtype == wide.dtype()) return narrow;
+    const auto before = wide.to_vector<double>();
+    const auto after = narrow.to_vector<float>();
     for (size_t i = 0; i < before.size(); ++i)
         if (std::isinf(after[i]) && !std::isinf(before[i]))
             file.fail("\"", name, "\" holds ", before[i], ", which is too large for ", dtype,

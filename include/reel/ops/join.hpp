@@ -41,9 +41,11 @@ template <std::convertible_to<Tensor> T>
 namespace reel {
 namespace detail {
 
-inline DType widest_dtype(std::span<const View* const> inputs) {
+inline DType widest_dtype(const char* op, std::span<const View* const> inputs) {
     DType dtype = boolean;
     for (const View* input : inputs) dtype = std::max(dtype, input->dtype);
+    for (const View* input : inputs)
+        if (is_half(dtype) && input->dtype != dtype) refuse_half(op, dtype);
     return dtype;
 }
 
@@ -56,11 +58,12 @@ inline constexpr Op stack_op{
                     fail(call.name, "shapes must be equal, but tensor 0 has ", call[0].shape, " and tensor ", i,
                          " has ", call[i].shape);
             return View(call[0].shape.inserted(static_cast<int>(call.attributes.ints[0]), std::ssize(call.inputs)),
-                        widest_dtype(call.inputs));
+                        widest_dtype(call.name, call.inputs));
         },
     .cpu = [](const Call& call,
               const View& out) { cpu::join(out, static_cast<int>(call.attributes.ints[0]), call.inputs); },
-    .gradient = [](const Backward& b, int input) { return cut(b.upstream, {b.attributes.ints[0], input, 1, 0}); }};
+    .gradient = [](const Backward& b, int input) { return cut(b.upstream, {b.attributes.ints[0], input, 1, 0}); },
+    .only_copies = true};
 
 /// As in PyTorch, a tensor of shape [0] can be joined to any other, so that a loop can start from it.
 inline bool joins_anything(const Shape& shape) { return shape.rank() == 1 && shape[0] == 0; }
@@ -72,7 +75,7 @@ inline constexpr Op cat_op{
         [](const Call& call) {
             Sizes shape = call[call.attributes.ints[1]].shape;
             shape[call.attributes.ints[0]] = call[0].as<int64_t>()[call[0].numel - 1];
-            return View(shape, widest_dtype(call.inputs.subspan(1)));
+            return View(shape, widest_dtype(call.name, call.inputs.subspan(1)));
         },
     .cpu = [](const Call& call,
               const View& out) { cpu::join(out, static_cast<int>(call.attributes.ints[0]), call.inputs.subspan(1)); },
@@ -83,7 +86,8 @@ inline constexpr Op cat_op{
             const Tensor part = cut(b.upstream, {b.attributes.ints[0], bounds[0], bounds[1] - bounds[0]});
             return joins_anything(b.input_shape(input)) ? reshape(part, 0) : part;
         },
-    .reads = {reads_nothing, reads_first, reads_first}};
+    .reads = {reads_nothing, reads_first, reads_first},
+    .only_copies = true};
 
 inline std::vector<Tensor> even_pieces(const Tensor& x, int axis, int64_t size, int64_t count) {
     std::vector<Tensor> pieces;

@@ -50,6 +50,7 @@ namespace detail {
 /// `fill(view, key)` gives the values.
 template <class Fill>
 Tensor draw_floating(const char* op, const Fill& fill, const Shape& shape, DType dtype, const Generator& generator) {
+    if (is_half(dtype)) refuse_half(op, dtype);
     if (!is_floating(dtype)) fail(op, "draws f32 or f64, not ", dtype, "; for integers use randint");
     Tensor result(new_array(shape, dtype));
     fill(result.layout(), generator.next_key());
@@ -58,6 +59,7 @@ Tensor draw_floating(const char* op, const Fill& fill, const Shape& shape, DType
 
 /// That every integer from `least` to `most` is a value of `dtype`.
 inline void require_exact(const char* op, int64_t least, int64_t most, DType dtype) {
+    if (is_half(dtype)) refuse_half(op, dtype);
     if (dtype == i64) return;
     const int digits = dtype == boolean ? 1 : dtype == u8 ? 8 : dtype == i32 ? 31 : dtype == f32 ? 24 : 53;
     const int64_t limit = int64_t{1} << digits;

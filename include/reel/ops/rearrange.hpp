@@ -22,7 +22,8 @@ REEL_ON_DEMAND inline constinit const Op flip_op{
     .name = "flip",
     .rule = same_as_first,
     .cpu = [](const Call& call, const View& out) { cpu::flip(out, call[0], call.attributes.ints[0]); },
-    .gradient = [](const Backward& b, int) { return apply(flip_op<>, {&b.upstream}, b.attributes); }};
+    .gradient = [](const Backward& b, int) { return apply(flip_op<>, {&b.upstream}, b.attributes); },
+    .only_copies = true};
 
 /// The attributes are a shift for each axis.
 REEL_ON_DEMAND inline constinit const Op roll_op{
@@ -35,7 +36,8 @@ REEL_ON_DEMAND inline constinit const Op roll_op{
             for (int axis = 0; axis < back.ints.rank(); ++axis)
                 if (back.ints[axis] != 0) back.ints[axis] = b.upstream.shape()[axis] - back.ints[axis];
             return apply(roll_op<>, {&b.upstream}, back);
-        }};
+        },
+    .only_copies = true};
 
 } // namespace detail
 

@@ -67,7 +67,8 @@ private:
                                          cpu::copy(window(out, call.attributes.ints), call[1]);
                                      },
                                  .gradient = write_gradient,
-                                 .reuses_upstream = true};
+                                 .reuses_upstream = true,
+                                 .only_copies = true};
 
     static constexpr Op add_op{
         .name = "slice",
