@@ -6,6 +6,7 @@
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/targets.hpp>
+#include <reel/ops/shape.hpp>
 
 namespace reel::detail {
 
@@ -46,6 +47,12 @@ inline int64_t count_classes(const char* op, const Tensor& scores) {
     require_floating(op, scores.layout());
     if (scores.rank() == 0) fail(op, "logits [] have no axis of classes");
     return scores.layout().shape[scores.rank() > 1];
+}
+
+[[gnu::noinline]] inline Tensor classes_last(const Tensor& scores, DType dtype) {
+    Tensor x = scores.to(dtype);
+    for (int axis = 1; axis + 1 < x.rank(); ++axis) x = transpose(x, axis, axis + 1);
+    return x;
 }
 
 inline void require_labels(const char* op, const Tensor& scores, const Tensor& labels) {

@@ -25,7 +25,7 @@ struct CrossEntropyOptions {
 #if REEL_DEFINITIONS
 #include <reel/core/creation.hpp>
 #include <reel/cpu/cross_entropy.hpp>
-#include <reel/ops/class_targets.hpp>
+#include <reel/ops/gpu_class_loss.hpp>
 #include <reel/ops/softmax.hpp>
 
 namespace reel {
@@ -52,6 +52,7 @@ inline constexpr Op lean_log_softmax_op{
     .name = "cross_entropy",
     .rule = floating_like_first,
     .cpu = [](const Call& call, const View& out) { cpu::softmax<true>(out, call[0]); },
+    .cuda = REEL_IF_CUDA(softmax_rows_on_gpu<true>),
     .gradient = [](const Backward& b, int) { return -1 * excess(b.input(0), b.upstream); },
     .reads = {reads_first}};
 
@@ -61,6 +62,9 @@ inline Tensor cross_entropy_gradient(const Backward& b, int input) {
     const Tensor upstream = reshape(b.upstream, b.upstream.shape().inserted(b.upstream.rank(), 1));
     if (input == 1) return apply(lean_log_softmax_op, {&logits}) * (-1 * upstream);
     Tensor target = b.input(1);
+#ifdef REEL_CUDA
+    if (!is_floating(target.dtype()) && logits.device().is_cuda()) target = spelt_out_on_gpu(b);
+#endif
     if (!is_floating(target.dtype())) target = apply_to_saved_targets(spell_out_op, logits.detach(), b);
     return excess(logits, target) * upstream;
 }
@@ -73,14 +77,18 @@ inline constexpr Op cross_entropy_op{
     .gradient = cross_entropy_gradient,
     .reads = {reads_first | reads_second | reads_third, reads_first}};
 
-[[gnu::noinline]] inline Tensor classes_last(const Tensor& scores, DType dtype) {
-    Tensor x = scores.to(dtype);
-    for (int axis = 1; axis + 1 < x.rank(); ++axis) x = transpose(x, axis, axis + 1);
-    return x;
-}
-
 inline bool are_probabilities(const Tensor& target, const Tensor& logits) {
     return is_floating(target.dtype()) && target.shape() == logits.shape();
+}
+
+/// The classes are on the last axis.
+inline Tensor cross_entropy_of_rows(const Tensor& logits, const Tensor& target, const Tensor& weights,
+                                    const Attributes& attributes, bool summed) {
+    REEL_ON_GPU(logits.device(),
+                gpu_class_loss<true, cross_entropy_gradient>(logits, target, weights, attributes, summed));
+    const Tensor losses = apply_to_targets(cross_entropy_op, logits, target, weights, attributes);
+    const uint32_t all = (1U << losses.rank()) - 1;
+    return summed ? sum_floating(losses, all, all) : losses;
 }
 
 /// Weights and smoothing count for labels only.
@@ -91,13 +99,11 @@ inline bool are_probabilities(const Tensor& target, const Tensor& logits) {
     const bool probabilities = are_probabilities(target, logits);
     if (!probabilities) require_labels(cross_entropy_op.name, logits, target);
     const DType dtype = std::max(logits.dtype(), target.dtype());
-    Tensor losses = apply_to_targets(cross_entropy_op, classes_last(logits, dtype),
-                                     probabilities ? classes_last(target, dtype) : target, weights, attributes);
-    if (reduction == Reduction::none) return losses;
-    const bool divides = probabilities && reduction == Reduction::mean && losses.numel() > 0;
-    const uint32_t all = (1U << losses.rank()) - 1;
-    const Tensor total = sum_floating(losses, all, all);
-    return divides ? total / losses.numel() : total;
+    const Tensor loss =
+        cross_entropy_of_rows(classes_last(logits, dtype), probabilities ? classes_last(target, dtype) : target,
+                              weights, attributes, reduction != Reduction::none);
+    const bool divides = probabilities && reduction == Reduction::mean && logits.numel() > 0;
+    return divides ? loss / (logits.numel() / classes) : loss;
 }
 
 } // namespace detail
@@ -125,7 +131,7 @@ REEL_OP(Tensor) cross_entropy(const Tensor& logits, const Tensor& target, const 
         }
     } else {
         weights = detail::weights_for_labels(op, logits, options.weight);
-        if (smoothing > 0 && !weights.defined()) weights = ones(classes, logits.dtype());
+        if (smoothing > 0 && !weights.defined()) weights = ones(classes, logits.dtype(), logits.device());
     }
     return detail::reduced_cross_entropy(logits, targets, weights, options.ignore_index, options.reduction, smoothing);
 }

@@ -19,7 +19,7 @@ struct NllLossOptions {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/nll_loss.hpp>
-#include <reel/ops/class_targets.hpp>
+#include <reel/ops/gpu_class_loss.hpp>
 
 namespace reel {
 namespace detail {
@@ -46,6 +46,12 @@ Tensor nll_loss_gradient(const Backward& b, int) {
     return apply_to_saved_targets(nll_loss_gradient_op<>, b.upstream, b);
 }
 
+#ifdef REEL_CUDA
+REEL_ON_DEMAND Tensor composed_nll_loss_gradient(const Backward& b, int) {
+    return spelt_out_on_gpu(b) * (-1 * reshape(b.upstream, b.upstream.shape().inserted(b.upstream.rank(), 1)));
+}
+#endif
+
 } // namespace detail
 
 REEL_BEGIN_OPS(NllLoss)
@@ -54,12 +60,15 @@ REEL_OP(Tensor) nll_loss(const Tensor& log_probabilities, const Tensor& labels, 
     detail::require_labels("nll_loss", log_probabilities, labels);
     detail::require_common_reduction("nll_loss", options.reduction);
     const Tensor weights = detail::weights_for_labels("nll_loss", log_probabilities, options.weight);
+    const detail::Attributes attributes =
+        detail::target_attributes(options.ignore_index, options.reduction, classes, weights, 0);
+    REEL_ON_GPU(log_probabilities.device(), detail::gpu_class_loss<false, detail::composed_nll_loss_gradient<>>(
+                                                detail::classes_last(log_probabilities, log_probabilities.dtype()),
+                                                labels, weights, attributes, options.reduction != Reduction::none));
     const Shape& shape = labels.shape();
     const Tensor scores =
         reshape(log_probabilities, {shape.empty() ? 1 : shape[0], classes, shape.product(1, shape.rank())});
-    const Tensor losses = detail::apply_to_targets(
-        detail::nll_loss_op<>, scores, labels, weights,
-        detail::target_attributes(options.ignore_index, options.reduction, classes, weights, 0));
+    const Tensor losses = detail::apply_to_targets(detail::nll_loss_op<>, scores, labels, weights, attributes);
     return options.reduction == Reduction::none ? reshape(losses, shape) : sum(losses);
 }
 REEL_END_OPS(NllLoss)

@@ -11,6 +11,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/softmax_lines.hpp>
+#include <reel/cuda/softmax.hpp>
 #include <reel/ops/math.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/shape.hpp>
@@ -40,12 +41,16 @@ inline View softmax_layout(const Call& call) {
 }
 
 template <bool logarithm>
-inline constinit const Op softmax_gradient_op{.name = logarithm ? "log_softmax" : "softmax",
-                                              .rule = softmax_layout,
-                                              .cpu = [](const Call& call, const View& out) {
-                                                  cpu::softmax_gradient<logarithm>(
-                                                      out, call[0], call[1], static_cast<int>(call.attributes.ints[0]));
-                                              }};
+inline constinit const Op softmax_gradient_op{
+    .name = logarithm ? "log_softmax" : "softmax",
+    .rule = softmax_layout,
+    .cpu =
+        [](const Call& call, const View& out) {
+            cpu::softmax_gradient<logarithm>(out, call[0], call[1], static_cast<int>(call.attributes.ints[0]));
+        },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        cuda::softmax(out, call[0], static_cast<int>(call.attributes.ints[0]), logarithm, &call[1]);
+    })};
 
 /// The attribute is the axis.
 template <bool logarithm>
@@ -56,6 +61,9 @@ inline constinit const Op softmax_op{
         [](const Call& call, const View& out) {
             cpu::softmax_along<logarithm>(out, call[0], static_cast<int>(call.attributes.ints[0]));
         },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        cuda::softmax(out, call[0], static_cast<int>(call.attributes.ints[0]), logarithm);
+    }),
     .gradient =
         [](const Backward& b, int input) {
             if (recording) return composed_softmax_gradient<logarithm>(b, input);
@@ -64,12 +72,20 @@ inline constinit const Op softmax_op{
         },
     .reads = {reads_output}};
 
+#ifdef REEL_CUDA
+template <bool logarithm>
+void softmax_rows_on_gpu(const Call& call, const View& out) {
+    cuda::softmax(out, call[0], out.rank() - 1, logarithm);
+}
+#endif
+
 /// For the higher gradients of cross_entropy: it compiles to little more than that does already.
 template <bool logarithm>
 Tensor softmax_of_rows(const Tensor& x) {
     static constexpr Op op{.name = "cross_entropy",
                            .rule = floating_like_first,
                            .cpu = [](const Call& call, const View& out) { cpu::softmax<logarithm>(out, call[0]); },
+                           .cuda = REEL_IF_CUDA(softmax_rows_on_gpu<logarithm>),
                            .gradient = composed_softmax_gradient<logarithm>,
                            .reads = {reads_output}};
     return apply(op, {&x}, {.ints = -1});
