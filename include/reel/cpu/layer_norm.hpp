@@ -38,7 +38,7 @@ void normalize_rows(T* y, const T* x, const T* weight, const T* bias, T* statist
         for (int64_t r = 0; centres && r < count; ++r) {
             const T* const row = x + (first + r) * length;
             const auto terms = [=](int64_t i, int64_t n) { return TwoSums<V>{V::load(row + i, n), 0}; };
-            means[r] = static_cast<T>(sum_run<T>(length, terms).first / static_cast<double>(length));
+            means[r] = static_cast<T>(sum_run<T>(length, terms).first * share);
         }
         for (int64_t r = 0; r < count; ++r) {
             const T* const row = x + (first + r) * length;
@@ -46,7 +46,10 @@ void normalize_rows(T* y, const T* x, const T* weight, const T* bias, T* statist
                 const V centred = load_centred(row + i, n, mean);
                 return TwoSums<V>{centred, centred};
             };
-            scales[r] = static_cast<T>(sum_run<T>(length, terms).second * share + eps);
+            const auto [plain, squares] = sum_run<T>(length, terms);
+            const double miss = centres ? plain * share : 0; // the mean's rounding, which a constant row would magnify
+            means[r] += static_cast<T>(miss);
+            scales[r] = static_cast<T>(std::max(squares * share - miss * miss, 0.0) + eps);
         }
         for (int64_t r = 0; r < count; r += V::size) (1 / V(xsimd::sqrt(V::load(scales + r).batch))).store(scales + r);
         for (int64_t r = 0; r < count; ++r) {

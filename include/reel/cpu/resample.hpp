@@ -1,4 +1,4 @@
-// Average pooling, interpolation and their gradients: weighted sums, first of rows and then of the pixels of a row.
+// Average pooling, interpolation and their gradients: weighted sums of rows, and of the pixels of a row.
 #pragma once
 
 #include <reel/cpu/resizing.hpp>
@@ -7,33 +7,67 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 /// The weighted sum of `count` runs of `length` elements, which lie one after another.
-template <class T>
-REEL_INLINE void blend_runs(T* to, const T* from, const T* weights, int64_t count, int64_t length, int64_t step) {
+template <bool narrow, class T>
+REEL_INLINE void blend_runs(T* to, const T* from, const T* weights, int64_t count, int64_t length) {
     using V = Lanes<T>;
-    for (int64_t i = 0; i < length; i += V::size) {
-        V total = 0;
-        for (int64_t run = 0; run < count; ++run)
-            total = fma(V::load(from + run * step + i, length - i), weights[run], total);
-        total.store(to + i, length - i);
+    if (count == 1) {
+        const V weight = weights[0];
+        for_channels<narrow, T>(length,
+                                [=](int64_t i, int64_t n) { (V::load(from + i, n) * weight).store(to + i, n); });
+    } else if (count == 2) {
+        const V first = weights[0], second = weights[1];
+        for_channels<narrow, T>(length, [=](int64_t i, int64_t n) {
+            fma(V::load(from + length + i, n), second, V::load(from + i, n) * first).store(to + i, n);
+        });
+    } else {
+        for_channels<narrow, T>(length, [=](int64_t i, int64_t n) {
+            V total = 0;
+            for (int64_t run = 0; run < count; ++run)
+                total = fma(V::load(from + run * length + i, n), weights[run], total);
+            total.store(to + i, n);
+        });
     }
 }
 
+template <bool narrow, class T>
+[[gnu::noinline]] void resample_row(T* to, const T* from, const Reaches<T>& columns, int64_t channels) {
+    const T* weights = columns.weights(0);
+    const int64_t pitch = columns.longest;
+    for (const Reach *reach = columns.data(), *end = reach + columns.size; reach < end; ++reach) {
+        blend_runs<narrow>(to, from + reach->first * channels, weights, reach->count, channels);
+        to += channels;
+        weights += pitch;
+    }
+}
+
+/// Going along a row is the dearer step, so it is taken on the side that has fewer rows.
 template <class T>
 void resample_band(const Band<T>& band, const Reaches<T>& rows, const Reaches<T>& columns) {
-    const int64_t channels = band.channels, length = columns.sources * channels, width = columns.size;
-    const Scratch<T> blended(length);
+    const int64_t channels = band.channels, length = columns.size * channels,
+                  source_length = columns.sources * channels;
+    const auto along = channels < Lanes<T>::size ? resample_row<true, T> : resample_row<false, T>;
+    const bool grows = rows.size > rows.sources && rows.longest <= 2;
+    const Scratch<T> between(grows ? 2 * length : source_length);
+    int64_t held[2] = {-1, -1}; // the source rows that are in `between`, each in the half that its parity names
     T* to = band.to;
-    for (int64_t row = band.rows.begin; row < band.rows.end; ++row) {
+    for (int64_t row = band.rows.begin; row < band.rows.end; ++row, to += length) {
         const auto [first, count] = rows.data()[row];
-        const T* line = band.from + (count > 0 ? first - band.first_source : 0) * length;
-        if (count != 1 || *rows.weights(row) != 1) {
-            blend_runs(blended.data(), line, rows.weights(row), count, length, length);
-            line = blended.data();
+        const T* const weights = rows.weights(row);
+        const T* const from = band.from + (count > 0 ? first - band.first_source : 0) * source_length;
+        if (grows) {
+            T halves[2] = {};
+            for (int64_t source = first; source < first + count; ++source) {
+                halves[count == 2 ? source % 2 : 0] = weights[source - first];
+                if (std::exchange(held[source % 2], source) != source)
+                    along(&between[source % 2 * length], from + (source - first) * source_length, columns, channels);
+            }
+            blend_runs<false>(to, &between[count == 2 ? 0 : first % 2 * length], halves, count, length);
+        } else if (count == 1 && weights[0] == 1) {
+            along(to, from, columns, channels);
+        } else {
+            blend_runs<false>(between.data(), from, weights, count, source_length);
+            along(to, between.data(), columns, channels);
         }
-        const Reach* const reaches = columns.data();
-        const T* weights = columns.weights(0);
-        for (int64_t column = 0, pitch = columns.longest; column < width; ++column, to += channels, weights += pitch)
-            blend_runs(to, line + reaches[column].first * channels, weights, reaches[column].count, channels, channels);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <reel/base/resizing.hpp>
 #include <reel/cpu/patch.hpp>
+#include <reel/cpu/run_sums.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -83,6 +84,18 @@ struct Band {
     /// The number of planes before these channels. Arrays that only kernels read keep each such block channels-last.
     int64_t plane;
 };
+
+/// Calls `f(i, count)` for each vector of a pixel's channels. If one vector holds them all, the compiler had better
+/// know: what is left of the loop would cost more than its body.
+template <bool narrow, class T, class F>
+REEL_INLINE void for_channels(int64_t channels, const F& f) {
+    if constexpr (narrow) {
+        if (channels < 1 || channels >= Lanes<T>::size) __builtin_unreachable();
+        f(0, channels);
+    } else {
+        for_vectors<T>(channels, f);
+    }
+}
 
 /// Each thread gets consecutive images.
 template <class T>

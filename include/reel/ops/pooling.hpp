@@ -40,6 +40,7 @@ struct AvgPoolOptions {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/max_pool.hpp>
+#include <reel/ops/arithmetic.hpp>
 #include <reel/ops/resizing.hpp>
 
 namespace reel {
@@ -117,6 +118,15 @@ inline ResizingCall adaptive_windows(const char* op, const Tensor& x, int axes, 
     return call;
 }
 
+REEL_ON_DEMAND Tensor pool_adaptive_means(const char* op, const Tensor& x, int axes, const Shape& output_size) {
+    ResizingCall call = adaptive_windows(op, x, axes, output_size);
+    const bool whole = call.axis(0).outputs == 1 && call.axis(axes - 1).outputs == 1;
+    if (!whole || !x.layout().contiguous) return call.resample();
+    // The mean of each row-major plane needs no turning.
+    const int leading = x.rank() - axes;
+    return sum_floating(x, ((1U << axes) - 1) << leading, 0) / x.shape().product(leading, x.rank());
+}
+
 } // namespace detail
 
 REEL_BEGIN_OPS(Pooling)
@@ -139,10 +149,10 @@ REEL_OP(Tensor) adaptive_max_pool2d(const Tensor& x, const Shape& output_size) {
     return detail::pool_maxima(detail::adaptive_windows("adaptive_max_pool2d", x, 2, output_size));
 }
 REEL_OP(Tensor) adaptive_avg_pool1d(const Tensor& x, const Shape& output_size) {
-    return detail::adaptive_windows("adaptive_avg_pool1d", x, 1, output_size).resample();
+    return detail::pool_adaptive_means("adaptive_avg_pool1d", x, 1, output_size);
 }
 REEL_OP(Tensor) adaptive_avg_pool2d(const Tensor& x, const Shape& output_size) {
-    return detail::adaptive_windows("adaptive_avg_pool2d", x, 2, output_size).resample();
+    return detail::pool_adaptive_means("adaptive_avg_pool2d", x, 2, output_size);
 }
 REEL_END_OPS(Pooling)
 

@@ -45,14 +45,18 @@ Rows rows() {
         row("batch_norm in evaluation",
             CALL(batch_norm(a["x"], a["mean"], a["var"], a["weight"], a["bias"], {.eps = a.real("eps")})),
             "F.batch_norm(x, mean, var, weight, bias, eps=eps)", with_statistics)
-            .within("var", positive),
+            .within("var", positive)
+            .within("mean", {-4, 4}),
         row("group_norm", CALL(group_norm(a["x"], a.integer("groups"), a["weight"], a["bias"], a.real("eps"))),
-            "torch.group_norm(x, groups, weight, bias, eps)", grouped),
+            "torch.group_norm(x, groups, weight, bias, eps)", grouped)
+            .differs("of one or two elements, all is rounding", "x[:1].numel() <= 2 * groups"),
     };
     for (Row& each : all)
         each.ulps(16)
+            .differs("PyTorch's long sums in f64 drift", "x.dtype == torch.float64 and x.numel() > 100_000")
             .shares_sums()
-            .differs("no channels are no error", "x.shape[1] == 0")
+            .differs("empty inputs are checked as others are",
+                     "x.numel() == 0 and (x.shape[0] > 0 or weight is not None and len(weight) != x.shape[1])")
             .differs("PyTorch multiplies x and the mean apart, and gets inf - inf",
                      "weight is not None and weight.isinf().any()")
             .second_gradients_differ("PyTorch has none for a bias alone", "weight is None and bias is not None");

@@ -24,11 +24,14 @@ Rows rows() {
             "F.layer_norm(x, shape, weight, bias, eps)", [](Draw& d) { last_axes(d, true); })
             .ulps(8)
             .shares_sums()
+            .gradients_differ("of one or two elements, all is rounding", "math.prod(shape) <= 2")
+            .gradients_differ("PyTorch takes inf - inf in another order", "weight is not None and weight.isinf().any()")
             .second_gradients_differ("PyTorch has none for a bias alone", "weight is None and bias is not None"),
         row("rms_norm", CALL(rms_norm(a["x"], a.shape("shape"), a["weight"], a.real("eps"))),
             "F.rms_norm(x, shape, weight, eps)", [](Draw& d) { last_axes(d, false); })
             .ulps(8)
-            .shares_sums(),
+            .shares_sums()
+            .gradients_differ("of one or two elements, all is rounding", "math.prod(shape) <= 2"),
     };
 }
 
