@@ -30,6 +30,8 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
     parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
     parser.add_argument("--header-only", action="store_true", help="time reel header-only, not the compiled library")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--precision", choices=["f32", "tf32"], default="f32", help="of products on a GPU")
     options = parser.parse_intermixed_args(arguments)
     if options.rounds < 1 or not options.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
@@ -47,34 +49,40 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     return options
 
 
-def compare(options: argparse.Namespace, train_step: Path, jax_python: Path, torch_python: Path) -> None:
+def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | None, torch_python: Path) -> None:
     commands: dict[str, list[str | Path]] = {
         OURS: [train_step, "--mode", "eager"],
-        "jax-jit": [jax_python, PEERS / "jax_peer.py"],
         "torch-eager": [torch_python, PEERS / "torch_peer.py", "--mode", "eager"],
     }
+    if jax_python:
+        commands["jax-jit"] = [jax_python, PEERS / "jax_peer.py"]
     if options.torch_compile:
         commands["torch-compile"] = [torch_python, PEERS / "torch_peer.py", "--mode", "compile"]
     contestants = list(commands)
     results: dict[str, dict[str, list[float]]] = {name: {c: [] for c in contestants} for name in options.names}
+    shared = ["--workloads", str(options.workloads), "--seconds", str(options.seconds)]
+    shared += ["--device", options.device, "--precision", options.precision]
+    # A peer takes seconds to start on a GPU, which hardly drifts, so there one process times every workload.
+    groups = [options.names] if options.device == "cuda" else [[name] for name in options.names]
     for index in range(options.rounds):
         first = index % len(contestants)  # rotate, so that no one always runs on a processor another has heated
-        for name, times in results.items():
+        for names in groups:
             for contestant in contestants[first:] + contestants[:first]:
-                workload = ["--workloads", str(options.workloads), "--seconds", str(options.seconds), name]
-                micros = time_step(contestant, [*commands[contestant], *workload])
-                times[contestant].append(micros)
-                print(f"round {index + 1}/{options.rounds}  {name}  {contestant}  {duration(micros)}", file=sys.stderr)
+                for name, micros in time_steps(contestant, [*commands[contestant], *shared], names).items():
+                    results[name][contestant].append(micros)
+                    print(f"round {index + 1}  {name}  {contestant}  {duration(micros)}", file=sys.stderr)
     print(table(results))
 
 
-def time_step(contestant: str, command: Sequence[str | Path]) -> float:
+def time_steps(contestant: str, command: Sequence[str | Path], names: Sequence[str]) -> dict[str, float]:
     env = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
-    result = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    reports = [line for line in result.stdout.splitlines() if line.startswith("{")]
-    if result.returncode != 0 or not reports:
+    result = subprocess.run(
+        [*command, *names], env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    reports = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
+    if result.returncode != 0 or len(reports) != len(names):
         sys.exit(f"{result.stdout}{result.stderr}{contestant} gave no time (exit status {result.returncode})")
-    return float(json.loads(reports[-1])["step_us"])
+    return {report["workload"]: float(report["step_us"]) for report in reports}
 
 
 def duration(micros: float) -> str:

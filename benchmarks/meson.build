@@ -8,6 +8,7 @@ executable(
   build_by_default: false,
 )
 executable('matmul', 'matmul.cpp', dependencies: [reel_dep, cli11_dep])
+executable('gpu_ops', 'gpu_ops.cpp', dependencies: reel_dep)
 executable('op_cost', 'op_cost.cpp', dependencies: reel_dep)
 executable('input_pipeline', 'input_pipeline.cpp', dependencies: [reel_dep, cli11_dep])
 foreach reader : ['csv', 'tfrecord']

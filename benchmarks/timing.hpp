@@ -8,11 +8,15 @@
 
 namespace timing {
 
+/// Waits for work that the calls have only queued. A program that times a GPU sets it.
+inline void (*finish)() = [] {};
+
 /// Seconds for each of `count` calls of `f(i)`.
 template <class F>
 double block(int64_t count, F&& f) {
     const auto start = std::chrono::steady_clock::now();
     for (int64_t i = 0; i < count; ++i) f(i);
+    finish();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / static_cast<double>(count);
 }
 

@@ -84,9 +84,24 @@ Workload build_gpt(const Json& spec) {
         spec, models::Gpt(spec.at("vocab"), spec.at("steps"), spec.at("width"), spec.at("heads"), spec.at("layers")));
 }
 
+Workload build(const Json& spec) {
+    const auto kind = spec.at("kind").get<std::string>();
+    if (kind == "mlp") return build_mlp(spec);
+    if (kind == "lenet") return build_lenet(spec);
+    if (kind == "resnet") return build_resnet(spec);
+    if (kind == "lstm") return build_lstm(spec);
+    if (kind == "gpt") return build_gpt(spec);
+    throw Error("no workload is of the kind " + kind);
+}
+
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
 
-void report(const std::string& name, const Workload& workload, double seconds) {
+void report(const std::string& name, Workload workload, double seconds, Device device) {
+    workload.model.to(device);
+    for (auto& [x, y] : workload.batches) {
+        x = x.to(device);
+        y = y.to(device);
+    }
     optim::Adam adam(workload.model.parameters());
     Tensor loss;
     const auto step = [&](int64_t i) {
@@ -108,41 +123,31 @@ void report(const std::string& name, const Workload& workload, double seconds) {
 
 int main(int argc, char** argv) {
     std::vector<std::string> names;
-    std::string file = REEL_WORKLOADS, mode = "eager";
+    std::string file = REEL_WORKLOADS, mode = "eager", device_name = "cpu", precision = "f32";
     double seconds = 2;
     CLI::App app("Times a training step of reel.");
-    app.add_option("names", names, "workloads to run (default: all that reel supports)");
+    app.add_option("names", names, "workloads to run (default: all)");
     app.add_option("--workloads", file, "the models, as in benchmarks/peers/workloads.json")->check(CLI::ExistingFile);
     app.add_option("--mode", mode)->check(CLI::IsMember({"eager"}));
     app.add_option("--seconds", seconds, "length of one timing")->check(CLI::Range(0.001, 3600.0));
+    app.add_option("--device", device_name)->check(CLI::IsMember({"cpu", "cuda"}));
+    app.add_option("--precision", precision, "of products on a GPU")->check(CLI::IsMember({"f32", "tf32", "bf16"}));
     CLI11_PARSE(app, argc, argv);
+    const Device device = device_name == "cuda" ? Device::cuda() : Device::cpu();
+    if (device.is_cuda()) timing::finish = [] { cuda::synchronize(); };
+    if (precision != "f32") cuda::set_precision(precision == "tf32" ? cuda::Precision::tf32 : cuda::Precision::bf16);
 
     std::string where = file;
     try {
         const Json table = Json::parse(std::ifstream(file));
         if (!table.is_object()) throw Error("must hold an object of workloads by name");
-        const bool all = names.empty();
-        if (all)
+        if (names.empty())
             for (const auto& entry : table.items()) names.push_back(entry.key());
         for (const std::string& name : names) {
             where = name;
             if (!table.contains(name)) throw Error("is not in " + file);
-            const auto kind = table[name].at("kind").get<std::string>();
             manual_seed(0);
-            if (kind == "mlp")
-                report(name, build_mlp(table[name]), seconds);
-            else if (kind == "lenet")
-                report(name, build_lenet(table[name]), seconds);
-            else if (kind == "resnet")
-                report(name, build_resnet(table[name]), seconds);
-            else if (kind == "lstm")
-                report(name, build_lstm(table[name]), seconds);
-            else if (kind == "gpt")
-                report(name, build_gpt(table[name]), seconds);
-            else if (all)
-                std::cerr << name << ": skipped, since reel has no layers for the kind " << kind << '\n';
-            else
-                throw Error("reel has no layers for the kind " + kind);
+            report(name, build(table[name]), seconds, device);
         }
     } catch (const std::exception& error) {
         std::cerr << where << ": " << error.what() << '\n';

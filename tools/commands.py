@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
 from tools.conformance import launch, quick_build
 from tools.conformance.options import add_options
+from tools.cuda import emulated, gpu
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda, peers_required
 from tools.process import ROOT, DevError, say
 
@@ -28,6 +30,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   bench-ops [FAMILY...]      time single ops against libtorch
   bench-data --data DIR      time input pipelines and readers against tf.data and DataLoader
   bench-libtorch             compare compile time and the cost of a small op with libtorch
+  gpu [STEP...]              test and time the CUDA back end on a real GPU; first, with a network: gpu bundle
   lint [CHECK...]            check layering, formatting, C++, Python and shell
   format                     format the C++ and Python sources
 
@@ -85,15 +88,19 @@ def conform_command(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="./dev conform")
     parser.add_argument("families", nargs="*", metavar="FAMILY", help="first; default: all, with the whole library")
     add_options(parser)
-    families = parser.parse_args(arguments).families
+    options = parser.parse_args(arguments)
+    families = options.families
     conda = find_conda()
     if conda is None:
         raise DevError("PyTorch comes from conda-forge: install micromamba")
     if families:
-        program = quick_build.build(families, ENVIRONMENTS / "dev", conda_toolchain(conda))
+        program = quick_build.build(families, ENVIRONMENTS / "dev", conda_toolchain(conda), cuda=options.cuda)
     else:
         build(configure(), "test/ops/op-table")
         program = BUILD / "test" / "ops" / "op-table"
+    if options.cuda and not shutil.which("nvidia-smi"):
+        build(configure(), "test/cuda/libemulator.so")
+        os.environ.update(emulated.environment(BUILD / "test" / "cuda" / "libemulator.so"))
     peer_environment("torch")
     return launch.launch([str(program), "--properties", *arguments[len(families) :]])
 
@@ -175,6 +182,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "bench-ops": bench_ops_command,
     "bench-data": bench_data_command,
     "bench-libtorch": bench_libtorch_command,
+    "gpu": gpu.main,
     "lint": lint_command,
     "format": format_command,
 }

@@ -177,6 +177,9 @@ def measure(name: str, w: Workload, seconds: float) -> None:
 
 def main() -> None:
     args, workloads = arguments(["jit"])
+    jax.config.update("jax_platforms", args.device)
+    if args.device == "cuda":
+        jax.config.update("jax_default_matmul_precision", "highest" if args.precision == "f32" else "tensorfloat32")
     for name, w in workloads.items():
         measure(name, w, args.seconds)
 

@@ -19,6 +19,8 @@ def arguments(modes: list[str]) -> tuple[argparse.Namespace, dict[str, Workload]
     parser.add_argument("--mode", choices=modes, default=modes[0])
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--workloads", type=Path, default=Path(__file__).with_name("workloads.json"))
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--precision", choices=["f32", "tf32"], default="f32", help="of products on a GPU")
     args = parser.parse_args()
     table = json.loads(args.workloads.read_text())
     return args, {name: table[name] for name in args.names or table}

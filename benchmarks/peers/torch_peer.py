@@ -1,6 +1,10 @@
-"""PyTorch at its best on each workload: fused Adam, channels-last convolutions, optionally torch.compile."""
+"""PyTorch at its best on each workload: fused Adam, channels-last convolutions, optionally torch.compile.
+
+On a GPU, the compiled step is also replayed as one CUDA graph.
+"""
 
 import os
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -123,10 +127,32 @@ def build(w: Workload) -> tuple[nn.Module, list[tuple[Tensor, Tensor]]]:
     ]
 
 
-def measure(name: str, w: Workload, mode: str, seconds: float) -> None:
+def replayed(step: Callable[[int], Tensor]) -> Callable[[int], Tensor]:
+    """The whole step as a CUDA graph, one for each batch, so that a replay copies nothing."""
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for i in range(3):
+            step(i)
+    torch.cuda.current_stream().wait_stream(side)
+    graphs, losses = [torch.cuda.CUDAGraph() for _ in range(POOL)], []
+    for i, graph in enumerate(graphs):
+        with torch.cuda.graph(graph, stream=side):
+            losses.append(step(i).detach())
+
+    def replay(i: int) -> Tensor:
+        graphs[i].replay()
+        return losses[i]
+
+    return replay
+
+
+def measure(name: str, w: Workload, mode: str, seconds: float, device: str) -> None:
     torch.manual_seed(0)
     model, batches = build(w)
-    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    model, batches = model.to(device), [(x.to(device), y.to(device)) for x, y in batches]
+    captures = device == "cuda" and mode == "compile"
+    optimizer = torch.optim.Adam(model.parameters(), fused=True, capturable=captures)
     criterion = F.mse_loss if w.get("loss") == "mse" else F.cross_entropy
 
     def forward(x: Tensor, y: Tensor) -> Tensor:
@@ -142,15 +168,17 @@ def measure(name: str, w: Workload, mode: str, seconds: float) -> None:
         optimizer.step()
         return loss
 
-    report(f"torch-{mode}", name, step, lambda loss: loss.item(), seconds)
+    report(f"torch-{mode}", name, replayed(step) if captures else step, lambda loss: loss.item(), seconds)
 
 
 def main() -> None:
     args, workloads = arguments(["eager", "compile"])
     torch.set_flush_denormal(True)  # before the thread pool starts, so that its threads inherit it
     torch.set_num_threads(len(os.sched_getaffinity(0)))
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = args.precision == "tf32"
     for name, w in workloads.items():
-        measure(name, w, args.mode, args.seconds)
+        measure(name, w, args.mode, args.seconds, args.device)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ constexpr const char* usage = R"(usage: op-table rows                          d
        op-table samples ROW SEED FIRST END    write samples of row number ROW, with reel's results
        op-table properties ROW                run the checks that need no PyTorch
        op-table gpu-samples ...               as samples, with the GPU's results
-       op-table gpu ROW SAMPLES               compare the GPU with the CPU, with no memory cached
+       op-table gpu SAMPLES ROW...            compare the GPU with the CPU; a line for each row that agrees
+       op-table gpu-uncached ...              the same with no memory cached, for a memory checker
 )";
 
 int run(const std::vector<std::string>& words) {
@@ -24,9 +25,12 @@ int run(const std::vector<std::string>& words) {
             write_sample(std::cout, words[0] == "samples" ? row : on_gpu(row), std::stoull(words[2]), index);
     } else if (words.size() == 2 && words[0] == "properties") {
         for (const auto check : property_checks) check(table().at(std::stoul(words[1])));
-    } else if (words.size() == 3 && words[0] == "gpu") {
-        cuda::stop_caching_memory();
-        check_against_cpu(table().at(std::stoul(words[1])), std::stoi(words[2]));
+    } else if (words.size() > 2 && (words[0] == "gpu" || words[0] == "gpu-uncached")) {
+        if (words[0] != "gpu") cuda::stop_caching_memory();
+        for (size_t i = 2; i < words.size(); ++i) {
+            check_against_cpu(table().at(std::stoul(words[i])), std::stoi(words[1]));
+            std::cout << "agrees\n" << std::flush;
+        }
     } else {
         std::cerr << usage;
         return 2;
