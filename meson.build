@@ -41,7 +41,7 @@ if get_option('native') and not meson.is_cross_build()
 endif
 
 # The CUDA back end needs only the Toolkit's headers: it opens the libraries when a program asks for a GPU.
-cuda_headers = '-isystem' + get_option('cuda_path') / 'include'
+cuda_headers = '-isystem' + get_option('toolkit') / 'include'
 with_cuda = get_option('cuda').allowed()
 foreach header : ['cuda.h', 'nvrtc.h', 'cublasLt.h', 'cudnn.h']
   with_cuda = with_cuda and meson.get_compiler('cpp').has_header(header, args: cuda_headers, required: get_option('cuda'))

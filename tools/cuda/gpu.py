@@ -33,7 +33,7 @@ def build() -> bool:
     env = {**os.environ, **bundle.unpack(PREFIX)}
     # The peers compile their kernels meanwhile, so that their turns in the benchmark are short.
     warm_ups = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in warm_up_commands()]
-    options = ["-Dcuda=enabled", f"-Dcuda_path={toolkit()}", "-Dimages=disabled", "--wrap-mode=nofallback"]
+    options = ["-Dcuda=enabled", f"-Dtoolkit={toolkit()}", "-Dimages=disabled", "--wrap-mode=nofallback"]
     run(["meson", "setup", "--reconfigure", *options, BUILD], env)
     run(["ninja", "-C", BUILD, "-j", str(JOBS), *TARGETS], env)
     for process in warm_ups:
