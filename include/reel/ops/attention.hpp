@@ -82,10 +82,13 @@ REEL_ON_DEMAND Tensor mask_with_heads(const Tensor& mask, const Shape& scores, D
     return mask.defined() ? with_heads(mask.dtype() == boolean ? mask : mask.to(dtype), scores) : mask;
 }
 
-/// The kernels give no gradient for a mask, and take nothing empty.
-inline bool needs_composition(const Tensor& mask, std::initializer_list<const Tensor*> terms) {
+/// The kernels give no gradient for a mask and take nothing empty, and a GPU's have room for only so many features.
+REEL_ON_DEMAND bool needs_composition(const Tensor& mask, std::initializer_list<const Tensor*> terms,
+                                      [[maybe_unused]] int64_t features) {
     bool needed = mask.requires_grad() && recording;
     for (const Tensor* term : terms) needed |= term->numel() == 0;
+    const View& like = (*terms.begin())->layout();
+    REEL_ON_GPU(like.device, needed || !cuda::attends_in_tiles(features, like));
     return needed;
 }
 
@@ -126,7 +129,7 @@ scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
     const AttentionSettings settings = settle_attention(op, options, scores, query.size(-1), query.dtype());
     const Tensor q = fitted(query), k = fitted(keys), v = fitted(values),
                  mask = mask_with_heads(options.attn_mask, scores, query.dtype());
-    const Tensor result = needs_composition(mask, {&q, &k, &v})
+    const Tensor result = needs_composition(mask, {&q, &k, &v}, std::max(k.size(3), v.size(3)))
                               ? composed_attention(q, k, v, mask, settings)
                               : FusedAttention<false>::run({&q, &k, &v}, mask, heads_shape(scores), settings);
     return batch.rank() == 2 ? result : reshape(result, batch_of(query.size(-2), value.size(-1)));
@@ -152,7 +155,7 @@ REEL_OP(Tensor) self_attention(const Tensor& qkv, int64_t heads, const Attention
     const Tensor terms = qkv.rank() == 3 ? qkv : reshape(qkv, {shape.product(0, shape.rank() - 2), length, 3 * width}),
                  mask = mask_with_heads(options.attn_mask, scores, qkv.dtype());
     shape.back() = width;
-    if (needs_composition(mask, {&terms})) {
+    if (needs_composition(mask, {&terms}, width / heads)) {
         const std::vector<Tensor> parts = FusedAttention<true>::unpacked(terms, heads);
         return reshape(transpose(composed_attention(parts[0], parts[1], parts[2], mask, settings), 1, 2), shape);
     }

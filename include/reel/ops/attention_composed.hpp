@@ -6,6 +6,7 @@
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/attention.hpp>
+#include <reel/cuda/attention.hpp>
 #include <reel/ops/compare.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/softmax.hpp>
@@ -25,10 +26,11 @@ inline AttentionSettings attention_settings(const Attributes& attributes) {
 }
 
 /// Of its input it takes only the shape and dtype.
-REEL_ON_DEMAND inline constinit const Op attention_dropout_op{
-    .name = "scaled_dot_product_attention", .rule = floating_like_first, .cpu = [](const Call& call, const View& out) {
-        cpu::attention_dropout(out, attention_settings(call.attributes));
-    }};
+REEL_ON_DEMAND inline constinit const Op attention_dropout_op = on_any_device(
+    {.name = "scaled_dot_product_attention", .rule = floating_like_first, .cpu = [](const Call& call, const View& out) {
+         REEL_ON_GPU(out.device, cuda::attention_dropout(out, attention_settings(call.attributes)));
+         cpu::attention_dropout(out, attention_settings(call.attributes));
+     }});
 
 REEL_ON_DEMAND Tensor attention_dropout_factors(const Tensor& weights, const AttentionSettings& settings) {
     const Tensor like = weights.detach();

@@ -109,12 +109,14 @@ struct FusedAttention {
     static constexpr Op gradient_op{.name = name,
                                     .rule = [](const Call& call) { return gradient_layout(call[0]); },
                                     .cpu = backward<cpu::attention_gradients<>>,
+                                    .cuda = REEL_IF_CUDA(backward<cuda::attention_gradients<>>),
                                     .byproducts = terms - 1};
 
     static constexpr std::uint8_t everything = reads_all_inputs | reads_output;
     static constexpr Op op{.name = name,
                            .rule = result_layout,
                            .cpu = forward<cpu::attend<>>,
+                           .cuda = REEL_IF_CUDA(forward<cuda::attend<>>),
                            .gradients = gradients,
                            .reads = {everything, everything, everything},
                            .byproducts = 1};
