@@ -11,13 +11,14 @@ namespace {
 
 /// Both sides make each parameter's values from its name, so names and shapes are compared too.
 template <class Layer>
-Layer filled(const Layer& layer, DType dtype) {
-    layer.to(dtype);
+Layer filled(const Layer& layer, const Tensor& like) {
+    layer.to(like.dtype());
     for (const auto& [name, parameter] : layer.named_parameters()) {
         const Tensor angles = arange(parameter.numel(), f64) * 2.3 + std::accumulate(name.begin(), name.end(), 0);
         parameter.assign(reshape(0.4 * sin(angles), parameter.shape()));
         parameter.freeze();
     }
+    layer.to(like.device());
     layer.eval();
     return layer;
 }
@@ -68,7 +69,7 @@ nn::MultiheadAttention attention_of(const Arguments& a) {
     return filled(
         nn::MultiheadAttention(a.integer("width"), a.integer("heads"),
                                {0.5, a.flag("bias"), a.integer("kdim"), a.integer("vdim"), a.flag("batch_first")}),
-        a["x"].dtype());
+        a["x"]);
 }
 
 Tensor encode(const Arguments& a) {
@@ -78,8 +79,8 @@ Tensor encode(const Arguments& a) {
                                         .norm_first = a.flag("norm_first"),
                                         .bias = a.flag("bias")};
     if (a.flag("smooth")) options.activation = nn::GELU();
-    return filled(nn::TransformerEncoderLayer(a.integer("width"), a.integer("heads"), options),
-                  a["x"].dtype())(a["x"], masks_of(a));
+    return filled(nn::TransformerEncoderLayer(a.integer("width"), a.integer("heads"), options), a["x"])(a["x"],
+                                                                                                        masks_of(a));
 }
 
 Rows rows() {
