@@ -1,7 +1,7 @@
 // How a convolution's kernel moves over an image, as every device's code sees it.
 #pragma once
 
-#include <reel/base/config.hpp>
+#include <reel/base/shape.hpp>
 
 namespace reel::detail {
 
@@ -22,5 +22,8 @@ struct Convolution {
 /// A convolution ties x [batch, inputs, ...], weights [outputs, inputs / groups, ...] and y [batch, outputs, ...].
 /// Computing y is the convolution itself. Computing x or the weights, from a gradient in place of y, gives theirs.
 enum class Unknown : std::uint8_t { x, weights, y };
+
+/// The strides of [batch, channels, height, width] with the channels innermost.
+inline Sizes channels_last(const Sizes& shape) { return {shape.product(1, 4), 1, shape[3] * shape[1], shape[1]}; }
 
 } // namespace reel::detail

@@ -3,6 +3,7 @@
 
 #include <reel/core/primitives.hpp>
 #include <reel/cpu/convolution.hpp>
+#include <reel/cuda/convolution.hpp>
 
 namespace reel::detail {
 
@@ -24,8 +25,8 @@ View convolution_layout(const Call& call) {
     if (unknown == Unknown::weights) return View({second[1], first[1] / groups, height, width}, call[0].dtype);
     const int64_t batch = unknown == Unknown::y ? first[0] : second[0];
     const int64_t channels = unknown == Unknown::y ? second[0] : first[1] * groups;
-    const View last({batch, height, width, channels}, call[0].dtype);
-    return last.restrided({batch, channels, height, width}, {last.strides[0], 1, last.strides[1], channels});
+    const View images({batch, channels, height, width}, call[0].dtype);
+    return images.restrided(images.shape, channels_last(images.shape));
 }
 
 template <Unknown unknown, auto kernel>
@@ -53,6 +54,7 @@ template <Unknown unknown>
 inline constinit const Op convolution_op{.name = unknown == Unknown::x ? "conv_transpose" : "conv",
                                          .rule = convolution_layout<unknown>,
                                          .cpu = run_convolution<unknown, cpu::convolve<unknown>>,
+                                         .cuda = REEL_IF_CUDA(run_convolution<unknown, cuda::convolve<unknown>>),
                                          .gradient = convolution_gradient<unknown>,
                                          .reads = {reads_second, reads_first}};
 

@@ -1,0 +1,37 @@
+// Convolutions on a GPU: picks between cuDNN and reel's own kernel.
+#pragma once
+#ifdef REEL_CUDA
+
+#include <reel/cuda/control.hpp>
+#include <reel/cuda/convolution_cudnn.hpp>
+#include <reel/cuda/convolution_tiles.hpp>
+
+namespace reel::cuda {
+
+/// A call of cuDNN, with the copy of the weights and the bias, takes the host about as long as the own kernel takes for
+/// this many multiplications. Tensor cores repay it sooner.
+inline bool repays_cudnn(double multiplications, DType dtype) {
+    return multiplications > (dtype == f32 && precision() == Precision::f32 ? 8e8 : 3e8);
+}
+
+[[gnu::noinline]] inline void run_convolution(const ConvolutionCall& call) {
+    if (call.y.numel == 0) return fill_zeros(call.weights);
+    ConvolutionTiles tiles(call);
+#ifdef REEL_WITH_CUDNN
+    const Convolutions chosen = chosen_convolutions.load(std::memory_order_relaxed);
+    if (chosen == Convolutions::cudnn ||
+        (chosen == Convolutions::automatic && repays_cudnn(tiles.multiplications(), call.x.dtype)))
+        if (one_for<CudnnConvolutions>(call.x.device).run(call)) return;
+#endif
+    tiles.run();
+}
+
+/// As `cpu::convolve`.
+template <Unknown unknown>
+void convolve(const View& x, const View& weights, const View& y, const View* bias, const detail::Convolution& how) {
+    run_convolution({how, unknown, x, weights, y, bias});
+}
+
+} // namespace reel::cuda
+
+#endif
