@@ -1,7 +1,7 @@
 # The references do the heavy loops. The tests themselves only call, so optimising them would only slow the build.
 test_support = static_library(
   'test_support',
-  files('support/matchers.cpp', 'support/plain.cpp', 'support/reference.cpp'),
+  files('support/convolution.cpp', 'support/matchers.cpp', 'support/plain.cpp', 'support/reference.cpp'),
   dependencies: [reel_dep, catch2_dep],
   override_options: ['optimization=3'],
   build_by_default: false,
@@ -17,8 +17,10 @@ programs = {
     'autograd/hooks.cpp',
     'autograd/programs.cpp',
   ),
+  'convolution': files('nn/convolution.cpp'),
   'core': files('core/half.cpp', 'core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files(
+    'kernels/convolution.cpp',
     'kernels/gemm_plan.cpp',
     'kernels/lanes.cpp',
     'kernels/loops.cpp',

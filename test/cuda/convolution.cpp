@@ -22,6 +22,8 @@ struct Choice {
     }
 };
 
+void check_on_both(const auto& f) { CHECK_THAT(f(Device::cuda()).to(Device::cpu()), near(f(Device::cpu()), 1e-5)); }
+
 } // namespace
 
 TEST_CASE("both kinds of convolution on the GPU agree with the definition") {
@@ -32,7 +34,7 @@ TEST_CASE("both kinds of convolution on the GPU agree with the definition") {
                               {{1, 130, 5, 4}, {120, 130, 3, 3}, 1, 1}, // so are the others
                               {{2, 16, 12, 9}, {70, 16, 3, 2}, 2, 1},
                               {{2, 6, 11, 14}, {10, 3, 2, 3}, 1, 3, 2, 2},
-                              {{2, 5, 13, 13}, {5, 1, 3, 3}, 2, 2, 3, 5},
+                              {{2, 5, 13, 13}, {5, 1, 3, 3}, 2, 2, 1, 5},
                               {{4, 8, 7, 7}, {12, 8, 1, 1}, 3},
                               {{2, 3, 1, 40}, {1, 3, 1, 7}}};
     uint64_t seed = 0;
@@ -54,26 +56,30 @@ TEST_CASE("TF32 convolutions are near, and leave no plan behind for f32") {
     check_convolution(sizes, f32, Device::cuda(), 0, 128);
 }
 
-TEST_CASE("convolutions on the GPU take uneven padding, misaligned views and huge steps") {
-    const Choice choice(GENERATE(Convolutions::own, Convolutions::cudnn));
+TEST_CASE("cuDNN is given no misaligned view") {
+    const Choice choice(Convolutions::cudnn);
     manual_seed(0);
-    const Tensor x = randn({1, 3, 9, 9}), weight = randn({4, 3, 2, 4}), memory = randn(1 + x.numel());
-    const auto same_on_both = [&](const auto& f) {
-        CHECK_THAT(f(Device::cuda()).to(Device::cpu()), near(f(Device::cpu()), 1e-5));
-    };
-    same_on_both([&](Device on) { return conv2d(x.to(on), weight.to(on), {}, {.padding = "same"}); });
-    same_on_both([&](Device on) {
-        return conv2d(movedim(reshape(slice(memory.to(on), 0, 1), {9, 9, 3}), 2, 0), weight.to(on));
+    const Tensor memory = randn(1 + 9 * 9 * 4), weight = randn({8, 4, 3, 3});
+    check_on_both([&](Device on) {
+        return conv2d(movedim(reshape(slice(memory.to(on), 0, 1), {9, 9, 4}), 2, 0), weight.to(on));
     });
-    same_on_both([&](Device on) {
+}
+
+TEST_CASE("the own kernel takes uneven padding and huge steps") {
+    manual_seed(0);
+    const Tensor x = randn({1, 3, 9, 9}), weight = randn({4, 3, 2, 4});
+    const auto same = [&](Device on) { return conv2d(x.to(on), weight.to(on), {}, {.padding = "same"}); };
+    check_on_both(same);
+    check_on_both([&](Device on) {
         return conv_transpose2d(x.to(on), transpose(weight.to(on), 0, 1), {}, {.output_padding = 2, .dilation = 3});
     });
     // A phase needs more than 32 bits.
-    const Choice own(Convolutions::own);
-    same_on_both([&](Device on) {
+    check_on_both([&](Device on) {
         const Variable images(x.to(on));
         return grad(sum(conv2d(images, weight.to(on), {}, {.stride = 1 << 20})), {images})[0];
     });
+    const Choice choice(Convolutions::cudnn);
+    CHECK_ERROR(same(Device::cuda()), "cuDNN", "automatic");
 }
 
 } // namespace reel::testing

@@ -32,8 +32,8 @@ inline constinit std::atomic<Precision> chosen_precision = Precision::f32;
 inline void set_precision(Precision precision) { chosen_precision = precision; }
 inline Precision precision() { return chosen_precision.load(std::memory_order_relaxed); }
 
-/// What computes convolutions. `automatic` gives large ones to cuDNN, and those that cost less than a call of it to
-/// reel's own kernel, which also takes whatever cuDNN cannot.
+/// What computes convolutions. `automatic` gives large ones to cuDNN. Those that cost less than a call of it, and those
+/// that it cannot take, go to reel's own kernel.
 enum class Convolutions : std::uint8_t { automatic, cudnn, own };
 
 inline constinit std::atomic<Convolutions> chosen_convolutions = Convolutions::automatic;

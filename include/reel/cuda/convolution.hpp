@@ -17,12 +17,15 @@ inline bool repays_cudnn(double multiplications, DType dtype) {
 [[gnu::noinline]] inline void run_convolution(const ConvolutionCall& call) {
     if (call.y.numel == 0) return fill_zeros(call.weights);
     ConvolutionTiles tiles(call);
-#ifdef REEL_WITH_CUDNN
     const Convolutions chosen = chosen_convolutions.load(std::memory_order_relaxed);
-    if (chosen == Convolutions::cudnn ||
-        (chosen == Convolutions::automatic && repays_cudnn(tiles.multiplications(), call.x.dtype)))
-        if (one_for<CudnnConvolutions>(call.x.device).run(call)) return;
+#ifdef REEL_WITH_CUDNN
+    const bool tries_cudnn = chosen == Convolutions::automatic ? repays_cudnn(tiles.multiplications(), call.x.dtype)
+                                                               : chosen == Convolutions::cudnn;
+    if (tries_cudnn && one_for<CudnnConvolutions>(call.x.device).run(call)) return;
 #endif
+    if (chosen == Convolutions::cudnn)
+        fail("conv", "cuDNN is absent, or has no deterministic engine that ties ", call.x.shape, " and ", call.y.shape,
+             " by ", call.weights.shape, "; choose cuda::Convolutions::automatic");
     tiles.run();
 }
 

@@ -74,6 +74,7 @@ public:
     /// runs.
     GraphPlan(cudnnHandle_t handle, Device device, const Descriptor& operation, uint32_t unwanted,
               int64_t most_workspace, Pointers& pointers) {
+        if (!operation.is_supported()) return;
         Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
         graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation);
         if (!graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, static_cast<const void*>(&handle))

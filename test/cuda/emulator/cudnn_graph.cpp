@@ -1,5 +1,5 @@
 // The stand-in for cuDNN's graph interface, for graphs of one two-dimensional convolution. Its first engines are ones
-// that reel must pass over, and it has none for a stride with a dilation.
+// that reel must pass over.
 #include "cudnn.hpp"
 
 #include <array>
@@ -146,10 +146,6 @@ struct Convolution {
 Convolution convolution_in(const Descriptor& graph) { return Convolution(graph.part(CUDNN_ATTR_OPERATIONGRAPH_OPS)); }
 
 std::vector<Engine> engines_for(const Descriptor& heuristics) {
-    const Convolution convolution = convolution_in(heuristics.part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH));
-    if (convolution.along(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, 3) > 1 &&
-        convolution.along(CUDNN_ATTR_CONVOLUTION_DILATIONS, 3) > 1)
-        return {};
     if (heuristics.number(CUDNN_ATTR_ENGINEHEUR_MODE) == CUDNN_HEUR_MODE_FALLBACK) return {plain};
     return {atomics, unbuildable, greedy, tensor_cores};
 }
