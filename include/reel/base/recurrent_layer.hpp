@@ -21,11 +21,16 @@ struct RecurrentLayer {
     bool batch_major;
     /// Those of the forward pass, which decide the order of what it saves.
     int threads;
+    /// Whether a backward pass may follow, and whether a GPU may round the factors of its products.
+    bool saves, allows_tf32;
     /// In the host's memory; null if all sequences are whole.
     const int64_t* lengths;
 
     int64_t length_of(int64_t sequence) const { return lengths ? lengths[sequence] : steps; }
     int64_t gate_width() const { return gates_of(cell) * hidden; }
+    int64_t weight_numel(int which) const {
+        return gate_width() * (which == input_weight ? inputs : which == hidden_weight ? hidden : 1);
+    }
     int64_t output_numel() const { return steps * batch * directions * hidden; }
     int64_t state_numel() const { return directions * batch * hidden; }
 };

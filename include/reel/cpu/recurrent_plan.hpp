@@ -102,7 +102,8 @@ private:
         if (!packs || (weights_stay_cached() && layer.batch >= 2 * layer.threads) ||
             layer.batch >= 8 * tile_rows * layer.threads)
             return 1;
-        return threads_for_cycles(step_cycles(), ceil_div(layer.hidden, 2 * Lanes<T>::size));
+        // The weights of a few rows come from the cache more slowly than they are multiplied.
+        return threads_for_cycles(2 * step_cycles(), ceil_div(layer.hidden, 2 * Lanes<T>::size));
     }
 
     /// In turns, so that the groups get about equal work.

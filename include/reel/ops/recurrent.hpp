@@ -57,6 +57,7 @@ inline void require_valid(const char* op, const RecurrentOptions& options) {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/cuda/control.hpp>
 #include <reel/ops/dropout.hpp>
 #include <reel/ops/recurrent_op.hpp>
 
@@ -137,6 +138,8 @@ private:
                 .directions = directions,
                 .batch_major = batch_first && !x.device().is_cuda(),
                 .threads = get_num_threads(),
+                .saves = false,
+                .allows_tf32 = x.dtype() == f32 && cuda::precision() != cuda::Precision::f32,
                 .lengths = nullptr};
     }
 
@@ -144,7 +147,13 @@ private:
         if (given.shape() != shape)
             fail(op, name, " must be ", shape, " for the input ", x.shape(), ", but is ", given.shape());
         require_same_dtype(op, x, given);
-        return contiguous(given);
+        return in_order(given);
+    }
+
+    /// cuDNN's kernels may load 16 bytes at once.
+    static Tensor in_order(const Tensor& given) {
+        const bool unaligned = given.device().is_cuda() && std::bit_cast<uint64_t>(given.layout().data) % 16 != 0;
+        return unaligned ? copy_as(given, given.dtype()) : contiguous(given);
     }
 
     Tensor checked_state(const char* name, const Tensor& given, const Shape& shape, const Shape& result) const {
@@ -164,14 +173,14 @@ private:
             if (length < 1 || length > layer.steps) fail(op, "lengths must be in [1, ", layer.steps, "], not ", length);
             all_whole &= length == layer.steps;
         }
-        return all_whole ? absent : lengths;
+        return all_whole ? absent : lengths_input(x, lengths);
     }
 
     /// `inputs` are those before the weights.
     RecurrentResults run(const RecurrentLayer& layer, std::vector<Tensor> inputs,
                          std::span<const Tensor> weights) const {
         Tensor& steps = inputs[recurrent_x];
-        if (steps.device().is_cuda() || steps.layout().strides[2] != 1) steps = contiguous(steps);
+        if (steps.device().is_cuda() || steps.layout().strides[2] != 1) steps = in_order(steps);
         const int64_t width = layer.gate_width(), given = std::ssize(weights) / layer.directions;
         for (int64_t first = 0; first < std::ssize(weights); first += given) {
             const auto bias = [&](const char* name, RecurrentWeight which) {

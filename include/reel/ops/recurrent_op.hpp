@@ -5,6 +5,7 @@
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/cpu/recurrent_backward.hpp>
+#include <reel/cuda/recurrent.hpp>
 #include <reel/ops/recurrent_composition.hpp>
 
 namespace reel::detail {
@@ -13,13 +14,14 @@ constexpr const char* name_of(Cell cell) { return cell == Cell::lstm ? "lstm" : 
 
 inline Attributes attributes_of(const RecurrentLayer& layer) {
     return {.ints = {static_cast<int>(layer.cell), layer.steps, layer.batch, layer.inputs, layer.hidden,
-                     layer.directions, +layer.batch_major, layer.threads}};
+                     layer.directions, +layer.batch_major, layer.threads, +layer.saves, +layer.allows_tf32}};
 }
 
 inline RecurrentLayer layer_of(const Attributes& attributes, const View& lengths) {
     const Sizes& a = attributes.ints;
-    return {static_cast<Cell>(a[0]), a[1], a[2], a[3], a[4], a[5], a[6] != 0, static_cast<int>(a[7]),
-            lengths.as<int64_t>()};
+    return {
+        static_cast<Cell>(a[0]), a[1], a[2], a[3], a[4], a[5], a[6] != 0, static_cast<int>(a[7]), a[8] != 0, a[9] != 0,
+        lengths.as<int64_t>()};
 }
 
 inline size_t input_count_of(const RecurrentLayer& layer) {
@@ -29,6 +31,14 @@ inline size_t input_count_of(const RecurrentLayer& layer) {
 /// Stands for an input that is not given, or a by-product that is not wanted.
 inline Tensor absent_input(const Tensor& x) {
     return Tensor(Ref<Array>(new Array([&] { return View(0, x.dtype(), nullptr, x.device()); })));
+}
+
+/// Lengths stay with the host on any device, so the op gets them as an input with no elements that holds on to them.
+inline Tensor lengths_input(const Tensor& x, const Tensor& lengths) {
+    Tensor input = absent_input(x);
+    input.array()->view.data = lengths.layout().data;
+    input.array()->share_memory_of(lengths.array());
+    return input;
 }
 
 /// From a layer's inputs and result, or from their gradients.
@@ -72,6 +82,9 @@ inline constinit const Op recurrent_gradient_op{
             return View({states_of(cell), directions, layer.batch, layer.hidden}, call[0].dtype);
         },
     .cpu = run_recurrent_backward<cpu::recurrent_backward<cpu::CellMaths<cell>>>,
+#ifdef REEL_WITH_CUDNN
+    .cuda = run_recurrent_backward<cuda::recurrent_backward>,
+#endif
     .byproducts = first_weight + directions * weights_per_direction};
 
 REEL_ON_DEMAND Tensor apply_to_list(const Op& op, std::span<const Tensor> inputs, const Attributes& attributes) {
@@ -132,9 +145,28 @@ inline constinit const Op recurrent_op{
             return View(layer.output_numel() + states_of(cell) * layer.state_numel(), call[0].dtype);
         },
     .cpu = run_recurrent_forward<cpu::recurrent_forward<cpu::CellMaths<cell>>>,
+#ifdef REEL_WITH_CUDNN
+    .cuda = run_recurrent_forward<cuda::recurrent_forward>,
+#endif
     .gradients = recurrent_gradients<cell>,
     .reads = {reads_all_inputs | reads_output, reads_all_inputs | reads_output, reads_all_inputs | reads_output},
     .byproducts = 1};
+
+/// The fused op, or on a GPU the plain composition for what cuDNN cannot do.
+template <Cell cell>
+Tensor apply_recurrent(RecurrentLayer layer, std::vector<Tensor> inputs) {
+    const DType dtype = inputs[recurrent_x].dtype();
+    const Device device = inputs[recurrent_x].device();
+    for (const Tensor& input : inputs) layer.saves |= recording && input.requires_grad();
+    int64_t reserve = device.is_cuda() ? 0 : cpu::recurrent_reserve(layer);
+#ifdef REEL_WITH_CUDNN
+    if (device.is_cuda() && cuda::suits_cudnn(layer))
+        reserve = cuda::RecurrentPass(layer, dtype, device).reserve_numel();
+#endif
+    if (device.is_cuda() && reserve == 0) return plain_layer<cell>(layer, inputs);
+    inputs.emplace_back(new_array(reserve, dtype, device));
+    return apply_to_list(recurrent_op<cell>, inputs, attributes_of(layer));
+}
 
 /// Views of one array.
 struct RecurrentResults {
@@ -146,12 +178,10 @@ struct RecurrentResults {
 /// The inputs are checked, and laid out as `RecurrentArrays` says.
 template <Cell cell>
 RecurrentResults recurrent_layer(const RecurrentLayer& layer, std::vector<Tensor> inputs) {
-    const Tensor x = inputs[recurrent_x];
     Shape y_shape{layer.steps, layer.batch, layer.directions * layer.hidden};
     if (layer.batch_major) std::swap(y_shape[0], y_shape[1]);
-    const int64_t y_numel = View(y_shape, x.dtype()).numel; // refuses a count that overflows
-    inputs.emplace_back(new_array(cpu::recurrent_reserve(layer), x.dtype(), x.device()));
-    const Tensor all = apply_to_list(recurrent_op<cell>, inputs, attributes_of(layer));
+    const int64_t y_numel = View(y_shape, f32).numel; // refuses a count that overflows
+    const Tensor all = apply_recurrent<cell>(layer, std::move(inputs));
     RecurrentResults results{reshape(cut(all, {0, 0, y_numel}), y_shape), {}};
     for (int s = 0; s < states_of(cell); ++s)
         results.last[s] = reshape(cut(all, {0, y_numel + s * layer.state_numel(), layer.state_numel()}),
