@@ -5,6 +5,7 @@ endif
 
 cuda_tests = {
   'kernels': files('kernels.cpp'),
+  'recurrent': files('recurrent.cpp'),
   'runtime': files('runtime.cpp'),
 }
 
@@ -12,6 +13,7 @@ emulator = shared_module(
   'emulator',
   files(
     'emulator/cublas.cpp',
+    'emulator/cudnn_rnn.cpp',
     'emulator/driver.cpp',
     'emulator/grid.cpp',
     'emulator/memory.cpp',
