@@ -93,13 +93,9 @@ public:
     /// For checkpoints. Unlike `position`, it begins no pass.
     template <class Archive>
     void exchange(Archive& archive) {
-        if (archive.present("position", state_.traversal != nullptr)) {
-            Position saved = archive.loading() ? Position() : position();
-            archive("position", saved.bytes);
-            if (archive.loading()) restore(saved);
-        } else if (archive.loading()) {
-            restart();
-        }
+        Position saved = state_.traversal && !archive.loading() ? position() : Position();
+        archive("position", saved.bytes);
+        if (archive.loading()) saved.bytes.empty() ? restart() : restore(saved);
         detail::pipeline::exchange_passes(archive, state_.source);
     }
 

@@ -21,7 +21,7 @@ struct RunningSum {
     Tensor total;
 
     REEL_ON_DEMAND void exchange(StateArchive& archive, const Shape& shape, DType dtype) {
-        total = archive.present("total", total.defined()) ? archive.like("total", or_zeros(shape, dtype)) : Tensor();
+        total = archive.like("total", or_zeros(shape, dtype));
     }
     Tensor or_zeros(const Shape& shape, DType dtype) const { return total.defined() ? total : zeros(shape, dtype); }
 };
