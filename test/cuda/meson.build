@@ -4,6 +4,7 @@ if not with_cuda
 endif
 
 cuda_tests = {
+  'convolution': files('convolution.cpp'),
   'kernels': files('kernels.cpp'),
   'recurrent': files('recurrent.cpp'),
   'runtime': files('runtime.cpp'),
@@ -13,6 +14,8 @@ emulator = shared_module(
   'emulator',
   files(
     'emulator/cublas.cpp',
+    'emulator/cudnn.cpp',
+    'emulator/cudnn_graph.cpp',
     'emulator/cudnn_rnn.cpp',
     'emulator/driver.cpp',
     'emulator/grid.cpp',
