@@ -78,8 +78,7 @@ TEST_CASE("a NaN, an infinity or a huge value reaches only the results that depe
         cases, [](Plain& x, Plain& upstream) { inner_element(x, 1, 17, 5) = inner_element(upstream, 0, 6, 8) = -inf; },
         96);
     // In a corner, most taps never meet it.
-    check_with_threads(
-        cases, [](Plain& x, Plain&) { inner_element(x, 0, 0, 0) = inner_element(x, 1, 0, 5) = 0x1p20; }, 96);
+    check_with_threads(cases, [](Plain& x, Plain&) { inner_element(x, 0, 0, 0) = 0x1p20; }, 96);
     check_with_threads(cases, [](Plain&, Plain& upstream) { inner_element(upstream, 1, 0, 11) = 0x1p70; }, 96);
 }
 

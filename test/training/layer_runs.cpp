@@ -32,7 +32,8 @@ void cross(const std::string& python, const Module& layer, const Call& call, con
     results[number + " " + python] = output_of(call(x));
 }
 
-void cross(const std::string& python, const std::derived_from<Module> auto& layer, const Shape& input, DType dtype = f32) {
+void cross(const std::string& python, const std::derived_from<Module> auto& layer, const Shape& input,
+           DType dtype = f32) {
     cross(python, layer, layer, randn(input), dtype);
 }
 
@@ -70,9 +71,11 @@ void cross_feed_forward() {
 }
 
 void cross_without_weights() {
-    cross("Sequential(MaxPool2d(2), AvgPool2d(3, 1), AdaptiveMaxPool2d(4), Upsample(6), AdaptiveAvgPool2d(2), Flatten())",
-          Sequential{MaxPool2d(2), AvgPool2d(3, {.stride = 1}), AdaptiveMaxPool2d(4), Upsample({.size = 6}), AdaptiveAvgPool2d(2), Flatten()},
-          {2, 3, 14, 16});
+    cross(
+        "Sequential(MaxPool2d(2), AvgPool2d(3, 1), AdaptiveMaxPool2d(4), Upsample(6), AdaptiveAvgPool2d(2), Flatten())",
+        Sequential{MaxPool2d(2), AvgPool2d(3, {.stride = 1}), AdaptiveMaxPool2d(4), Upsample({.size = 6}),
+                   AdaptiveAvgPool2d(2), Flatten()},
+        {2, 3, 14, 16});
     cross("Sequential(MaxPool1d(2), AvgPool1d(2), AdaptiveMaxPool1d(5), AdaptiveAvgPool1d(3), Dropout(), Identity())",
           Sequential{MaxPool1d(2), AvgPool1d(2), AdaptiveMaxPool1d(5), AdaptiveAvgPool1d(3), Dropout(), Identity()},
           {2, 3, 29});
@@ -88,12 +91,15 @@ void cross_sequences() {
 
     cross("MultiheadAttention(8, 2), lambda layer, x: layer(x, x, x)", MultiheadAttention(8, 2), {5, 2, 8});
     const MultiheadAttention apart(8, 2, {.bias = false, .kdim = 3, .vdim = 5, .batch_first = true});
-    cross("MultiheadAttention(8, 2, bias=False, kdim=3, vdim=5, batch_first=True), "
-          "lambda layer, x: layer(x, x[..., :3], x[..., 3:])",
-          apart, [&](const Tensor& x) { return apart(x, slice(x, 2, 0, 3), slice(x, 2, 3)); }, randn({2, 5, 8}));
+    cross(
+        "MultiheadAttention(8, 2, bias=False, kdim=3, vdim=5, batch_first=True), "
+        "lambda layer, x: layer(x, x[..., :3], x[..., 3:])",
+        apart, [&](const Tensor& x) { return apart(x, slice(x, 2, 0, 3), slice(x, 2, 3)); }, randn({2, 5, 8}));
     cross("TransformerEncoderLayer(8, 2, 12)", TransformerEncoderLayer(8, 2, {.dim_feedforward = 12}), {5, 2, 8});
-    cross("TransformerEncoderLayer(8, 2, 12, batch_first=True, norm_first=True, bias=False)",
-          TransformerEncoderLayer(8, 2, {.dim_feedforward = 12, .batch_first = true, .norm_first = true, .bias = false}), {2, 5, 8});
+    cross(
+        "TransformerEncoderLayer(8, 2, 12, batch_first=True, norm_first=True, bias=False)",
+        TransformerEncoderLayer(8, 2, {.dim_feedforward = 12, .batch_first = true, .norm_first = true, .bias = false}),
+        {2, 5, 8});
 }
 
 } // namespace

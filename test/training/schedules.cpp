@@ -29,7 +29,8 @@ TEST_CASE("a cycle whose phases are empty has finite rates") {
     for (const int steps : {1, 2, 4})
         for (const double share : {0., 0.25, 0.5, 1.})
             for (const bool three : {false, true}) {
-                const Tensor rates = rates_of(optim::one_cycle_lr(steps, {.pct_start = share, .three_phase = three}), 5);
+                const Tensor rates =
+                    rates_of(optim::one_cycle_lr(steps, {.pct_start = share, .three_phase = three}), 5);
                 CHECK(all((rates > 0) & (rates <= 1)).item<bool>());
             }
 }

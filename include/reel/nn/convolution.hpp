@@ -85,7 +85,8 @@ REEL_DEFINE Variable convolution_weight(const char* layer, int axes, int64_t fir
                                         int64_t groups) {
     if (first < 1 || second < 1) fail(layer, "the numbers of channels must be positive, not ", std::min(first, second));
     if (groups < 1 || first % groups != 0 || second % groups != 0)
-        fail(layer, "groups must be a divisor of both numbers of channels, ", first, " and ", second, ", not ", groups);
+        fail(layer, "groups must be a divisor of both numbers of channels, ", std::min(first, second), " and ",
+             std::max(first, second), ", not ", groups);
     Shape shape{first, second / groups};
     for (int axis = 0; axis < axes; ++axis)
         shape.push_back(option_along(layer, "the kernel's size", kernel, axis, axes, 1));
