@@ -1,7 +1,7 @@
 // The elementwise, reduction, matmul and optimizer kernels, at sizes that the table of ops does not reach.
 #include "../support/matchers.hpp"
 
-#include <reel/cuda/matmul.hpp>
+#include <reel/cuda/matrix_layout.hpp>
 
 namespace reel::testing {
 namespace {
