@@ -32,6 +32,10 @@
 // The same for a helper that names an op or a kernel.
 #define REEL_ON_DEMAND template <class = void>
 
+/// Declarations that the host and CUDA kernels share: they are compiled here, and `name` is their text.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a name and declarations
+#define REEL_SHARED_SOURCE(name, ...) __VA_ARGS__ inline constexpr const char* name = #__VA_ARGS__
+
 // Programs that are built without REEL_CUDA never see the arguments of these. The first gives a CUDA kernel in an op's
 // descriptor. The second returns the expression if the device is a GPU.
 #ifdef REEL_CUDA

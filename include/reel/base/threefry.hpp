@@ -6,32 +6,36 @@
 
 namespace reel::detail {
 
-/// Scrambles the counter (low, high) in place. Word is uint32_t or a vector of them.
-template <class Word>
-[[gnu::always_inline]] inline void threefry(uint64_t key, Word& low, Word& high) {
-    constexpr int rotations[2][4] = {{13, 15, 26, 6}, {17, 29, 16, 24}};
-    const auto key_low = static_cast<uint32_t>(key), key_high = static_cast<uint32_t>(key >> 32);
-    const uint32_t schedule[3] = {key_low, key_high, key_low ^ key_high ^ 0x1BD11BDAU};
-    low += Word(schedule[0]);
-    high += Word(schedule[1]);
-#pragma GCC unroll 5
-    for (uint32_t group = 0; group < 5; ++group) {
-#pragma GCC unroll 4
-        for (const int bits : rotations[group % 2]) {
-            low += high;
-            high = ((high << bits) | (high >> (32 - bits))) ^ low;
-        }
-        low += Word(schedule[(group + 1) % 3]);
-        high += Word(schedule[(group + 2) % 3] + group + 1);
+// clang-format off
+REEL_SHARED_SOURCE(threefry_source,
+    template <int... rotations, class Word>
+    [[gnu::always_inline]] inline void threefry_rounds(Word& low, Word& high, uint32_t to_low, uint32_t to_high) {
+        ((low += high, high = ((high << rotations) | (high >> (32 - rotations))) ^ low), ...);
+        low += Word(to_low);
+        high += Word(to_high);
     }
-}
 
-/// Draw number `counter` of the stream `key`. A draw may serve as the key of another stream.
-inline uint64_t random_bits(uint64_t key, uint64_t counter) {
-    auto low = static_cast<uint32_t>(counter), high = static_cast<uint32_t>(counter >> 32);
-    threefry(key, low, high);
-    return uint64_t{high} << 32 | low;
-}
+    /// Scrambles the counter (low, high) in place. Word is uint32_t or a vector of them.
+    template <class Word>
+    [[gnu::always_inline]] inline void threefry(uint64_t key, Word& low, Word& high) {
+        const auto a = static_cast<uint32_t>(key), b = static_cast<uint32_t>(key >> 32), c = a ^ b ^ 0x1BD11BDAU;
+        low += Word(a);
+        high += Word(b);
+        threefry_rounds<13, 15, 26, 6>(low, high, b, c + 1);
+        threefry_rounds<17, 29, 16, 24>(low, high, c, a + 2);
+        threefry_rounds<13, 15, 26, 6>(low, high, a, b + 3);
+        threefry_rounds<17, 29, 16, 24>(low, high, b, c + 4);
+        threefry_rounds<13, 15, 26, 6>(low, high, c, a + 5);
+    }
+
+    /// Draw number `counter` of the stream `key`. A draw may serve as the key of another stream.
+    inline uint64_t random_bits(uint64_t key, uint64_t counter) {
+        auto low = static_cast<uint32_t>(counter), high = static_cast<uint32_t>(counter >> 32);
+        threefry(key, low, high);
+        return uint64_t{high} << 32 | low;
+    }
+);
+// clang-format on
 
 /// Maps random bits to [0, bound), with a bias below bound / 2^64.
 inline uint64_t below(uint64_t bits, uint64_t bound) {

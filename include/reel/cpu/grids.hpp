@@ -13,8 +13,19 @@ public:
         : start_(start), end_(end), last_(static_cast<double>(count - 1)), step_(count > 1 ? (end - start) / last_ : 0),
           middle_(count > 1 ? std::floor((last_ + 1) / 2) : 1) {}
 
+    /// Number i, for any value type.
+    struct Formula {
+        template <class V>
+        V operator()(V i, V start, V end, V last, V step, V middle) const {
+            return where(i < middle, fma(i, step, start), fma(i - last, step, end));
+        }
+    };
+
+    /// Calls `f` with what the formula takes after i.
+    auto with_numbers(const auto& f) const { return f(start_, end_, last_, step_, middle_); }
+
     Lanes<double> operator()(Lanes<double> i) const {
-        return where(i < middle_, fma(i, step_, start_), fma(i - last_, step_, end_));
+        return with_numbers([&](auto... numbers) { return Formula()(i, Lanes<double>(numbers)...); });
     }
 
 private:
@@ -28,15 +39,6 @@ REEL_ON_DEMAND void fill_powers(const View& out, double base, Spacing exponents)
         fill_by_position<double>(out, 8, [=](Lanes<double> i) { return exp(exponents(i) * logarithm); });
     else
         fill_by_position<double>(out, 8, [=](Lanes<double> i) { return pow(Lanes<double>(base), exponents(i)); });
-}
-
-inline void fill_identity(const View& out) {
-    if (out.numel == 0) return;
-    fill_zeros(out);
-    alignas(8) std::byte one[8];
-    const int64_t value = 1;
-    store_run({{}, out.dtype, one}, 0, &value, i64, 1);
-    copy(out.restrided(std::min(out.shape[0], out.shape[1]), out.shape[1] + 1), {{}, out.dtype, one});
 }
 
 inline void one_hot(const View& out, const View& labels) {

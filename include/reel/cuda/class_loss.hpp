@@ -2,6 +2,7 @@
 #pragma once
 #ifdef REEL_CUDA
 
+#include <reel/cuda/labels.hpp>
 #include <reel/cuda/softmax_lines.hpp>
 
 namespace reel::cuda {
@@ -43,11 +44,7 @@ template <class T> struct RowTarget {
             return;
         }
         label = load<int64_t>(a.targets, at);
-        if (label == a.ignored) return;
-        if (uint64_t(label) >= uint64_t(a.classes)) {
-            if (reports) refuse(a.faults, "label {} (at position {}) is out of range for {} classes", label, row, a.classes);
-            return;
-        }
+        if (label == a.ignored || !is_class(a.faults, label, row, a.classes, reports)) return;
         counts = true;
         weight = a.weights ? static_cast<const T*>(a.weights)[label] : 1;
         hot = weight * (1 - a.smoothing);
@@ -57,10 +54,10 @@ template <class T> struct RowTarget {
 )cuda";
 
 /// Without `logits`, the scores are log-probabilities. If `dense`, the classes are neighbours in the scores and `out`.
-inline constexpr Kernel class_loss_kernel{
-    "class_loss",
-    {walk_types, walk_source, softmax_line_types, softmax_line_source, class_loss_types, class_target_source},
-    R"cuda(
+inline constexpr Kernel class_loss_kernel{"class_loss",
+                                          {walk_types, walk_source, softmax_line_types, softmax_line_source,
+                                           label_source, class_loss_types, class_target_source},
+                                          R"cuda(
 // The block that finishes last adds up those of all, in an order that does not depend on which it is.
 INLINE void finish(const ClassLossArguments& a, double (&sums)[3]) {
     __shared__ bool last;
@@ -123,13 +120,13 @@ INLINE void run(const ClassLossArguments& a) {
     if (thread_number() == 0) *static_cast<T*>(a.saved) = 1;
 }
 )cuda",
-    most_line_sharers};
+                                          most_line_sharers};
 
 /// The softmax scaled to the sum of the row's target, if there are `logits`, less that target; times the upstream.
-inline constexpr Kernel class_loss_gradient_kernel{
-    "class_loss_gradient",
-    {walk_types, walk_source, softmax_line_types, softmax_line_source, class_loss_types, class_target_source},
-    R"cuda(
+inline constexpr Kernel class_loss_gradient_kernel{"class_loss_gradient",
+                                                   {walk_types, walk_source, softmax_line_types, softmax_line_source,
+                                                    label_source, class_loss_types, class_target_source},
+                                                   R"cuda(
 INLINE void run(const ClassLossArguments& a) {
     const LineShare share(a.sharing, a.rows.numel);
     if (share.length == 0) return;
@@ -156,7 +153,7 @@ INLINE void run(const ClassLossArguments& a) {
     }
 }
 )cuda",
-    most_line_sharers};
+                                                   most_line_sharers};
 
 /// A count that is zero between kernels.
 struct FinishedBlocks : ScratchView {

@@ -57,7 +57,7 @@ struct Kernel {
     /// Profilers show it.
     const char* name;
     /// Shared declarations and helpers come before the constants, and `source` after them.
-    const char* helpers[6];
+    const char* helpers[8];
     const char* source;
     int most_threads = 256;
 

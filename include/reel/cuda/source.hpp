@@ -4,10 +4,6 @@
 
 #include <reel/base/dtype.hpp>
 
-/// Declarations that the host and the kernels share: they are compiled here, and `name` is their text.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a name and declarations
-#define REEL_SHARED_SOURCE(name, ...) __VA_ARGS__ inline constexpr const char* name = #__VA_ARGS__
-
 namespace reel::cuda {
 
 constexpr const char* type_name(DType dtype) {

@@ -21,6 +21,8 @@ struct TruncNormalOptions {
     /// The bounds, as values and not as multiples of `std`. They may be infinite.
     double a = -2, b = 2;
     DType dtype = f32;
+    /// The numbers are drawn on the CPU, and then moved here.
+    Device device = {};
 };
 
 [[nodiscard]] Tensor trunc_normal(const Shape& shape, const TruncNormalOptions& options = {},
@@ -28,6 +30,12 @@ struct TruncNormalOptions {
 
 /// 1 with each element's probability, else 0, in the dtype of `probabilities`.
 [[nodiscard]] Tensor bernoulli(const Tensor& probabilities, const Generator& generator = default_generator());
+
+// The same on a device.
+[[nodiscard]] Tensor uniform(double low, double high, const Shape& shape, DType dtype, Device device,
+                             const Generator& generator = default_generator());
+[[nodiscard]] Tensor normal(double mean, double std, const Shape& shape, DType dtype, Device device,
+                            const Generator& generator = default_generator());
 
 // The same, with a generator and no dtype.
 [[nodiscard]] Tensor uniform(double low, double high, const Shape& shape, const Generator& generator);
@@ -82,19 +90,21 @@ Tensor transformed(const Tensor& draw, const Tensors*... parameters) {
 } // namespace detail
 
 REEL_BEGIN_OPS(Distributions)
-REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, DType dtype, const Generator& generator) {
+REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, DType dtype, Device device,
+                        const Generator& generator) {
     const double limit = dtype == f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     if (!(low <= high && low >= -limit && high <= limit && high - low <= limit))
         detail::fail("uniform", "the range [", low, ", ", high, ") must be in order and finite in ", dtype);
     return detail::transformed<detail::Uniform>(
-        detail::draw_floating("uniform", cpu::fill_uniform, shape, dtype, generator), Operand(low).get(),
+        detail::draw_floating("uniform", detail::fill_uniform, shape, dtype, device, generator), Operand(low).get(),
         Operand(high).get());
 }
 
-REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, DType dtype, const Generator& generator) {
+REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, DType dtype, Device device,
+                       const Generator& generator) {
     if (!(std >= 0)) detail::fail("normal", "std must not be negative or NaN, but it is ", std);
     return detail::transformed<detail::Normal>(
-        detail::draw_floating("normal", cpu::fill_normal<>, shape, dtype, generator), Operand(mean).get(),
+        detail::draw_floating("normal", detail::fill_normal<>, shape, dtype, device, generator), Operand(mean).get(),
         Operand(std).get());
 }
 
@@ -102,7 +112,9 @@ REEL_OP(Tensor) normal(const Operand& mean, const Operand& std, const Generator&
     const detail::View* const inputs[] = {&mean.get()->layout(), &std.get()->layout()};
     const detail::View result =
         detail::elementwise_layout({"normal", inputs, detail::no_attributes}, detail::Typing::floating_only);
-    return detail::transformed<detail::Normal>(randn(result.shape, result.dtype, generator), mean.get(), std.get());
+    const Device device = inputs[inputs[0]->device.is_cuda() ? 0 : 1]->device;
+    return detail::transformed<detail::Normal>(randn(result.shape, result.dtype, device, generator), mean.get(),
+                                               std.get());
 }
 
 REEL_OP(Tensor) trunc_normal(const Shape& shape, const TruncNormalOptions& options, const Generator& generator) {
@@ -115,7 +127,8 @@ REEL_OP(Tensor) trunc_normal(const Shape& shape, const TruncNormalOptions& optio
     const auto fill = [&](const detail::View& out, uint64_t key) {
         cpu::fill_truncated_normal(out, key, distribution);
     };
-    return detail::draw_floating("trunc_normal", fill, shape, options.dtype, generator);
+    return detail::draw_floating("trunc_normal", fill, shape, options.dtype, Device::cpu(), generator)
+        .to(options.device);
 }
 
 REEL_OP(Tensor) bernoulli(const Tensor& probabilities, const Generator& generator) {
@@ -123,6 +136,12 @@ REEL_OP(Tensor) bernoulli(const Tensor& probabilities, const Generator& generato
     return detail::transformed<detail::Bernoulli>(rand_like(probabilities, generator), &probabilities);
 }
 
+REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, DType dtype, const Generator& generator) {
+    return uniform(low, high, shape, dtype, Device::cpu(), generator);
+}
+REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, DType dtype, const Generator& generator) {
+    return normal(mean, std, shape, dtype, Device::cpu(), generator);
+}
 REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, const Generator& generator) {
     return uniform(low, high, shape, f32, generator);
 }

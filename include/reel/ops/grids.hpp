@@ -6,14 +6,17 @@
 namespace reel {
 
 /// Ones on the main diagonal and zeros elsewhere.
-[[nodiscard]] Tensor eye(int64_t rows, int64_t cols, DType dtype = f32);
-[[nodiscard]] inline Tensor eye(int64_t size, DType dtype = f32) { return eye(size, size, dtype); }
+[[nodiscard]] Tensor eye(int64_t rows, int64_t cols, DType dtype = f32, Device device = {});
+[[nodiscard]] inline Tensor eye(int64_t size, DType dtype = f32, Device device = {}) {
+    return eye(size, size, dtype, device);
+}
 
 /// `steps` evenly spaced numbers from `start` to `end`, both included.
-[[nodiscard]] Tensor linspace(double start, double end, int64_t steps, DType dtype = f32);
+[[nodiscard]] Tensor linspace(double start, double end, int64_t steps, DType dtype = f32, Device device = {});
 /// `base` to the power of each of those.
-[[nodiscard]] Tensor logspace(double start, double end, int64_t steps, double base = 10, DType dtype = f32);
-[[nodiscard]] Tensor logspace(double start, double end, int64_t steps, DType dtype);
+[[nodiscard]] Tensor logspace(double start, double end, int64_t steps, double base = 10, DType dtype = f32,
+                              Device device = {});
+[[nodiscard]] Tensor logspace(double start, double end, int64_t steps, DType dtype, Device device = {});
 
 /// With `ij`, vector i runs along axis i. With `xy` the first two change places, as the axes of a plot do.
 enum class Indexing : bool { ij, xy };
@@ -30,6 +33,7 @@ enum class Indexing : bool { ij, xy };
 #if REEL_DEFINITIONS
 #include <reel/core/creation.hpp>
 #include <reel/cpu/grids.hpp>
+#include <reel/cuda/one_hot.hpp>
 #include <reel/ops/reduce.hpp>
 
 namespace reel {
@@ -44,34 +48,52 @@ inline cpu::Spacing spacing_of(const char* op, double start, double end, int64_t
     return {std::trunc(start), std::trunc(end), steps};
 }
 
+REEL_ON_DEMAND void fill_spaced(const View& out, const cpu::Spacing& spacing) {
+    REEL_ON_GPU(out.device, spacing.with_numbers([&](auto... numbers) {
+        cuda::fill_by_position<double>(out, cpu::Spacing::Formula(), numbers...);
+    }));
+    cpu::fill_by_position<double>(out, 1, spacing);
+}
+
+REEL_ON_DEMAND void fill_powers(const View& out, double base, const cpu::Spacing& exponents) {
+    REEL_ON_GPU(out.device, exponents.with_numbers([&](auto... numbers) {
+        const auto power = [](auto i, auto of, auto... rest) { return pow(of, cpu::Spacing::Formula()(i, rest...)); };
+        cuda::fill_by_position<double>(out, power, base, numbers...);
+    }));
+    cpu::fill_powers(out, base, exponents);
+}
+
 /// The attribute is the number of classes.
 inline constexpr Op one_hot_op{
     .name = "one_hot",
     .rule = [](const Call& call) { return View(call[0].shape.inserted(call[0].rank(), call.attributes.ints[0]), i64); },
-    .cpu = [](const Call& call, const View& out) { cpu::one_hot(out, call[0]); }};
+    .cpu = [](const Call& call, const View& out) { cpu::one_hot(out, call[0]); },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::one_hot(out, call[0]); })};
 
 } // namespace detail
 
 REEL_BEGIN_OPS(Grids)
-REEL_OP(Tensor) eye(int64_t rows, int64_t cols, DType dtype) {
+REEL_OP(Tensor) eye(int64_t rows, int64_t cols, DType dtype, Device device) {
     if (rows < 0 || cols < 0) detail::fail("eye", "the shape ", Shape{rows, cols}, " has a negative size");
-    Tensor result(detail::new_array({rows, cols}, dtype));
-    cpu::fill_identity(result.layout());
+    Tensor result(detail::new_array({rows, cols}, dtype, device));
+    detail::zero_elements(result.layout());
+    detail::copy_elements(result.layout().restrided(std::min(rows, cols), cols + 1), ones({}, dtype).layout());
     return result;
 }
 
-REEL_OP(Tensor) linspace(double start, double end, int64_t steps, DType dtype) {
+REEL_OP(Tensor) linspace(double start, double end, int64_t steps, DType dtype, Device device) {
     const cpu::Spacing spacing = detail::spacing_of("linspace", start, end, steps, dtype);
-    Tensor result(detail::new_array(steps, dtype));
-    cpu::fill_by_position<double>(result.layout(), 1, spacing);
+    Tensor result(detail::new_array(steps, dtype, device));
+    detail::fill_spaced(result.layout(), spacing);
     return result;
 }
 
-REEL_OP(Tensor) logspace(double start, double end, int64_t steps, double base, DType dtype) {
+REEL_OP(Tensor) logspace(double start, double end, int64_t steps, double base, DType dtype, Device device) {
     const cpu::Spacing spacing = detail::spacing_of("logspace", start, end, steps, dtype);
-    Tensor result(detail::new_array(steps, dtype));
-    cpu::fill_powers(result.layout(), base, spacing);
-    return result;
+    // A GPU's pow may fall just short of a whole power, which would then be cut to the integer below.
+    const Tensor result(detail::new_array(steps, dtype, is_floating(dtype) ? device : Device::cpu()));
+    detail::fill_powers(result.layout(), base, spacing);
+    return result.to(device);
 }
 
 REEL_OP(std::vector<Tensor>) meshgrid(const std::vector<Tensor>& vectors, Indexing indexing) {
@@ -109,8 +131,8 @@ REEL_OP(Tensor) one_hot(const Tensor& labels, int64_t num_classes) {
     return detail::apply(detail::one_hot_op, {&labels}, {.ints = num_classes});
 }
 
-REEL_OP(Tensor) logspace(double start, double end, int64_t steps, DType dtype) {
-    return logspace(start, end, steps, 10, dtype);
+REEL_OP(Tensor) logspace(double start, double end, int64_t steps, DType dtype, Device device) {
+    return logspace(start, end, steps, 10, dtype, device);
 }
 REEL_END_OPS(Grids)
 

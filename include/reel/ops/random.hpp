@@ -18,7 +18,17 @@ namespace reel {
 [[nodiscard]] Tensor randint(int64_t high, const Shape& shape, std::optional<DType> dtype = {},
                              const Generator& generator = default_generator());
 
-/// With the shape of `x` and, unless another is named, its dtype.
+// The same on a device, where a seed gives the CPU's draws.
+[[nodiscard]] Tensor rand(const Shape& shape, DType dtype, Device device,
+                          const Generator& generator = default_generator());
+[[nodiscard]] Tensor randn(const Shape& shape, DType dtype, Device device,
+                           const Generator& generator = default_generator());
+[[nodiscard]] Tensor randint(int64_t low, int64_t high, const Shape& shape, DType dtype, Device device,
+                             const Generator& generator = default_generator());
+[[nodiscard]] Tensor randint(int64_t high, const Shape& shape, DType dtype, Device device,
+                             const Generator& generator = default_generator());
+
+/// With the shape and device of `x` and, unless another is named, its dtype.
 [[nodiscard]] Tensor rand_like(const Tensor& x, std::optional<DType> dtype = {},
                                const Generator& generator = default_generator());
 [[nodiscard]] Tensor randn_like(const Tensor& x, std::optional<DType> dtype = {},
@@ -43,16 +53,33 @@ namespace reel {
 #if REEL_DEFINITIONS
 #include <reel/core/apply.hpp>
 #include <reel/cpu/random.hpp>
+#include <reel/cuda/random.hpp>
 
 namespace reel {
 namespace detail {
 
+inline void fill_uniform(const View& out, uint64_t key) {
+    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::uniform, key));
+    cpu::fill_uniform(out, key);
+}
+
+REEL_ON_DEMAND void fill_normal(const View& out, uint64_t key) {
+    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::normal, key));
+    cpu::fill_normal(out, key);
+}
+
+REEL_ON_DEMAND void fill_integers(const View& out, uint64_t key, int64_t low, int64_t high) {
+    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::integers, key, low, high));
+    cpu::fill_integers(out, key, low, high);
+}
+
 /// `fill(view, key)` gives the values.
 template <class Fill>
-Tensor draw_floating(const char* op, const Fill& fill, const Shape& shape, DType dtype, const Generator& generator) {
+Tensor draw_floating(const char* op, const Fill& fill, const Shape& shape, DType dtype, Device device,
+                     const Generator& generator) {
     if (is_half(dtype)) refuse_half(op, dtype);
     if (!is_floating(dtype)) fail(op, "draws f32 or f64, not ", dtype, "; for integers use randint");
-    Tensor result(new_array(shape, dtype));
+    Tensor result(new_array(shape, dtype, device));
     fill(result.layout(), generator.next_key());
     return result;
 }
@@ -68,39 +95,55 @@ inline void require_exact(const char* op, int64_t least, int64_t most, DType dty
 }
 
 REEL_ON_DEMAND Tensor draw_integers(const char* op, int64_t low, int64_t high, const Shape& shape, DType dtype,
-                                    const Generator& generator) {
+                                    Device device, const Generator& generator) {
     if (low >= high) fail(op, "the range [", low, ", ", high, ") is empty");
     require_exact(op, low, high - 1, dtype);
-    Tensor result(new_array(shape, dtype));
-    cpu::fill_integers(result.layout(), generator.next_key(), low, high);
+    Tensor result(new_array(shape, dtype, device));
+    fill_integers(result.layout(), generator.next_key(), low, high);
     return result;
 }
 
 } // namespace detail
 
 REEL_BEGIN_OPS(Random)
-REEL_OP(Tensor) rand(const Shape& shape, DType dtype, const Generator& generator) {
-    return detail::draw_floating("rand", cpu::fill_uniform, shape, dtype, generator);
+REEL_OP(Tensor) rand(const Shape& shape, DType dtype, Device device, const Generator& generator) {
+    return detail::draw_floating("rand", detail::fill_uniform, shape, dtype, device, generator);
 }
-REEL_OP(Tensor) randn(const Shape& shape, DType dtype, const Generator& generator) {
-    return detail::draw_floating("randn", cpu::fill_normal<>, shape, dtype, generator);
+REEL_OP(Tensor) randn(const Shape& shape, DType dtype, Device device, const Generator& generator) {
+    return detail::draw_floating("randn", detail::fill_normal<>, shape, dtype, device, generator);
 }
-REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype,
+REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, DType dtype, Device device,
                         const Generator& generator) {
-    return detail::draw_integers("randint", low, high, shape, dtype.value_or(i64), generator);
+    return detail::draw_integers("randint", low, high, shape, dtype, device, generator);
 }
 
 REEL_OP(Tensor) rand_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("rand_like", cpu::fill_uniform, x.shape(), dtype.value_or(x.dtype()), generator);
+    return detail::draw_floating("rand_like", detail::fill_uniform, x.shape(), dtype.value_or(x.dtype()), x.device(),
+                                 generator);
 }
 REEL_OP(Tensor) randn_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("randn_like", cpu::fill_normal<>, x.shape(), dtype.value_or(x.dtype()), generator);
+    return detail::draw_floating("randn_like", detail::fill_normal<>, x.shape(), dtype.value_or(x.dtype()), x.device(),
+                                 generator);
 }
 REEL_OP(Tensor) randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype,
                              const Generator& generator) {
-    return detail::draw_integers("randint_like", low, high, x.shape(), dtype.value_or(x.dtype()), generator);
+    return detail::draw_integers("randint_like", low, high, x.shape(), dtype.value_or(x.dtype()), x.device(),
+                                 generator);
 }
 
+REEL_OP(Tensor) rand(const Shape& shape, DType dtype, const Generator& generator) {
+    return rand(shape, dtype, Device::cpu(), generator);
+}
+REEL_OP(Tensor) randn(const Shape& shape, DType dtype, const Generator& generator) {
+    return randn(shape, dtype, Device::cpu(), generator);
+}
+REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, std::optional<DType> dtype,
+                        const Generator& generator) {
+    return randint(low, high, shape, dtype.value_or(i64), Device::cpu(), generator);
+}
+REEL_OP(Tensor) randint(int64_t high, const Shape& shape, DType dtype, Device device, const Generator& generator) {
+    return randint(0, high, shape, dtype, device, generator);
+}
 REEL_OP(Tensor) randint(int64_t high, const Shape& shape, std::optional<DType> dtype, const Generator& generator) {
     return randint(0, high, shape, dtype, generator);
 }

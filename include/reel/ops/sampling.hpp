@@ -8,6 +8,8 @@ namespace reel {
 /// 0 to n - 1 in a random order.
 [[nodiscard]] Tensor randperm(int64_t n, DType dtype = i64, const Generator& generator = default_generator());
 [[nodiscard]] Tensor randperm(int64_t n, const Generator& generator);
+/// The order is drawn on the CPU, and then moved to the device.
+[[nodiscard]] Tensor randperm(int64_t n, DType dtype, Device device, const Generator& generator = default_generator());
 
 /// i64 positions along the last axis of `weights`, [classes] or [rows, classes], each as likely as its weight.
 [[nodiscard]] Tensor multinomial(const Tensor& weights, int64_t num_samples, bool replacement = false,
@@ -18,9 +20,23 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/sampling.hpp>
+#include <reel/cuda/sampling.hpp>
 #include <reel/ops/sort.hpp>
 
 namespace reel {
+namespace detail {
+
+REEL_ON_DEMAND void fill_race(const View& out, const View& weights, int64_t samples, uint64_t key) {
+    REEL_ON_GPU(out.device, cuda::weigh_rows(out, weights, samples, key));
+    cpu::fill_race(out, weights, samples, key);
+}
+
+REEL_ON_DEMAND void fill_choices(const View& out, const View& weights, uint64_t key) {
+    REEL_ON_GPU(out.device, cuda::fill_choices(out, weights, key));
+    cpu::fill_choices(out, weights, key);
+}
+
+} // namespace detail
 
 REEL_BEGIN_OPS(Sampling)
 REEL_OP(Tensor) randperm(int64_t n, DType dtype, const Generator& generator) {
@@ -45,17 +61,20 @@ REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, bool rep
         detail::fail("multinomial", "cannot draw ", num_samples, " samples without replacement from ",
                      weights.shape().back(), " classes");
     if (!replacement && num_samples > 1) {
-        const Tensor scores(detail::new_array(weights.shape(), f64));
-        cpu::fill_race(scores.layout(), weights.layout(), num_samples, generator.next_key());
+        const Tensor scores(detail::new_array(weights.shape(), f64, weights.device()));
+        detail::fill_race(scores.layout(), weights.layout(), num_samples, generator.next_key());
         return topk(scores, num_samples).indices;
     }
     Shape shape = weights.shape();
     shape.back() = num_samples;
-    Tensor choices(detail::new_array(shape, i64));
-    cpu::fill_choices(choices.layout(), weights.layout(), generator.next_key());
+    Tensor choices(detail::new_array(shape, i64, weights.device()));
+    detail::fill_choices(choices.layout(), weights.layout(), generator.next_key());
     return choices;
 }
 
+REEL_OP(Tensor) randperm(int64_t n, DType dtype, Device device, const Generator& generator) {
+    return randperm(n, dtype, generator).to(device);
+}
 REEL_OP(Tensor) randperm(int64_t n, const Generator& generator) { return randperm(n, i64, generator); }
 REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, const Generator& generator) {
     return multinomial(weights, num_samples, false, generator);

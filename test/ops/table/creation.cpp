@@ -31,15 +31,16 @@ constexpr const char* one_step = "a single step follows the same rules of dtype 
 
 Rows rows() {
     return {
-        row("zeros", CALL(zeros(a.shape("shape"), a.dtype("dtype"))), "torch.zeros(shape, dtype=dtype)",
+        row("zeros", CALL(zeros(a.shape("shape"), a.dtype("dtype"), a.device)), "torch.zeros(shape, dtype=dtype)",
             shape_and_dtype),
-        row("ones", CALL(ones(a.shape("shape"), a.dtype("dtype"))), "torch.ones(shape, dtype=dtype)", shape_and_dtype),
-        row("full", CALL(full(a.shape("shape"), a.scalar("value"))), "torch.full(shape, value)",
+        row("ones", CALL(ones(a.shape("shape"), a.dtype("dtype"), a.device)), "torch.ones(shape, dtype=dtype)",
+            shape_and_dtype),
+        row("full", CALL(full(a.shape("shape"), a.scalar("value"), {}, a.device)), "torch.full(shape, value)",
             [](Draw& d) {
                 d.set("shape", d.shape());
                 d.number("value");
             }),
-        row("arange", CALL(arange(a.scalar("start"), a.scalar("stop"), a.scalar("step"))),
+        row("arange", CALL(arange(a.scalar("start"), a.scalar("stop"), a.scalar("step"), {}, a.device)),
             "torch.arange(start, stop, step)",
             [](Draw& d) {
                 const int64_t count = d.sizes(1)[0], start = d.set("start", d.integer(-9, 9));
@@ -59,7 +60,7 @@ Rows rows() {
                 model_and_dtype(d);
                 d.set("value", d.real(0, 99));
             }),
-        row("eye", CALL(eye(a.integer("rows"), a.integer("cols"), a.dtype("dtype"))),
+        row("eye", CALL(eye(a.integer("rows"), a.integer("cols"), a.dtype("dtype"), a.device)),
             "torch.eye(rows, cols, dtype=dtype)",
             [](Draw& d) {
                 const Shape sizes = d.sizes(2);
@@ -67,15 +68,16 @@ Rows rows() {
                 d.set("cols", d.mistake() ? -1 : sizes[1]);
                 d.set("dtype", d.dtype());
             }),
-        row("eye of one size", CALL(eye(a.integer("size"))), "torch.eye(size)",
+        row("eye of one size", CALL(eye(a.integer("size"), f32, a.device)), "torch.eye(size)",
             [](Draw& d) { d.set("size", d.sizes(2)[0] % 300); }),
-        row("linspace", CALL(linspace(a.real("start"), a.real("end"), a.integer("steps"), a.dtype("dtype"))),
+        row("linspace", CALL(linspace(a.real("start"), a.real("end"), a.integer("steps"), a.dtype("dtype"), a.device)),
             "torch.linspace(start, end, steps, dtype=torch.float64 if dtype.is_floating_point else dtype).to(dtype)",
             [](Draw& d) { ends_and_steps(d, d.dtype() == u8 ? 0 : -99, 99); })
             .ulps(4)
             .differs(one_step, "steps == 1 and dtype == torch.bool"),
         row("logspace",
-            CALL(logspace(a.real("start"), a.real("end"), a.integer("steps"), a.real("base"), a.dtype("dtype"))),
+            CALL(logspace(a.real("start"), a.real("end"), a.integer("steps"), a.real("base"), a.dtype("dtype"),
+                          a.device)),
             "torch.logspace(start, end, steps, base, dtype=dtype)",
             [](Draw& d) {
                 ends_and_steps(d, is_floating(d.dtype()) ? -3 : 0, 3);

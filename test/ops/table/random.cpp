@@ -22,12 +22,13 @@ void bounds(Draw& d) {
 
 Rows rows() {
     return {
-        row("rand", CALL(rand(a.shape("shape"), a.dtype("dtype"))), "torch.rand(shape, dtype=dtype)", shape_and_dtype)
-            .random(),
-        row("randn", CALL(randn(a.shape("shape"), a.dtype("dtype"))), "torch.randn(shape, dtype=dtype)",
+        row("rand", CALL(rand(a.shape("shape"), a.dtype("dtype"), a.device)), "torch.rand(shape, dtype=dtype)",
             shape_and_dtype)
             .random(),
-        row("randint", CALL(randint(a.integer("low"), a.integer("high"), a.shape("shape"), a.dtype("dtype"))),
+        row("randn", CALL(randn(a.shape("shape"), a.dtype("dtype"), a.device)), "torch.randn(shape, dtype=dtype)",
+            shape_and_dtype)
+            .random(),
+        row("randint", CALL(randint(a.integer("low"), a.integer("high"), a.shape("shape"), a.dtype("dtype"), a.device)),
             "torch.randint(low, high, shape, dtype=dtype)",
             [](Draw& d) {
                 shape_and_dtype(d);
@@ -45,14 +46,14 @@ Rows rows() {
                 bounds(d);
             })
             .random(),
-        row("uniform", CALL(uniform(-1, a.real("high"), a.shape("shape"), a.dtype("dtype"))),
+        row("uniform", CALL(uniform(-1, a.real("high"), a.shape("shape"), a.dtype("dtype"), a.device)),
             "torch.empty(shape, dtype=dtype).uniform_(-1, high)",
             [](Draw& d) {
                 shape_and_dtype(d);
                 d.set("high", d.mistake() ? -2. : d.real(-1, 9));
             })
             .random(),
-        row("normal", CALL(normal(1, a.real("std"), a.shape("shape"), a.dtype("dtype"))),
+        row("normal", CALL(normal(1, a.real("std"), a.shape("shape"), a.dtype("dtype"), a.device)),
             "torch.normal(1., std, shape, dtype=dtype)",
             [](Draw& d) {
                 shape_and_dtype(d);
@@ -67,11 +68,12 @@ Rows rows() {
             })
             .domain("std", positive)
             .random(),
-        row("trunc_normal", CALL(trunc_normal(a.shape("shape"), {.std = 0.5, .a = -1, .dtype = a.dtype("dtype")})),
+        row("trunc_normal",
+            CALL(trunc_normal(a.shape("shape"), {.std = 0.5, .a = -1, .dtype = a.dtype("dtype"), .device = a.device})),
             "torch.nn.init.trunc_normal_(torch.empty(shape, dtype=dtype), std=0.5, a=-1)", shape_and_dtype)
             .random(),
         row("bernoulli", CALL(bernoulli(a["x"])), "torch.bernoulli(x).detach()", model).domain("x", {0, 1}).random(),
-        row("randperm when sorted", CALL(sort(randperm(a.integer("n"), a.dtype("dtype"))).values),
+        row("randperm when sorted", CALL(sort(randperm(a.integer("n"), a.dtype("dtype"), a.device)).values),
             "torch.randperm(n, dtype=dtype).sort().values",
             [](Draw& d) {
                 d.set("n", d.mistake() ? -1 : d.sizes(1)[0]);
