@@ -21,13 +21,15 @@ inline int64_t spacing_of_columns(std::span<const View* const> inputs) {
     return spacing;
 }
 
+/// The part of `out` that the input `x` fills, from element `start` on.
+inline View place_in_join(const View& out, int axis, const View& x, int64_t start) {
+    return out.restrided(x.shape, x.rank() < out.rank() ? Sizes(out.strides.erased(axis)) : out.strides, start);
+}
+
 /// For inputs of any strides and dtypes.
 [[gnu::noinline]] inline void join_strided(const View& out, int axis, std::span<const View* const> inputs,
                                            const int64_t* starts) {
-    const auto place_of = [&](int64_t i) {
-        const View& x = *inputs[i];
-        return out.restrided(x.shape, x.rank() < out.rank() ? Sizes(out.strides.erased(axis)) : out.strides, starts[i]);
-    };
+    const auto place_of = [&](int64_t i) { return place_in_join(out, axis, *inputs[i], starts[i]); };
     const int64_t count = std::ssize(inputs), average = out.numel / count;
     const bool streams = worth_streaming(out) && average >= buffer_elements;
     const int outer = out.numel < grain_elements ? axis : static_cast<int>(out.memory_order().back());

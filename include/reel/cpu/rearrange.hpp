@@ -7,7 +7,7 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 /// Reverses the axes whose bits are set.
-inline void flip(const View& out, const View& x, int64_t axes) {
+inline View flipped(const View& x, int64_t axes) {
     Sizes strides = x.strides;
     int64_t offset = 0;
     for (int axis = 0; axis < x.rank(); ++axis) {
@@ -15,7 +15,7 @@ inline void flip(const View& out, const View& x, int64_t axes) {
         offset += (x.shape[axis] - 1) * strides[axis];
         strides[axis] = -strides[axis];
     }
-    copy(out, x.restrided(x.shape, strides, offset));
+    return x.restrided(x.shape, strides, offset);
 }
 
 inline void roll_from(int axis, const View& out, const View& x, const Sizes& shifts, bool streams) {

@@ -3,7 +3,7 @@
 #ifdef REEL_CUDA
 
 #include <reel/cuda/functions.hpp>
-#include <reel/cuda/walk.hpp>
+#include <reel/cuda/transpose.hpp>
 
 namespace reel::cuda {
 
@@ -98,6 +98,7 @@ inline std::string printed_copy() { return "INLINE T maths(const Faults&, const 
 /// Writes `from`, broadcast and converted as needed, to `to`. Its strides may be negative. It is on the same GPU, or is
 /// one number on the host.
 [[gnu::noinline]] inline void copy(const View& to, const View& from) {
+    if (copy_in_tiles(to, from)) return;
     const DType held = to.dtype > f64 ? f32 : to.dtype;
     run_elementwise("to", {printed_copy, held, held}, {&to, &from});
 }

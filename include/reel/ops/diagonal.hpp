@@ -22,6 +22,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/rearrange.hpp>
+#include <reel/cuda/rearrange.hpp>
 
 namespace reel {
 namespace detail {
@@ -59,27 +60,28 @@ inline Tensor embed_diagonal(const char* op, const Tensor& x, int64_t offset, in
     Shape shape;
     for (int axis = 0, next = 0; axis <= x.rank(); ++axis)
         shape.push_back(axis == where.ints[1] || axis == where.ints[2] ? side : x.shape()[next++]);
-    Tensor result = zeros(shape, x.dtype());
+    Tensor result = zeros(shape, x.dtype(), x.device());
     DiagonalWindow::write(result, x, where);
     return result;
 }
 
 /// The attribute is the offset.
 template <bool lower>
-inline constinit const Op triangle_op{
-    .name = lower ? "tril" : "triu",
-    .rule =
-        [](const Call& call) {
-            if (call[0].rank() < 2) fail(call.name, "needs at least 2 axes, but the shape is ", call[0].shape);
-            const bool turned = !call[0].contiguous && cpu::transposed_matrices(call[0]).contiguous;
-            return turned ? same_as_first(call) : View(call[0].shape, call[0].dtype);
-        },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const int64_t offset = std::clamp(call.attributes.ints[0], -max_elements, max_elements);
-            cpu::keep_triangle(out, call[0], offset + lower, lower);
-        },
-    .gradient = [](const Backward& b, int) { return (lower ? tril : triu)(b.upstream, b.attributes.ints[0]); }};
+inline constinit const Op triangle_op = on_any_device(
+    {.name = lower ? "tril" : "triu",
+     .rule =
+         [](const Call& call) {
+             if (call[0].rank() < 2) fail(call.name, "needs at least 2 axes, but the shape is ", call[0].shape);
+             const bool turned = !call[0].contiguous && cpu::transposed_matrices(call[0]).contiguous;
+             return turned ? same_as_first(call) : View(call[0].shape, call[0].dtype);
+         },
+     .cpu =
+         [](const Call& call, const View& out) {
+             const int64_t offset = std::clamp(call.attributes.ints[0], -max_elements, max_elements);
+             REEL_ON_GPU(out.device, cuda::keep_triangle(out, call[0], offset + lower, lower));
+             cpu::keep_triangle(out, call[0], offset + lower, lower);
+         },
+     .gradient = [](const Backward& b, int) { return (lower ? tril : triu)(b.upstream, b.attributes.ints[0]); }});
 
 } // namespace detail
 

@@ -38,9 +38,8 @@ REEL_ON_DEMAND inline constinit const Op padded_embedding_op = [] {
     Op op = take_op("embedding");
     op.add_gradient = nullptr;
     op.gradient = [](const Backward& b, int) {
-        Tensor total = zero_gradient(b);
-        add_upstream(b, total);
-        CutWindow::write(total, zeros({}, total.dtype(), total.device()), Cuts(Cut{0, b.attributes.ints.back(), 1}));
+        Tensor total = upstream_among_zeros(b);
+        CutWindow::write(total, zeros({}, total.dtype()), Cuts(Cut{0, b.attributes.ints.back(), 1}));
         return total;
     };
     return op;

@@ -16,13 +16,17 @@ namespace detail {
 
 /// Positions in two axes as positions in the two together. The attribute is the size of the second.
 REEL_ON_DEMAND constexpr Op combine_op(const char* name) {
-    return {
-        .name = name,
-        .rule = [](const Call& call) { return View(broadcast_shapes(call.name, call[0].shape, call[1].shape), i64); },
-        .cpu =
-            [](const Call& call, const View& out) {
-                cpu::combine_positions(out, call[0], call[1], {call.name, call.attributes.ints[0], true});
-            }};
+    return on_any_device(
+        {.name = name,
+         .rule = [](const Call& call) { return View(broadcast_shapes(call.name, call[0].shape, call[1].shape), i64); },
+         .cpu =
+             [](const Call& call, const View& out) {
+                 const int64_t length = call.attributes.ints[0];
+                 REEL_ON_GPU(out.device, cuda::combine_positions(out, call[0], call[1],
+                                                                 {cuda::faults(out.device, call.name), length, true}));
+                 cpu::combine_positions(out, call[0], call[1], {call.name, length, true});
+             },
+         .placement = Placement::numbers_stay});
 }
 
 REEL_ON_DEMAND inline constinit const Op index_op = take_op("index");
@@ -32,10 +36,9 @@ REEL_ON_DEMAND inline constinit const Op set_positions_op = combine_op("set");
 /// The tensors of an index as one list of positions in the axes that they cover.
 struct Picked {
     Tensor positions;
-    Picking picking{.axes = 0, .axis = 0, .wraps = true};
+    Picking picking{.axes = 0, .axis = 0, .wraps = true, .distinct = true};
     /// Of the positions before they were made a list, and of the result.
     Shape index_shape, shape;
-    bool may_repeat = false;
 
     /// `checked` refuses bad positions here, and not only when they are used.
     Picked(const Op& combine, const IndexPlan& plan, bool checked) {
@@ -47,7 +50,7 @@ struct Picked {
             const int others_before = axis - std::popcount(static_cast<uint64_t>(picking.axes));
             if (mask || tensor->rank() > 0) placed = placed < 0 || placed == others_before ? others_before : max_rank;
             picking.axes |= (int64_t{1} << end) - (int64_t{1} << axis);
-            may_repeat |= !mask;
+            picking.distinct &= mask;
 
             Tensor own = mask ? true_positions(*tensor) : tensor->to(i64);
             if (!positions.defined() && (mask || (plan.picks().size() == 1 && !checked))) {
@@ -108,7 +111,8 @@ inline void write_view(Tensor& x, const IndexPlan& plan, Tensor value) {
 /// Whether each position of a list does not come again later.
 REEL_ON_DEMAND Tensor is_last_use(const Tensor& positions, int64_t length) {
     const Picking listed{.axes = 1, .axis = 0};
-    const Tensor order = arange(positions.numel()), unwritten(new_array(length, i64));
+    const Tensor order = arange(positions.numel(), i64, positions.device()),
+                 unwritten(new_array(length, i64, positions.device()));
     const Tensor last = apply(scatter_op<>, {&unwritten, &positions, &order}, listed, Overwrite::first);
     return apply(index_op<>, {&last, &positions}, listed) == order;
 }
@@ -134,7 +138,7 @@ REEL_ON_DEMAND void write_picked(Tensor& x, const IndexPlan& plan, Tensor value)
     const int after = picked.shape.rank() - picked.index_shape.rank() - static_cast<int>(picked.picking.axis);
     if (picked.index_shape.rank() != 1 && value.rank() > after)
         value = reshape(expand(value, picked.shape), picked.picking.arranged(plan.shape, picked.positions.numel()));
-    const Op& op = picked.may_repeat ? set_repeating_op<> : set_op<>;
+    const Op& op = picked.picking.distinct ? set_op<> : set_repeating_op<>;
     x = apply(op, {&x, &picked.positions, &value}, picked.picking, Overwrite::first);
 }
 

@@ -37,6 +37,7 @@ template <std::convertible_to<Tensor> T>
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/join.hpp>
+#include <reel/cuda/join.hpp>
 
 namespace reel {
 namespace detail {
@@ -49,45 +50,52 @@ inline DType widest_dtype(const char* op, std::span<const View* const> inputs) {
     return dtype;
 }
 
-inline constexpr Op stack_op{
-    .name = "stack",
-    .rule =
-        [](const Call& call) {
-            for (size_t i = 1; i < call.inputs.size(); ++i)
-                if (call[i].shape != call[0].shape)
-                    fail(call.name, "shapes must be equal, but tensor 0 has ", call[0].shape, " and tensor ", i,
-                         " has ", call[i].shape);
-            return View(call[0].shape.inserted(static_cast<int>(call.attributes.ints[0]), std::ssize(call.inputs)),
-                        widest_dtype(call.name, call.inputs));
-        },
-    .cpu = [](const Call& call,
-              const View& out) { cpu::join(out, static_cast<int>(call.attributes.ints[0]), call.inputs); },
-    .gradient = [](const Backward& b, int input) { return cut(b.upstream, {b.attributes.ints[0], input, 1, 0}); },
-    .only_copies = true};
+inline void join_elements(const View& out, int64_t axis, std::span<const View* const> inputs) {
+    REEL_ON_GPU(out.device, cuda::join(out, static_cast<int>(axis), inputs));
+    cpu::join(out, static_cast<int>(axis), inputs);
+}
+
+inline constexpr Op stack_op = on_any_device(
+    {.name = "stack",
+     .rule =
+         [](const Call& call) {
+             for (size_t i = 1; i < call.inputs.size(); ++i)
+                 if (call[i].shape != call[0].shape)
+                     fail(call.name, "shapes must be equal, but tensor 0 has ", call[0].shape, " and tensor ", i,
+                          " has ", call[i].shape);
+             return View(call[0].shape.inserted(static_cast<int>(call.attributes.ints[0]), std::ssize(call.inputs)),
+                         widest_dtype(call.name, call.inputs));
+         },
+     .cpu = [](const Call& call, const View& out) { join_elements(out, call.attributes.ints[0], call.inputs); },
+     .gradient = [](const Backward& b, int input) { return cut(b.upstream, {b.attributes.ints[0], input, 1, 0}); },
+     .only_copies = true});
 
 /// As in PyTorch, a tensor of shape [0] can be joined to any other, so that a loop can start from it.
 inline bool joins_anything(const Shape& shape) { return shape.rank() == 1 && shape[0] == 0; }
 
-/// The first input lists where each of the others starts. The attributes are the axis, and an input of the full rank.
-inline constexpr Op cat_op{
-    .name = "cat",
-    .rule =
-        [](const Call& call) {
-            Sizes shape = call[call.attributes.ints[1]].shape;
-            shape[call.attributes.ints[0]] = call[0].as<int64_t>()[call[0].numel - 1];
-            return View(shape, widest_dtype(call.name, call.inputs.subspan(1)));
-        },
-    .cpu = [](const Call& call,
-              const View& out) { cpu::join(out, static_cast<int>(call.attributes.ints[0]), call.inputs.subspan(1)); },
-    .gradient =
-        [](const Backward& b, int input) {
-            const Tensor starts = b.input(0);
-            const int64_t* const bounds = starts.layout().as<int64_t>() + input - 1;
-            const Tensor part = cut(b.upstream, {b.attributes.ints[0], bounds[0], bounds[1] - bounds[0]});
-            return joins_anything(b.input_shape(input)) ? reshape(part, 0) : part;
-        },
-    .reads = {reads_nothing, reads_first, reads_first},
-    .only_copies = true};
+/// The first input is the head of a list of where each of the others starts: a number, so that the list stays on the
+/// host. The attributes are the axis, and an input of the full rank.
+inline constexpr Op cat_op =
+    on_any_device({.name = "cat",
+                   .rule =
+                       [](const Call& call) {
+                           Sizes shape = call[call.attributes.ints[1]].shape;
+                           shape[call.attributes.ints[0]] = call[0].as<int64_t>()[call.inputs.size() - 1];
+                           return View(shape, widest_dtype(call.name, call.inputs.subspan(1)));
+                       },
+                   .cpu = [](const Call& call,
+                             const View& out) { join_elements(out, call.attributes.ints[0], call.inputs.subspan(1)); },
+                   .gradient =
+                       [](const Backward& b, int input) {
+                           const Tensor starts = b.input(0);
+                           const int64_t* const bounds = starts.layout().as<int64_t>() + input - 1;
+                           const Tensor part =
+                               cut(b.upstream, {b.attributes.ints[0], bounds[0], bounds[1] - bounds[0]});
+                           return joins_anything(b.input_shape(input)) ? reshape(part, 0) : part;
+                       },
+                   .reads = {reads_nothing, reads_first, reads_first},
+                   .placement = Placement::numbers_stay,
+                   .only_copies = true});
 
 inline std::vector<Tensor> even_pieces(const Tensor& x, int axis, int64_t size, int64_t count) {
     std::vector<Tensor> pieces;
@@ -108,7 +116,7 @@ REEL_OP(Tensor) cat(const std::vector<Tensor>& tensors, int64_t axis) {
     detail::Sizes expected = tensors[model].shape();
     const int along = detail::joins_anything(expected) ? 0 : detail::wrap_real_axis("cat", axis, expected.rank());
 
-    const Tensor table(detail::new_array(count + 1, i64));
+    const Tensor table = detail::cut(Tensor(detail::new_array(count + 1, i64)), {0, 0, 1, 0});
     auto* const starts = table.layout().as<int64_t>();
     const detail::Scratch<const Tensor*> inputs(count + 1);
     inputs[0] = &table;

@@ -16,6 +16,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/positions.hpp>
+#include <reel/cuda/positions.hpp>
 #include <reel/ops/selection.hpp>
 
 namespace reel {
@@ -27,18 +28,25 @@ inline Shape masked_shape(const char* op, const Tensor& x, const Tensor& mask) {
     return broadcast_shapes(op, x.shape(), mask.shape());
 }
 
+REEL_ON_DEMAND int64_t count_set(const View& mask) {
+    REEL_ON_GPU(mask.device, mask.numel > 0 ? cuda::SetElements(mask).count() : 0);
+    return cpu::count_set(mask);
+}
+
 /// Its input is a contiguous mask. With the attribute set it gives coordinates, else a list of row-major positions.
-REEL_ON_DEMAND inline constinit const Op nonzero_op{
-    .name = "nonzero",
-    .rule =
-        [](const Call& call) {
-            const int64_t count = cpu::count_set(call[0]);
-            return View(call.attributes.ints[0] ? Shape(count, call[0].rank()) : Shape(count), i64);
-        },
-    .cpu =
-        [](const Call& call, const View& out) {
-            cpu::find_set(out, call[0], call.attributes.ints[0] ? call[0].shape : Sizes(call[0].numel));
-        }};
+REEL_ON_DEMAND inline constinit const Op nonzero_op =
+    on_any_device({.name = "nonzero",
+                   .rule =
+                       [](const Call& call) {
+                           const int64_t count = count_set(call[0]);
+                           return View(call.attributes.ints[0] ? Shape(count, call[0].rank()) : Shape(count), i64);
+                       },
+                   .cpu =
+                       [](const Call& call, const View& out) {
+                           const Sizes shape = call.attributes.ints[0] ? call[0].shape : Sizes(call[0].numel);
+                           REEL_ON_GPU(out.device, cuda::SetElements(call[0]).list(out, shape));
+                           cpu::find_set(out, call[0], shape);
+                       }});
 
 REEL_ON_DEMAND Tensor true_positions(const Tensor& mask) {
     const Tensor flags = contiguous(mask);
@@ -61,7 +69,8 @@ REEL_OP(Tensor) masked_select(const Tensor& x, const Tensor& mask) {
     const Shape shape = masked_shape("masked_select", x, mask);
     const Tensor values = contiguous(x.shape() == shape ? x : expand(x, shape));
     const Tensor positions = true_positions(expand(mask, shape));
-    return apply(gather_op<>, {&values, &positions}, Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0});
+    return apply(gather_op<>, {&values, &positions},
+                 Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0, .distinct = true});
 }
 
 REEL_OP(Tensor) nonzero(const Tensor& x) {

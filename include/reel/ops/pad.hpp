@@ -20,6 +20,7 @@ struct PadOptions {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/pad_rows.hpp>
+#include <reel/cuda/rearrange.hpp>
 #include <reel/ops/rearrange.hpp>
 
 namespace reel {
@@ -71,7 +72,8 @@ inline void write_padded(PadMode mode, const View& out, const View& x, const Vie
             if (mode == PadMode::constant)
                 cpu::copy(border, value);
             else
-                cpu::flip(border, part(borders.source(front, mode)), mode == PadMode::reflect ? 1 << borders.axis : 0);
+                cpu::copy(border, cpu::flipped(part(borders.source(front, mode)),
+                                               mode == PadMode::reflect ? 1 << borders.axis : 0));
         }
     }
 }
@@ -79,12 +81,14 @@ inline void write_padded(PadMode mode, const View& out, const View& x, const Vie
 inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
     const View &x = call[0], &value = call[1];
     const Sizes& amounts = call.attributes.ints;
-    if (cpu::pads_by_rows(out, x)) {
+    if (out.device.is_cuda() || cpu::pads_by_rows(out, x)) {
         cpu::Margins margins[max_rank];
         for (int i = 0; i < x.rank(); ++i)
             margins[x.rank() - 1 - i] =
                 2 * i < amounts.rank() ? Borders(out.shape, amounts, i).margins(mode) : cpu::Margins{};
-        return cpu::pad_rows(out, x, margins, mode == PadMode::constant ? &value : nullptr);
+        const View* const border = mode == PadMode::constant ? &value : nullptr;
+        REEL_ON_GPU(out.device, cuda::pad(out, x, margins, border));
+        return cpu::pad_rows(out, x, margins, border);
     }
     const int outer = x.numel < cpu::grain_elements ? x.rank() : static_cast<int>(out.memory_order().back());
     if (outer >= x.rank() - amounts.rank() / 2) return write_padded(mode, out, x, value, amounts);
@@ -115,18 +119,19 @@ inline Tensor pad_gradient(PadMode mode, const Backward& b) {
 
 /// The attributes are the amounts, none negative, and the second input is the value.
 template <PadMode mode>
-inline constinit const Op pad_op{.name = "pad",
-                                 .rule =
-                                     [](const Call& call) {
-                                         Sizes shape = call[0].shape;
-                                         for (int i = 0; i < call.attributes.ints.rank(); ++i)
-                                             shape[shape.rank() - 1 - i / 2] += call.attributes.ints[i];
-                                         if (reaches_element_limit(shape))
-                                             fail(call.name, shape, " has too many elements");
-                                         return View(shape, call[0].dtype);
-                                     },
-                                 .cpu = [](const Call& call, const View& out) { pad_kernel(mode, call, out); },
-                                 .gradient = [](const Backward& b, int) { return pad_gradient(mode, b); }};
+inline constinit const Op pad_op =
+    on_any_device({.name = "pad",
+                   .rule =
+                       [](const Call& call) {
+                           Sizes shape = call[0].shape;
+                           for (int i = 0; i < call.attributes.ints.rank(); ++i)
+                               shape[shape.rank() - 1 - i / 2] += call.attributes.ints[i];
+                           if (reaches_element_limit(shape)) fail(call.name, shape, " has too many elements");
+                           return View(shape, call[0].dtype);
+                       },
+                   .cpu = [](const Call& call, const View& out) { pad_kernel(mode, call, out); },
+                   .gradient = [](const Backward& b, int) { return pad_gradient(mode, b); },
+                   .placement = Placement::numbers_stay});
 
 /// Takes off what the negative amounts say.
 inline Tensor cropped(const Tensor& x, const Shape& amounts) {

@@ -48,28 +48,29 @@ REEL_ON_DEMAND inline constinit const Op dots_op{
 REEL_ON_DEMAND Tensor sum_of_products(const Tensor& a, const Tensor& b, uint32_t axes) {
     const View &x = a.layout(), &y = b.layout();
     const bool trailing = axes + (axes & -axes) == 1U << x.rank();
-    if (trailing && is_floating(x.dtype) && x.contiguous && y.contiguous && x.shape == y.shape)
+    if (trailing && !x.device.is_cuda() && !y.device.is_cuda() && is_floating(x.dtype) && x.contiguous &&
+        y.contiguous && x.shape == y.shape)
         return apply(dots_op<>, {&a, &b}, {.ints = {axes, axes}});
     return sum_marked(a * b, axes, axes).to(x.dtype);
 }
 
 /// Its gradient is two matrix-vector products, where that of a broadcast product would fill a matrix for each.
-REEL_ON_DEMAND inline constinit const Op outer_op{
-    .name = "outer",
-    .rule =
-        [](const Call& call) { return View({call[0].numel, call[1].numel}, std::max(call[0].dtype, call[1].dtype)); },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const View column = call[0].restrided({call[0].numel, 1}, {call[0].strides[0], 1});
-            const View* const inputs[] = {&column, &call[1]};
-            elementwise_op<Mul>.cpu({call.name, inputs, call.attributes}, out);
-        },
-    .gradient =
-        [](const Backward& b, int input) {
-            const Tensor other = b.input(1 - input).to(b.upstream.dtype());
-            return input == 0 ? matmul(b.upstream, other) : matmul(other, b.upstream);
-        },
-    .reads = {reads_second, reads_first}};
+REEL_ON_DEMAND inline constinit const Op outer_op = on_any_device(
+    {.name = "outer",
+     .rule =
+         [](const Call& call) { return View({call[0].numel, call[1].numel}, std::max(call[0].dtype, call[1].dtype)); },
+     .cpu =
+         [](const Call& call, const View& out) {
+             const View column = call[0].restrided({call[0].numel, 1}, {call[0].strides[0], 1});
+             const View* const inputs[] = {&column, &call[1]};
+             elementwise_op<Mul>.cpu({call.name, inputs, call.attributes}, out);
+         },
+     .gradient =
+         [](const Backward& b, int input) {
+             const Tensor other = b.input(1 - input).to(b.upstream.dtype());
+             return input == 0 ? matmul(b.upstream, other) : matmul(other, b.upstream);
+         },
+     .reads = {reads_second, reads_first}});
 
 inline void require_numbers(const char* op, const Tensor& a, const Tensor& b) {
     require_same_dtype(op, a, b);

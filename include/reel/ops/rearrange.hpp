@@ -13,23 +13,26 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/rearrange.hpp>
+#include <reel/cuda/rearrange.hpp>
 
 namespace reel {
 namespace detail {
 
 /// The attribute has a bit for each reversed axis.
-REEL_ON_DEMAND inline constinit const Op flip_op{
-    .name = "flip",
-    .rule = same_as_first,
-    .cpu = [](const Call& call, const View& out) { cpu::flip(out, call[0], call.attributes.ints[0]); },
-    .gradient = [](const Backward& b, int) { return apply(flip_op<>, {&b.upstream}, b.attributes); },
-    .only_copies = true};
+REEL_ON_DEMAND inline constinit const Op flip_op =
+    on_any_device({.name = "flip",
+                   .rule = same_as_first,
+                   .cpu = [](const Call& call,
+                             const View& out) { copy_elements(out, cpu::flipped(call[0], call.attributes.ints[0])); },
+                   .gradient = [](const Backward& b, int) { return apply(flip_op<>, {&b.upstream}, b.attributes); },
+                   .only_copies = true});
 
 /// The attributes are a shift for each axis.
 REEL_ON_DEMAND inline constinit const Op roll_op{
     .name = "roll",
     .rule = same_as_first,
     .cpu = [](const Call& call, const View& out) { cpu::roll(out, call[0], call.attributes.ints); },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::roll(out, call[0], call.attributes.ints); }),
     .gradient =
         [](const Backward& b, int) {
             Attributes back = b.attributes;

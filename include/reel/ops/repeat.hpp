@@ -22,6 +22,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/positions.hpp>
+#include <reel/cuda/positions.hpp>
 #include <reel/ops/gather.hpp>
 
 namespace reel {
@@ -68,20 +69,48 @@ inline Tensor repeated(const char* op, const Tensor& x, const Sizes& counts, boo
     return reached == result ? part : repeated(op, part, later, whole);
 }
 
+inline int64_t checked_total(const char* op, std::span<const int64_t> counts) {
+    int64_t total = 0;
+    for (const int64_t count : counts) {
+        require_count(op, count);
+        if (count > max_elements - total) fail(op, "the counts add up to more than 2^56");
+        total += count;
+    }
+    return total;
+}
+
+#ifdef REEL_CUDA
+/// Many counts are summed where they are, unless one is negative or the sum might overflow.
+REEL_ON_DEMAND int64_t checked_total_on_gpu(const char* op, const View& counts) {
+    if (counts.numel > 8192) {
+        const cuda::ScratchView folded(3, i64, counts.device);
+        fold(folding_in<cpu::Min, cpu::Itself>(int64_t{}), folded.selected(0, 0), counts, 1);
+        fold(folding_in<cpu::Max, cpu::Itself>(int64_t{}), folded.selected(0, 1), counts, 1);
+        fold(folding_in<cpu::Sum, cpu::Itself>(int64_t{}), folded.selected(0, 2), counts, 1);
+        int64_t results[3];
+        cuda::download(counts.device, reinterpret_cast<std::byte*>(results), folded.data, sizeof results);
+        const auto [least, most, total] = results;
+        if (least >= 0 && most <= max_elements / counts.numel) return total;
+    }
+    const Scratch<int64_t> all(counts.numel);
+    cuda::download(counts.device, reinterpret_cast<std::byte*>(all.data()), counts.data, counts.bytes());
+    return checked_total(op, std::span(all.data(), counts.numel));
+}
+#endif
+
 /// Its input is a contiguous vector of i64.
-REEL_ON_DEMAND inline constinit const Op repeat_positions_op{
-    .name = "repeat_interleave",
-    .rule =
-        [](const Call& call) {
-            int64_t total = 0;
-            for (const int64_t count : std::span(call[0].as<int64_t>(), call[0].numel)) {
-                require_count(call.name, count);
-                if (count > max_elements - total) fail(call.name, "the counts add up to more than 2^56");
-                total += count;
-            }
-            return View(total, i64);
-        },
-    .cpu = [](const Call& call, const View& out) { cpu::repeat_positions(out, call[0]); }};
+REEL_ON_DEMAND inline constinit const Op repeat_positions_op =
+    on_any_device({.name = "repeat_interleave",
+                   .rule =
+                       [](const Call& call) {
+                           REEL_ON_GPU(call[0].device, View(checked_total_on_gpu(call.name, call[0]), i64));
+                           return View(checked_total(call.name, std::span(call[0].as<int64_t>(), call[0].numel)), i64);
+                       },
+                   .cpu =
+                       [](const Call& call, const View& out) {
+                           REEL_ON_GPU(out.device, cuda::repeat_positions(out, call[0]));
+                           cpu::repeat_positions(out, call[0]);
+                       }});
 
 REEL_ON_DEMAND Tensor repeated_positions(const Tensor& counts) {
     if (counts.dtype() != i64 && counts.dtype() != i32)

@@ -17,6 +17,7 @@ namespace reel {
 #include <reel/core/creation.hpp>
 #include <reel/core/reduction.hpp>
 #include <reel/cpu/scan.hpp>
+#include <reel/cuda/scan.hpp>
 #include <reel/ops/join.hpp>
 #include <reel/ops/rearrange.hpp>
 #include <reel/ops/reduce.hpp>
@@ -44,6 +45,14 @@ inline void run_scan(cpu::ScanLoop loop, const Call& call, const View& out) {
               call.attributes.ints[1] != 0);
 }
 
+#ifdef REEL_CUDA
+template <cuda::Scan kind>
+void scan_on_gpu(const Call& call, const View& out) {
+    cuda::scan(kind, out, call[0], *call.inputs.back(), static_cast<int>(call.attributes.ints[0]),
+               call.attributes.ints[1] != 0);
+}
+#endif
+
 template <class Reducer>
 struct Running {
     template <class T>
@@ -61,16 +70,18 @@ void running_kernel(const Call& call, const View& out) {
 }
 
 REEL_ON_DEMAND inline constinit const Op cumsum_op{
-    .name = "cumsum", .rule = scan_layout, .cpu = running_kernel<cpu::Sum>, .gradient = [](const Backward& b, int) {
-        return apply(cumsum_op<>, {&b.upstream}, reversed_scan(b.attributes));
-    }};
+    .name = "cumsum",
+    .rule = scan_layout,
+    .cpu = running_kernel<cpu::Sum>,
+    .cuda = REEL_IF_CUDA(scan_on_gpu<cuda::running_sum>),
+    .gradient = [](const Backward& b, int) { return apply(cumsum_op<>, {&b.upstream}, reversed_scan(b.attributes)); }};
 
 /// Moves the elements one place on along `axis`, and puts `first` in the gap.
 REEL_ON_DEMAND Tensor delayed(const Tensor& x, int64_t axis, double first) {
     if (x.rank() == 0 || x.numel() == 0) return full_like(x, first);
     Shape gap = x.shape();
     gap[axis] = 1;
-    return cat({full(gap, first, x.dtype()), slice(x, axis, 0, -1)}, axis);
+    return cat({full(gap, first, x.dtype(), x.device()), slice(x, axis, 0, -1)}, axis);
 }
 
 /// y[i] = x[i] + factor[i] y[i - 1], or backward, its adjoint: y[i] = x[i] + factor[i + 1] y[i + 1]. Gradients of
@@ -96,6 +107,7 @@ REEL_ON_DEMAND inline constinit const Op recurrence_op{
                                              : floating_scan<Recurrence<false>>(out.dtype),
                      call, out);
         },
+    .cuda = REEL_IF_CUDA(scan_on_gpu<cuda::recurrence>),
     .gradient =
         [](const Backward& b, int input) {
             const Tensor factors = b.input(1);
@@ -110,6 +122,7 @@ REEL_ON_DEMAND inline constinit const Op recurrence_op{
 REEL_ON_DEMAND inline constinit const Op cumprod_op{.name = "cumprod",
                                                     .rule = scan_layout,
                                                     .cpu = running_kernel<cpu::Times>,
+                                                    .cuda = REEL_IF_CUDA(scan_on_gpu<cuda::running_product>),
                                                     .gradient =
                                                         [](const Backward& b, int) {
                                                             const Tensor x = b.input(0);
@@ -141,10 +154,10 @@ struct Zero {
 
 /// One reduction, for first-order gradients.
 template <class Reducer, class Term>
-inline constinit const Op prod_part_op{
-    .name = "prod", .rule = floating_reduced_layout, .cpu = [](const Call& call, const View& out) {
-        reduce_input(call, floating_reduction<Reducer, Term>(out.dtype), out);
-    }};
+inline constinit const Op prod_part_op =
+    on_any_device({.name = "prod", .rule = floating_reduced_layout, .cpu = [](const Call& call, const View& out) {
+                       reduce_input(call, floating_reduction<Reducer, Term>(out.dtype), out);
+                   }});
 
 /// From the number of zeros and the product of the rest.
 struct ProdGradient : Elementwise<4, Typing::floating> {
@@ -164,12 +177,12 @@ REEL_ON_DEMAND Tensor prod_gradient(const Backward& b, int) {
     return elementwise<ProdGradient>(&x, &zeros, &rest, &upstream);
 }
 
-REEL_ON_DEMAND inline constinit const Op prod_op{
-    .name = "prod",
-    .rule = [](const Call& call) { return reduced_layout(call, total_dtype(call[0])); },
-    .cpu = total_kernel<cpu::Times>,
-    .gradient = prod_gradient,
-    .reads = {reads_first}};
+REEL_ON_DEMAND inline constinit const Op prod_op =
+    on_any_device({.name = "prod",
+                   .rule = [](const Call& call) { return reduced_layout(call, total_dtype(call[0])); },
+                   .cpu = total_kernel<cpu::Times>,
+                   .gradient = prod_gradient,
+                   .reads = {reads_first}});
 
 } // namespace detail
 

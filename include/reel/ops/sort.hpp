@@ -29,6 +29,7 @@ Sorted topk(const Tensor& x, int64_t k, std::same_as<bool> auto largest, bool so
 #if REEL_DEFINITIONS
 #include <reel/core/reduction.hpp>
 #include <reel/cpu/sort.hpp>
+#include <reel/cuda/sort.hpp>
 #include <reel/ops/gather.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/shape.hpp>
@@ -36,23 +37,34 @@ Sorted topk(const Tensor& x, int64_t k, std::same_as<bool> auto largest, bool so
 namespace reel {
 namespace detail {
 
+inline View order_layout(const Call& call) {
+    Sizes shape = call[0].shape;
+    if (!shape.empty()) shape.back() = call.attributes.ints[2];
+    return {shape, i64};
+}
+
+REEL_ON_DEMAND void order_kernel(const Call& call, const View& out) {
+    using enum cpu::Order;
+    const auto order = static_cast<cpu::Order>(call.attributes.ints[0]);
+    const int64_t first = call.attributes.ints[1];
+    REEL_ON_GPU(out.device, cuda::order_rows(out, call[0], order == descending, order == nan_wins, first));
+    cpu::order_rows(out, call[0], order, first);
+}
+
 /// The positions of some ranks along the last axis. Its attributes are the order, the first rank and their number.
-REEL_ON_DEMAND inline constinit const Op order_op{.name = "argsort",
-                                                  .rule =
-                                                      [](const Call& call) {
-                                                          Sizes shape = call[0].shape;
-                                                          if (!shape.empty()) shape.back() = call.attributes.ints[2];
-                                                          return View(shape, i64);
-                                                      },
-                                                  .cpu =
-                                                      [](const Call& call, const View& out) {
-                                                          const Sizes& ints = call.attributes.ints;
-                                                          cpu::order_rows(out, call[0],
-                                                                          static_cast<cpu::Order>(ints[0]), ints[1]);
-                                                      }};
+REEL_ON_DEMAND inline constinit const Op order_op =
+    on_any_device({.name = "argsort", .rule = order_layout, .cpu = order_kernel});
 
 REEL_ON_DEMAND Tensor order_of_rows(const Tensor& rows, cpu::Order order, int64_t first, int64_t count) {
     return apply(order_op<>, {&rows}, {.ints = {static_cast<int>(order), first, count}});
+}
+
+/// `gather` along the last axis, for an order, which has no position twice.
+REEL_ON_DEMAND Tensor in_order(const Tensor& rows, const Tensor& order) {
+    if (rows.rank() == 0) return gather(rows, -1, order);
+    const int last = rows.rank() - 1;
+    return apply(gather_op<>, {&rows, &order},
+                 Picking{.axes = 1 << last, .axis = last, .each = true, .distinct = true});
 }
 
 /// Trades `axis` with the last, and so undoes itself.
@@ -64,7 +76,7 @@ inline cpu::Order direction(bool descending) { return descending ? cpu::Order::d
 
 REEL_ON_DEMAND Sorted first_of_sort(const Tensor& x, int axis, bool descending, int64_t count) {
     const Tensor rows = contiguous(with_last(x, axis)), indices = order_of_rows(rows, direction(descending), 0, count);
-    return {with_last(gather(rows, -1, indices), axis), with_last(indices, axis)};
+    return {with_last(in_order(rows, indices), axis), with_last(indices, axis)};
 }
 
 /// Its first input, which is one of the elements of its second. All that equal it share the gradient.
@@ -84,7 +96,7 @@ REEL_ON_DEMAND Tensor median_of_marked(const Tensor& x, uint32_t marked) {
     Shape shape = reduced_shape(x.shape(), marked, marked);
     shape.push_back(length);
     const Tensor rows = contiguous(reshape(permute(x, marked_last(marked, x.rank())), shape));
-    return gather(rows, -1, order_of_rows(rows, cpu::Order::nan_wins, (length - 1) / 2, 1));
+    return in_order(rows, order_of_rows(rows, cpu::Order::nan_wins, (length - 1) / 2, 1));
 }
 
 } // namespace detail

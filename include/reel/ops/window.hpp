@@ -16,12 +16,12 @@ inline View same_as_first(const Call& call) {
 
 /// An op that changes some elements of its first input starts with this. The output may be the input's own memory.
 inline void start_from_first(const Call& call, const View& out) {
-    if (out.data != call[0].data) cpu::copy(out, call[0]);
+    if (out.data != call[0].data) copy_elements(out, call[0]);
 }
 
 inline Tensor zero_gradient(const Backward& b) {
-    Tensor result(new_array(b.input_shape(0), b.upstream.dtype()));
-    cpu::fill_zeros(result.layout());
+    Tensor result(new_array(b.input_shape(0), b.upstream.dtype(), b.upstream.device()));
+    zero_elements(result.layout());
     return result;
 }
 
@@ -59,28 +59,29 @@ private:
             },
         .add_gradient = [](const Backward& b, Tensor& total) { add(total, b.upstream, b.attributes); }};
 
-    static constexpr Op write_op{.name = "set",
-                                 .rule = same_as_first,
-                                 .cpu =
-                                     [](const Call& call, const View& out) {
-                                         start_from_first(call, out);
-                                         cpu::copy(window(out, call.attributes.ints), call[1]);
-                                     },
-                                 .gradient = write_gradient,
-                                 .reuses_upstream = true,
-                                 .only_copies = true};
+    static constexpr Op write_op = on_any_device({.name = "set",
+                                                  .rule = same_as_first,
+                                                  .cpu =
+                                                      [](const Call& call, const View& out) {
+                                                          start_from_first(call, out);
+                                                          copy_elements(window(out, call.attributes.ints), call[1]);
+                                                      },
+                                                  .gradient = write_gradient,
+                                                  .reuses_upstream = true,
+                                                  .placement = Placement::numbers_stay,
+                                                  .only_copies = true});
 
-    static constexpr Op add_op{
-        .name = "slice",
-        .rule = same_as_first,
-        .cpu =
-            [](const Call& call, const View& out) {
-                start_from_first(call, out);
-                const View part = window(out, call.attributes.ints);
-                const View* const terms[] = {&part, &call[1]};
-                if (part.numel > 0) elementwise_op<Add>.cpu({call.name, terms, no_attributes}, part);
-            },
-        .gradient = [](const Backward& b, int input) { return input == 0 ? b.upstream : value_gradient(b); }};
+    static constexpr Op add_op = on_any_device(
+        {.name = "slice",
+         .rule = same_as_first,
+         .cpu =
+             [](const Call& call, const View& out) {
+                 start_from_first(call, out);
+                 const View part = window(out, call.attributes.ints);
+                 const View* const terms[] = {&part, &call[1]};
+                 if (part.numel > 0) elementwise_op<Add>.cpu({call.name, terms, no_attributes}, part);
+             },
+         .gradient = [](const Backward& b, int input) { return input == 0 ? b.upstream : value_gradient(b); }});
 };
 
 /// `count` positions along `axis`, `step` apart. With a step of 0 it is one position, and the axis goes away.
