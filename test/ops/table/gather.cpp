@@ -67,6 +67,7 @@ Shape index_list(Draw& d) {
 /// PyTorch has no gradient for a source that is longer than the index.
 #define USED_SOURCE "used = source[tuple(slice(n) for n in index.shape)]; "
 
+// A GPU adds what goes to one position in an order of its own.
 Rows rows() {
     return {
         row("gather", CALL(gather(a["x"], a.integer("axis"), a["index"])), "x.gather(axis, index)",
@@ -96,9 +97,11 @@ Rows rows() {
         row("scatter of a number", CALL(scatter(a["x"], a.integer("axis"), a["index"], a.scalar("value"))),
             "x.scatter(axis, index, value)", with_number),
         row("scatter_add", CALL(scatter_add(a["x"], a.integer("axis"), a["index"], a["source"])),
-            USED_SOURCE "x.scatter_add(axis, index, used)", [](Draw& d) { with_source(d, Repeats::yes); }),
+            USED_SOURCE "x.scatter_add(axis, index, used)", [](Draw& d) { with_source(d, Repeats::yes); })
+            .ulps(4),
         row("scatter_add of a number", CALL(scatter_add(a["x"], a.integer("axis"), a["index"], a.scalar("value"))),
-            "x.scatter_add(axis, index, x.new_full(index.shape, value))", with_number),
+            "x.scatter_add(axis, index, x.new_full(index.shape, value))", with_number)
+            .ulps(4),
         row("index_select", CALL(index_select(a["x"], a.integer("axis"), a["index"])), "x.index_select(axis, index)",
             [](Draw& d) { index_list(d); }),
         row("index_add",
@@ -107,7 +110,8 @@ Rows rows() {
             [](Draw& d) {
                 d.tensor("source", index_list(d), {.dtype = d.dtype()});
                 d.set("alpha", d.pick({1, 1, 2}));
-            }),
+            })
+            .ulps(4),
     };
 }
 
