@@ -28,6 +28,7 @@ programs = {
     'kernels/streaming.cpp',
   ),
   'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
+  'norms': files('nn/norms.cpp'),
   'recurrent': files('nn/recurrent.cpp'),
   'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),
   'single-thread': files('runtime/single_thread.cpp'),

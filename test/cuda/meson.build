@@ -6,6 +6,7 @@ endif
 cuda_tests = {
   'convolution': files('convolution.cpp'),
   'kernels': files('kernels.cpp'),
+  'norms': files('norms.cpp'),
   'recurrent': files('recurrent.cpp'),
   'runtime': files('runtime.cpp'),
 }

@@ -18,7 +18,7 @@ struct ChannelNorm {
     int64_t count() const { return rows * width() * run; }
 };
 
-/// The running statistics of batch norm, before and after a batch. Those that are not kept are empty.
+/// The running statistics of batch norm, before and after a batch. The counts of batches may be empty.
 struct RunningUpdate {
     const View &mean, &variance, &batches, &new_mean, &new_variance, &new_batches;
     /// The share of the new batch. If it is negative, all batches have the same share.

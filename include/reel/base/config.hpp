@@ -47,6 +47,10 @@
 #define REEL_ON_GPU(device, ...) static_cast<void>(device)
 #endif
 
+/// Declarations that the host and CUDA kernels share: they are compiled here, and `name` is their text.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a name and declarations
+#define REEL_SHARED_SOURCE(name, ...) __VA_ARGS__ inline constexpr const char* name = #__VA_ARGS__
+
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "reel needs NaN and infinity: drop -ffast-math and -Ofast, or link the compiled library (-DREEL_COMPILED)"
 #endif

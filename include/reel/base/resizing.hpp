@@ -3,73 +3,83 @@
 
 #include <reel/base/view.hpp>
 
-#include <algorithm>
 #include <cmath>
 
 namespace reel::detail {
 
-/// `count` positions from `first` on, a dilation apart.
-struct Reach {
-    int first, count;
-};
+/// With one rounding, on any device.
+template <class T>
+T multiply_add(T a, T b, T c) {
+    return std::fma(a, b, c);
+}
 
-/// Along one axis. The default leaves an axis of size 1 alone.
-struct AxisResizing {
-    enum Kind : std::int16_t { sliding, adaptive, nearest, linear };
-    /// Inputs to an output, for an interpolation.
-    double scale = 1;
-    int inputs = 1, outputs = 1;
-    /// Of sliding windows.
-    int size = 1, stride = 1, padding = 0, dilation = 1;
-    Kind kind = sliding;
-    bool counts_padding = false, aligns_corners = false;
+// clang-format off
+REEL_SHARED_SOURCE(resizing_source,
+    /// `count` positions from `first` on, a dilation apart.
+    struct Reach {
+        int first, count;
+    };
 
-    /// Where a linear interpolation samples. As in PyTorch, it is rounded to the elements' type.
-    template <class T>
-    T source(int output) const {
-        const T step = static_cast<T>(scale), at = static_cast<T>(output), half = 0.5;
-        return aligns_corners ? step * at : std::max<T>(std::fma(step, at + half, -half), 0);
-    }
+    /// Along one axis. The default leaves an axis of size 1 alone.
+    struct AxisResizing {
+        enum Kind : short { sliding, adaptive, nearest, linear };
+        /// Inputs to an output, for an interpolation.
+        double scale = 1;
+        int inputs = 1, outputs = 1;
+        /// Of sliding windows.
+        int size = 1, stride = 1, padding = 0, dilation = 1;
+        Kind kind = sliding;
+        bool counts_padding = false, aligns_corners = false;
 
-    template <class T>
-    Reach reach(int output) const {
-        const auto between = [](int64_t first, int64_t end) {
-            return Reach{static_cast<int>(first), static_cast<int>(end - first)};
-        };
-        if (kind == sliding) {
-            int64_t first = int64_t{output} * stride - padding;
-            const int64_t end = std::min<int64_t>(first + int64_t{size - 1} * dilation + 1, inputs);
-            if (dilation == 1) return between(std::max<int64_t>(first, 0), end);
-            if (first < 0) first += round_up(-first, dilation);
-            return first < end ? between(first, first + ceil_div(end - first, dilation)) : Reach{0, 0};
+        /// Where a linear interpolation samples. As in PyTorch, it is rounded to the elements' type.
+        template <class T>
+        T source(int output) const {
+            const T at = aligns_corners ? T(scale) * T(output) : multiply_add(T(scale), T(output) + T(0.5), T(-0.5));
+            return at > 0 ? at : 0;
         }
-        if (inputs == outputs) return {output, 1};
-        if (kind == adaptive)
-            return between(int64_t{output} * inputs / outputs, ceil_div(int64_t{output + 1} * inputs, outputs));
-        if (kind == nearest && outputs == int64_t{2} * inputs) return {output / 2, 1};
-        const double at = kind == linear ? source<T>(output) : static_cast<float>(output) * static_cast<float>(scale);
-        const int first = static_cast<int>(std::min<double>(at, inputs - 1));
-        return {first, kind == linear && first + 1 < inputs ? 2 : 1};
-    }
 
-    /// In an average or an interpolation, of an input that lies within `reach`, the output's.
-    template <class T>
-    T weight(int output, Reach reach, int input) const {
-        if (kind == linear && reach.count == 2) {
-            const T beyond = std::min<T>(source<T>(output) - static_cast<T>(reach.first), 1);
-            return input == reach.first ? 1 - beyond : beyond;
+        template <class T>
+        Reach reach(int output) const {
+            if (kind == sliding) {
+                const int start = int(int64_t(output) * stride - padding);
+                const int skipped = start >= 0 ? 0 : dilation == 1 ? -start : (-start - 1) / dilation + 1;
+                const int64_t first = start + int64_t(skipped) * dilation;
+                if (first >= inputs) return {0, 0};
+                const int left = inputs - int(first), room = dilation == 1 ? left : (left - 1) / dilation + 1;
+                return {int(first), room < size - skipped ? room : size - skipped};
+            }
+            if (inputs == outputs) return {output, 1};
+            if (kind == adaptive) {
+                const int first = int(int64_t(output) * inputs / outputs);
+                return {first, int((int64_t(output + 1) * inputs - 1) / outputs) + 1 - first};
+            }
+            if (kind == nearest && outputs == int64_t(2) * inputs) return {output / 2, 1};
+            const T at = kind == linear ? source<T>(output) : float(output) * float(scale);
+            const int first = at < T(inputs - 1) ? int(at) : inputs - 1;
+            return {first, kind == linear && first + 1 < inputs ? 2 : 1};
         }
-        const int64_t room = inputs + int64_t{2} * padding - int64_t{output} * stride;
-        return 1 / static_cast<T>(counts_padding ? std::min<int64_t>(size, room) : reach.count);
-    }
-};
 
-/// Of images [batch, channels, height, width] that fill their memory, in row-major order or with the channels last.
-struct Resizing {
-    AxisResizing rows, columns;
-    bool channels_last = false;
-    /// The op goes from the outputs to the inputs, as a gradient does.
-    bool transposed = false;
-};
+        /// In an average or an interpolation, of an input that lies within `reach`, the output's.
+        template <class T>
+        T weight(int output, Reach reach, int input) const {
+            if (kind == nearest || (kind == linear && reach.count == 1)) return 1;
+            if (kind == linear) {
+                const T beyond = source<T>(output) - T(reach.first);
+                return input == reach.first ? 1 - beyond : beyond;
+            }
+            const int64_t room = inputs + int64_t(2) * padding - int64_t(output) * stride;
+            return 1 / T(!counts_padding ? reach.count : room < size ? int(room) : size);
+        }
+    };
+
+    /// Of images [batch, channels, height, width] that fill their memory, row-major or with the channels last.
+    struct Resizing {
+        AxisResizing rows, columns;
+        bool channels_last = false;
+        /// The op goes from the outputs to the inputs, as a gradient does.
+        bool transposed = false;
+    };
+);
+// clang-format on
 
 } // namespace reel::detail

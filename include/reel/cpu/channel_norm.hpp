@@ -109,25 +109,6 @@ void for_norm_blocks(const ChannelNorm& plan, FunctionRef<const NormBlock<T>&, i
     });
 }
 
-/// Fills `means` and `variances` unless they are fixed. `weight` and `bias` may be empty.
-REEL_ON_DEMAND void channel_norm(const View& out, const View& x, const View& weight, const View& bias,
-                                 const View& means, const View& variances, const ChannelNorm& plan) {
-    detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        using V = Lanes<T>;
-        for_norm_blocks<T>(plan, [&](const NormBlock<T>& block, int64_t start, int64_t group) {
-            if (!plan.fixed) block.measure(x.as<T>() + start, means.as<T>() + group, variances.as<T>() + group);
-            block.standardize(means.as<T>() + group, variances.as<T>() + group);
-            const int64_t first = group % plan.groups * block.width;
-            for_vectors<T>(block.channels, [&](int64_t i, int64_t n) {
-                const V factor = weight.numel > 0 ? V::load(weight.as<T>() + first + i, n) : 1;
-                (V::load(block.slopes() + i, n) * factor).store(block.slopes() + i, n);
-                (bias.numel > 0 ? V::load(bias.as<T>() + first + i, n) : 0).store(block.offsets() + i, n);
-            });
-            block.template map<false>(out.as<T>() + start, x.as<T>() + start, nullptr);
-        });
-    });
-}
-
 REEL_ON_DEMAND void update_running(const detail::RunningUpdate& update, const View& means, const View& variances,
                                    int64_t count) {
     double share = update.momentum;
@@ -147,6 +128,27 @@ REEL_ON_DEMAND void update_running(const detail::RunningUpdate& update, const Vi
         blend(update.new_variance, update.variance, variances,
               static_cast<double>(count) / static_cast<double>(count - 1));
     });
+}
+
+/// Fills `means` and `variances` unless they are fixed. `weight` and `bias` may be empty, and `update` null.
+REEL_ON_DEMAND void channel_norm(const View& out, const View& x, const View& weight, const View& bias,
+                                 const View& means, const View& variances, const ChannelNorm& plan,
+                                 const detail::RunningUpdate* update) {
+    detail::with_floating_type(out.dtype, [&]<class T>(T) {
+        using V = Lanes<T>;
+        for_norm_blocks<T>(plan, [&](const NormBlock<T>& block, int64_t start, int64_t group) {
+            if (!plan.fixed) block.measure(x.as<T>() + start, means.as<T>() + group, variances.as<T>() + group);
+            block.standardize(means.as<T>() + group, variances.as<T>() + group);
+            const int64_t first = group % plan.groups * block.width;
+            for_vectors<T>(block.channels, [&](int64_t i, int64_t n) {
+                const V factor = weight.numel > 0 ? V::load(weight.as<T>() + first + i, n) : 1;
+                (V::load(block.slopes() + i, n) * factor).store(block.slopes() + i, n);
+                (bias.numel > 0 ? V::load(bias.as<T>() + first + i, n) : 0).store(block.offsets() + i, n);
+            });
+            block.template map<false>(out.as<T>() + start, x.as<T>() + start, nullptr);
+        });
+    });
+    if (update) update_running(*update, means, variances, plan.count());
 }
 
 /// Any of `weight` and the gradients of weight and bias may be empty.

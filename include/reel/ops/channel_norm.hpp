@@ -6,6 +6,7 @@
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/channel_norm.hpp>
+#include <reel/cuda/channel_norm.hpp>
 
 namespace reel::detail {
 
@@ -34,15 +35,17 @@ struct ChannelCall {
     }
 };
 
+template <auto kernel>
+void channel_norm_gradient_with(const Call& call, const View& out) {
+    kernel(out, call[0], call[1], call[2], call[3], call[4], call[5], call[6], ChannelCall::plan(call));
+}
+
 /// Of upstream, x, weight, means and variances. It also fills the gradients of weight and bias.
 REEL_ON_DEMAND inline constinit const Op channel_norm_gradient_op{
     .name = "batch_norm or group_norm",
     .rule = same_layout,
-    .cpu =
-        [](const Call& call, const View& out) {
-            cpu::channel_norm_gradient(out, call[0], call[1], call[2], call[3], call[4], call[5], call[6],
-                                       ChannelCall::plan(call));
-        },
+    .cpu = channel_norm_gradient_with<cpu::channel_norm_gradient<>>,
+    .cuda = REEL_IF_CUDA(channel_norm_gradient_with<cuda::channel_norm_gradient>),
     .byproducts = 2};
 
 /// In plain ops, on the input as [batch, groups, channels of a group, the rest].
@@ -82,23 +85,23 @@ REEL_ON_DEMAND void channel_norm_gradients(const Backward& b, std::span<Tensor> 
                          {&upstream, &x, &weight, &means, &variances, &gradients[1], &gradients[2]}, b.attributes);
 }
 
-inline RunningUpdate running_update(const Call& call) {
-    return {call[3], call[4], call[5], call[6], call[7], call[8], call.attributes.reals[1]};
-}
-
-REEL_ON_DEMAND void channel_norm_on_cpu(const Call& call, const View& out) {
+template <auto kernel>
+void channel_norm_with(const Call& call, const View& out) {
     const size_t count = call.inputs.size();
-    const View &means = call[count - 2], &variances = call[count - 1];
-    const ChannelNorm plan = ChannelCall::plan(call);
-    cpu::channel_norm(out, call[0], call[1], call[2], means, variances, plan);
-    if (count > 5) cpu::update_running(running_update(call), means, variances, plan.count());
+    const auto run = [&](const RunningUpdate* update) {
+        kernel(out, call[0], call[1], call[2], call[count - 2], call[count - 1], ChannelCall::plan(call), update);
+    };
+    if (count == 5) return run(nullptr);
+    const RunningUpdate update{call[3], call[4], call[5], call[6], call[7], call[8], call.attributes.reals[1]};
+    run(&update);
 }
 
 /// Of x, weight, bias, perhaps the six tensors of a RunningUpdate, means and variances.
 template <int byproducts>
 inline constinit const Op channel_norm_op{.name = "batch_norm or group_norm",
                                           .rule = same_layout,
-                                          .cpu = channel_norm_on_cpu<>,
+                                          .cpu = channel_norm_with<cpu::channel_norm<>>,
+                                          .cuda = REEL_IF_CUDA(channel_norm_with<cuda::channel_norm>),
                                           .gradients = channel_norm_gradients<>,
                                           .reads = {reads_all_but_bias, reads_all_but_bias, reads_all_but_bias},
                                           .byproducts = byproducts};

@@ -22,21 +22,25 @@ inline void require_dropout_probability(double p) {
 #if REEL_DEFINITIONS
 #include <reel/core/primitives.hpp>
 #include <reel/cpu/dropout.hpp>
+#include <reel/cuda/dropout.hpp>
 
 namespace reel {
 namespace detail {
 
 REEL_ON_DEMAND Tensor dropout_gradient(const Backward& b, int);
 
+template <auto kernel>
+void drop_with(const Call& call, const View& out) {
+    const Attributes& a = call.attributes;
+    kernel(out, call[0], a.ints[0], static_cast<int>(a.ints[1]), a.reals[0]);
+}
+
 /// Its attributes are the key, the threshold and the factor. The gradient draws again, so the tape keeps no mask.
 REEL_ON_DEMAND inline constinit const Op dropout_op{
     .name = "dropout",
     .rule = [](const Call& call) { return View(call[0].shape, call[0].dtype); },
-    .cpu =
-        [](const Call& call, const View& out) {
-            const Attributes& a = call.attributes;
-            cpu::dropout(out, call[0], a.ints[0], static_cast<int>(a.ints[1]), a.reals[0]);
-        },
+    .cpu = drop_with<cpu::dropout<>>,
+    .cuda = REEL_IF_CUDA(drop_with<cuda::dropout>),
     .gradient = dropout_gradient<>};
 
 template <class OnDemand>

@@ -18,6 +18,7 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/layer_norm.hpp>
+#include <reel/cuda/layer_norm.hpp>
 #include <reel/ops/normalizing.hpp>
 
 namespace reel {
@@ -33,16 +34,24 @@ struct RowNorm {
     Attributes attributes() const { return {{length, axes, int{centres}}, {eps}}; }
 };
 
+template <auto kernel>
+void layer_norm_with(const Call& call, const View& out) {
+    const RowNorm norm = RowNorm::of(call.attributes);
+    kernel(out, call[0], call[1], call[2], call[3], norm.length, norm.eps, norm.centres);
+}
+
+template <auto kernel>
+void layer_norm_gradient_with(const Call& call, const View& out) {
+    const RowNorm norm = RowNorm::of(call.attributes);
+    kernel(out, call[0], call[1], call[2], call[3], call[4], call[5], norm.length, norm.centres);
+}
+
 /// Of upstream, x, weight and statistics. It also fills the gradients of weight and bias.
 REEL_ON_DEMAND inline constinit const Op layer_norm_gradient_op{
     .name = "layer_norm",
     .rule = same_layout,
-    .cpu =
-        [](const Call& call, const View& out) {
-            const RowNorm norm = RowNorm::of(call.attributes);
-            cpu::layer_norm_gradient(out, call[0], call[1], call[2], call[3], call[4], call[5], norm.length,
-                                     norm.centres);
-        },
+    .cpu = layer_norm_gradient_with<cpu::layer_norm_gradient<>>,
+    .cuda = REEL_IF_CUDA(layer_norm_gradient_with<cuda::layer_norm_gradient>),
     .byproducts = 2};
 
 REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, std::span<Tensor> gradients) {
@@ -67,11 +76,8 @@ REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, std::span<Tensor> gr
 REEL_ON_DEMAND inline constinit const Op layer_norm_op{
     .name = "layer_norm",
     .rule = same_layout,
-    .cpu =
-        [](const Call& call, const View& out) {
-            const RowNorm norm = RowNorm::of(call.attributes);
-            cpu::layer_norm(out, call[0], call[1], call[2], call[3], norm.length, norm.eps, norm.centres);
-        },
+    .cpu = layer_norm_with<cpu::layer_norm<>>,
+    .cuda = REEL_IF_CUDA(layer_norm_with<cuda::layer_norm>),
     .gradients = layer_norm_gradients<>,
     .reads = {reads_all_but_bias, reads_all_but_bias, reads_all_but_bias},
     .byproducts = 1};

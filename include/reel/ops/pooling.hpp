@@ -54,6 +54,9 @@ REEL_ON_DEMAND inline constinit const Op follow_maxima_op{
     .rule = resized_layout,
     .cpu = [](const Call& call,
               const View& out) { cpu::follow_maxima(out, call[0], call[1], resizing_of(call.attributes)); },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        cuda::resize(cuda::noted_elements, out, call[0], &call[1], resizing_of(call.attributes));
+    }),
     .gradient = max_pool_gradient<>,
     .reads = {reads_second}};
 
@@ -62,6 +65,9 @@ REEL_ON_DEMAND inline constinit const Op max_pool_op{
     .rule = resized_layout,
     .cpu = [](const Call& call,
               const View& out) { cpu::max_pool(out, call[0], call[1], resizing_of(call.attributes)); },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        cuda::resize(cuda::maxima, out, call[0], &call[1], resizing_of(call.attributes));
+    }),
     .gradient = max_pool_gradient<>,
     .reads = {reads_second},
     .byproducts = 1};
@@ -121,10 +127,11 @@ inline ResizingCall adaptive_windows(const char* op, const Tensor& x, int axes, 
 REEL_ON_DEMAND Tensor pool_adaptive_means(const char* op, const Tensor& x, int axes, const Shape& output_size) {
     ResizingCall call = adaptive_windows(op, x, axes, output_size);
     const bool whole = call.axis(0).outputs == 1 && call.axis(axes - 1).outputs == 1;
-    if (!whole || !x.layout().contiguous) return call.resample();
-    // The mean of each row-major plane needs no turning.
     const int leading = x.rank() - axes;
-    return sum_floating(x, ((1U << axes) - 1) << leading, 0) / x.shape().product(leading, x.rank());
+    const int64_t area = x.shape().product(leading, x.rank());
+    // A plain sum need not turn row-major planes, and on a GPU it shares a large one among more than a warp.
+    if (!whole || !(x.device().is_cuda() ? area > 4096 : x.layout().contiguous)) return call.resample();
+    return sum_floating(x, ((1U << axes) - 1) << leading, 0) / area;
 }
 
 } // namespace detail

@@ -5,6 +5,7 @@
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/resample.hpp>
+#include <reel/cuda/resizing.hpp>
 
 namespace reel::detail {
 
@@ -47,6 +48,9 @@ REEL_ON_DEMAND inline constinit const Op resample_op{
     .name = "resample",
     .rule = resized_layout,
     .cpu = [](const Call& call, const View& out) { cpu::resample(out, call[0], resizing_of(call.attributes)); },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
+        cuda::resize(cuda::weighted_sums, out, call[0], nullptr, resizing_of(call.attributes));
+    }),
     .gradient = resample_gradient<>};
 
 template <class OnDemand>
@@ -84,6 +88,10 @@ public:
     /// `resize(images, attributes)` applies an op.
     template <class Resize>
     Tensor run(const Resize& resize) {
+        plan_.rows.kind = plan_.columns.kind;
+        if (int64_t{plan_.rows.outputs} * plan_.columns.outputs > INT32_MAX)
+            fail(op, "a channel may have 2^31 - 1 elements at most, but the result's would be ", plan_.rows.outputs,
+                 " x ", plan_.columns.outputs);
         if (x_.rank() == 4) {
             plan_.channels_last = has_channels_last(x_.layout());
             return resize(in_channel_order(x_, plan_.channels_last), attributes_of(plan_));

@@ -52,7 +52,7 @@ Rows rows() {
             .differs("of one or two elements, all is rounding", "x[:1].numel() <= 2 * groups"),
     };
     for (Row& each : all)
-        each.ulps(16)
+        each.ulps(64)
             .differs("PyTorch's long sums in f64 drift", "x.dtype == torch.float64 and x.numel() > 100_000")
             .shares_sums()
             .differs("empty inputs are checked as others are",

@@ -15,7 +15,8 @@ void last_axes(Draw& d, bool biased) {
     !biased || d.one_in(4) ? d.none("bias") : d.tensor("bias", last, {.dtype = d.sample.inputs[0].dtype});
     last.back() += d.mistake();
     d.set("shape", last);
-    d.set("eps", d.pick({1e-5, 1e-2, 0.5}));
+    // Over very few elements a gradient is mostly rounding, which a small eps magnifies.
+    d.set("eps", last.product(0, last.rank()) <= 2 ? 0.5 : d.pick({1e-5, 1e-2, 0.5}));
 }
 
 Rows rows() {
