@@ -9,6 +9,7 @@ cuda_tests = {
   'norms': files('norms.cpp'),
   'recurrent': files('recurrent.cpp'),
   'runtime': files('runtime.cpp'),
+  'training': files('training.cpp'),
 }
 
 emulator = shared_module(

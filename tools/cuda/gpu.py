@@ -24,7 +24,7 @@ BUILD = ROOT / "build-gpu"
 PREFIX = BUILD / "bundle"
 PYTHON = Path(sys.executable)
 OP_TABLE = str(BUILD / "test" / "ops" / "op-table")
-TARGETS = ("cuda-tests", "samples/mnist", "benchmarks/train_step", "benchmarks/gpu_ops")
+TARGETS = ("cuda-tests", "samples/mnist", "benchmarks/train_step", "benchmarks/gpu_ops", "test/training/workload_steps")
 SANITIZER = "compute-sanitizer --error-exitcode 1 --report-api-errors no"
 MNIST_ACCURACY = 0.97
 
@@ -77,6 +77,13 @@ def train_mnist() -> bool:
     return min(accuracies) >= MNIST_ACCURACY
 
 
+def compare_losses() -> bool:
+    script, program = (root / "test" / "training" for root in (ROOT, BUILD))
+    result = capture([PYTHON, script / "check_workloads.py", program / "workload_steps", "--device", "cuda"])
+    print(result.stdout)
+    return result.returncode == 0
+
+
 def time_workloads() -> bool:
     options = compare.parse_options(["--device", "cuda", "--torch-compile", "--rounds", "2", "--seconds", "0.4"])
     jax = PYTHON if importlib.util.find_spec("jax") else None
@@ -95,6 +102,7 @@ STEPS: dict[str, Callable[[], bool]] = {
     "tests": run_tests,
     "sanitize": sanitize,
     "mnist": train_mnist,
+    "losses": compare_losses,
     "bench": time_workloads,
     "bench-ops": time_ops,
 }
