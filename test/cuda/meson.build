@@ -4,6 +4,7 @@ if not with_cuda
 endif
 
 cuda_tests = {
+  'attention': files('attention.cpp'),
   'convolution': files('convolution.cpp'),
   'kernels': files('kernels.cpp'),
   'norms': files('norms.cpp'),
