@@ -1,7 +1,7 @@
 // Exchange with xtensor: a view out, a copy in. reel.hpp leaves this header out, because xtensor is slow to compile.
 #pragma once
 
-#include <reel/core/tensor.hpp>
+#include <reel/core/primitives.hpp>
 
 #include <xtensor/containers/xadapt.hpp>
 #include <xtensor/views/xstrided_view.hpp>
@@ -14,6 +14,7 @@ namespace reel {
 template <detail::Number T>
     requires std::is_same_v<T, detail::Stored<T>>
 [[nodiscard]] auto as_xtensor(const Tensor& x) {
+    detail::require_on_cpu("as_xtensor", x);
     const detail::View& view = x.layout();
     if (view.dtype != dtype_of<T>)
         detail::fail("as_xtensor", "the element type asks for ", dtype_of<T>, " but the tensor is ", view.dtype,

@@ -6,7 +6,9 @@ endif
 cuda_tests = {
   'attention': files('attention.cpp'),
   'convolution': files('convolution.cpp'),
+  'host-side': files('host_side.cpp', 'pipelines.cpp'),
   'kernels': files('kernels.cpp'),
+  'losses': files('draws.cpp', 'losses.cpp'),
   'norms': files('norms.cpp'),
   'recurrent': files('recurrent.cpp'),
   'runtime': files('runtime.cpp'),

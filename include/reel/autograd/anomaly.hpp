@@ -18,6 +18,7 @@ class DetectAnomaly {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/core/primitives.hpp>
 #include <reel/cpu/walk.hpp>
 
 namespace reel::detail {
@@ -25,7 +26,8 @@ namespace reel::detail {
 /// In row-major order; -1 if there is none.
 inline int64_t first_nan(const Tensor& x) {
     if (!is_floating(x.dtype())) return -1;
-    const cpu::Contiguous elements(x.layout(), working_dtype(x.dtype()));
+    const Tensor on_cpu = readable(x);
+    const cpu::Contiguous elements(on_cpu.layout(), working_dtype(x.dtype()));
     return with_floating_type(working_dtype(x.dtype()), [&]<class T>(T) -> int64_t {
         for (int64_t i = 0, count = x.numel(); i < count; ++i)
             if (std::isnan(elements.as<T>()[i])) return i;

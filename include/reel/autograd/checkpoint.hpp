@@ -32,6 +32,7 @@ template <class F, class... Arguments>
 #if REEL_DEFINITIONS
 #include <reel/core/apply.hpp>
 #include <reel/cpu/walk.hpp>
+#include <reel/cuda/same_bits.hpp>
 #include <reel/ops/generator.hpp>
 
 #include <cstring>
@@ -71,9 +72,15 @@ REEL_ON_DEMAND struct Segment {
     }
 };
 
-inline bool same_bits(const Tensor& a, const Tensor& b) {
+inline constexpr const char* changed_result =
+    "the function gave another result when it ran again; something that it reads has "
+    "changed, such as a captured reference or a module's train or eval mode";
+
+/// The elements on a GPU are compared there, so a difference is reported later.
+inline bool repeats_result(const Tensor& a, const Tensor& b) {
     if (!a.defined() || !b.defined()) return a.defined() == b.defined();
-    if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+    if (a.dtype() != b.dtype() || a.shape() != b.shape() || a.device() != b.device()) return false;
+    REEL_ON_GPU(a.device(), (cuda::require_same_bits("checkpoint", a.layout(), b.layout(), changed_result), true));
     return a.numel() == 0 || std::memcmp(cpu::Contiguous(a.layout()).as<std::byte>(),
                                          cpu::Contiguous(b.layout()).as<std::byte>(), a.layout().bytes()) == 0;
 }
@@ -115,9 +122,7 @@ private:
         const Setting on(recording, true);
         // A copy starts from the state that the first run had, and shares its tensors as that did.
         const Segment<> again((Rerun(rerun_)));
-        if (!repeats_first(again))
-            fail("checkpoint", "the function gave another result when it ran again; something that it reads has "
-                               "changed, such as a captured reference or a module's train or eval mode");
+        if (!repeats_first(again)) fail("checkpoint", changed_result);
         for (size_t i = 0; i < places_.size(); ++i) places_[i].twin = again.nodes[i];
     }
 
@@ -125,8 +130,8 @@ private:
         const auto same_op = [](const Place& place, const Ref<Node>& node) { return place.op == node->op->name; };
         // Another number of threads may round products differently.
         return std::equal(places_.begin(), places_.end(), again.nodes.begin(), again.nodes.end(), same_op) &&
-               (threads_ != get_num_threads() ||
-                std::equal(outputs_.begin(), outputs_.end(), again.outputs.begin(), again.outputs.end(), same_bits));
+               (threads_ != get_num_threads() || std::equal(outputs_.begin(), outputs_.end(), again.outputs.begin(),
+                                                            again.outputs.end(), repeats_result));
     }
 
     Rerun rerun_;

@@ -42,7 +42,7 @@ struct CustomMaths : Elementwise<input_count, Typing::floating> {
         std::array<Tensor, input_count> inputs;
         // All of one shape and dtype, as the lanes are, so that the lambda may write `x += y`.
         for (int i = 0; i < std::ssize(inputs); ++i)
-            inputs[i] = expand(settled(b.input(i), b.upstream.dtype()), b.upstream.shape());
+            inputs[i] = expand(settled(b.input(i), b.upstream.dtype()).to(b.upstream.device()), b.upstream.shape());
         if constexpr (sizeof...(Derivatives) == 0)
             return gradient_of_value(b.upstream, inputs, input);
         else
@@ -55,7 +55,7 @@ private:
         const Setting on(recording, true);
         const Tensor x = inputs[input] = tracked_afresh(inputs[input]);
         const Tensor y = *Operand(std::apply(Value(), inputs)).get();
-        return y.requires_grad() ? grad(y, {x}, options)[0] : zeros(x.shape(), x.dtype());
+        return y.requires_grad() ? grad(y, {x}, options)[0] : zeros_like(x);
     }
 
     static Tensor given_gradient(int input, const auto&... arguments) {

@@ -67,7 +67,7 @@ inline std::vector<Tensor> custom_gradients(const CustomBackward& backward, cons
         if (!b.edges()[i].source) continue;
         Tensor& gradient = gradients[i];
         if (!gradient.defined()) {
-            gradient = zeros(b.input_shape(i), b.upstream.dtype());
+            gradient = zeros(b.input_shape(i), b.upstream.dtype(), b.upstream.device());
             continue;
         }
         require_fit(b.name(), i, gradient.shape(), b.input_shape(i));

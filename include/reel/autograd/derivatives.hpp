@@ -164,7 +164,7 @@ public:
     }
 
     /// v J is linear in v, so its gradient in v, at any v, gives products with J from the other side.
-    Tensor any_upstream() const { return Variable(zeros(y.shape(), y.dtype())); }
+    Tensor any_upstream() const { return Variable(zeros_like(y)); }
 };
 
 REEL_ON_DEMAND Shape end_to_end(Shape first, const Shape& second) {
@@ -178,7 +178,7 @@ REEL_OP(Tensors) pulled_back(const Tensor& y, const Tensors& x, const Tensor& up
         return grad(
             y, x, {.grad_output = upstream, .retain_graph = true, .create_graph = create_graph, .allow_unused = true});
     Tensors nothing;
-    for (const Tensor& input : x) nothing.push_back(zeros(input.shape(), input.dtype()));
+    for (const Tensor& input : x) nothing.push_back(zeros_like(input));
     return nothing;
 }
 
@@ -186,10 +186,10 @@ REEL_OP(Tensors) jacobian_by_rows(const Tensor& y, const Tensors& x, bool create
     const int64_t count = y.numel();
     Tensors blocks;
     for (const Tensor& input : x) // first, so that a result too large for memory is refused at once
-        blocks.push_back(Tensor(new_array(end_to_end(y.shape(), input.shape()), input.dtype())));
+        blocks.push_back(Tensor(new_array(end_to_end(y.shape(), input.shape()), input.dtype(), input.device())));
     if (count == 0) return blocks;
     // Every unit vector is a window on this one.
-    const Tensor spike = (arange(2 * count) == count).to(y.dtype());
+    const Tensor spike = (arange(2 * count, i64, y.device()) == count).to(y.dtype());
     std::vector<Tensors> rows(x.size());
     for (int64_t row = 0; row < count; ++row) {
         const Tensor unit = reshape(slice(spike, 0, count - row, 2 * count - row), y.shape());

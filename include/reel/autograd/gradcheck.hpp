@@ -107,7 +107,7 @@ REEL_ON_DEMAND std::string first_mismatch(const std::function<Tensor()>& f, cons
 inline std::function<Tensor()> gradient_function(const std::function<Tensor()>& f,
                                                  const std::vector<Variable>& variables) {
     return [=] {
-        const Tensor y = f(), upstream = reshape(1 + 1 / arange(1, y.numel() + 1, f64), y.shape());
+        const Tensor y = f(), upstream = reshape(1 + 1 / arange(1, y.numel() + 1, f64, y.device()), y.shape());
         Tensors gradients = pulled_back(y, Tensors(variables.begin(), variables.end()), upstream, true);
         for (Tensor& gradient : gradients) gradient = flatten(gradient);
         return cat(gradients);

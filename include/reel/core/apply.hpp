@@ -180,7 +180,7 @@ REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, co
         result->allocate_elements();
     }
     if (op.cpu && result->view.numel > 0) (device.is_cuda() ? op.cuda : op.cpu)(call, result->view);
-    if (watcher) watcher->result(op.name, inputs, Tensor(result));
+    if (watcher) watcher->result(op.name, inputs.first(inputs.size() - op.byproducts), Tensor(result));
     Ref<Node> node = tracked ? record(op, inputs, attributes, reads, result) : Ref<Node>();
     return Tensor(std::move(result), std::move(node));
 }

@@ -16,6 +16,13 @@ namespace detail {
 
 /// A copy in new memory.
 Tensor copy_as(const Tensor& x, DType dtype);
+/// For code that reads the elements itself: on the CPU, contiguous and untracked. It waits for a GPU.
+Tensor readable(const Tensor& x);
+/// For what has no counterpart on a GPU.
+inline void require_on_cpu(const char* op, const Tensor& x) {
+    if (x.device().is_cuda())
+        fail(op, "works on the CPU, but its input is on ", x.device(), "; move it with .to(Device::cpu())");
+}
 /// `total + x`, reusing the memory of `total` if it can.
 void accumulate(Tensor& total, const Tensor& x);
 /// Sums over the axes whose bits are set in `reduced`; those also set in `dropped` leave the shape.
@@ -174,6 +181,11 @@ inline constexpr Op floating_sum_op =
 
 REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {
     return apply(copy_op, {&x}, {.ints = static_cast<int>(dtype)});
+}
+
+REEL_DEFINE Tensor readable(const Tensor& x) {
+    const Setting unwatched(watcher, nullptr);
+    return contiguous(x.detach().to(Device::cpu()));
 }
 
 REEL_DEFINE void accumulate(Tensor& total, const Tensor& x) {

@@ -34,12 +34,13 @@ REEL_DEFINE Tensor bytes_of(std::string_view text) {
 REEL_DEFINE std::string text_of(const Tensor& bytes) {
     if (bytes.dtype() != u8 || bytes.rank() != 1)
         detail::fail("text_of", "text is u8 along one axis, not ", bytes.dtype(), " ", bytes.shape());
-    return {contiguous(bytes).layout().as<char>(), static_cast<size_t>(bytes.numel())};
+    return {detail::readable(bytes).layout().as<char>(), static_cast<size_t>(bytes.numel())};
 }
 
 REEL_DEFINE Tensor decode_raw(const Tensor& bytes, DType dtype, DecodeOptions options) {
     if (bytes.dtype() != u8 || bytes.rank() == 0)
         detail::fail("decode_raw", "needs u8 with at least one axis, not ", bytes.dtype(), " ", bytes.shape());
+    detail::require_on_cpu("decode_raw", bytes);
     const int64_t size = size_of(dtype);
     if (size == 1) return bytes.to(dtype);
     Shape shape = bytes.shape();

@@ -8,6 +8,7 @@
 #include <reel/data/interleave.hpp>
 #include <reel/data/map.hpp>
 #include <reel/data/padded_batch.hpp>
+#include <reel/data/prefetch_to.hpp>
 #include <reel/data/sample.hpp>
 #include <reel/data/subset.hpp>
 #include <reel/data/window.hpp>
@@ -128,6 +129,10 @@ public:
     [[nodiscard]] Dataset cache() const { return Dataset(cached(source_)); }
     /// Makes up to `count` elements ahead, in the background.
     [[nodiscard]] Dataset prefetch(int64_t count = autotune) const { return Dataset(prefetched(source_, count)); }
+    /// The same, and moves them to `device`. The copies to a GPU overlap its kernels.
+    [[nodiscard]] Dataset prefetch_to(Device device, int64_t count = autotune) const {
+        return Dataset(prefetched_to(source_, device, count));
+    }
 
     /// Sets `state = function(state, components...)` for each element, and gives the last state.
     template <class State, class F>

@@ -125,7 +125,7 @@ struct Description {
     }
 
     void print_sample(size_t i) const {
-        Tensor x = component_of(survey.first, i).detach();
+        Tensor x = readable(component_of(survey.first, i));
         if (is_batched(x)) x = select(x, 0, 0);
         out << "  " << name_of(i) << ": ";
         if (const auto picture = Picture<std::conditional_t<true, double, Wide>>::of(x)) {

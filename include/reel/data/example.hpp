@@ -78,7 +78,7 @@ void for_each_string(std::string_view name, const Tensor& rows, const Tensor& le
     if (rows.dtype() != u8 || lengths.dtype() != i64 || last < 0 || rows.shape().erased(last) != lengths.shape())
         refuse(name, {"strings are u8 with an i64 length for each row, not ", rows.dtype(), " ", rows.shape(), " with ",
                       lengths.dtype(), " ", lengths.shape()});
-    const Tensor bytes = contiguous(rows);
+    const Tensor bytes = readable(rows);
     const int64_t width = rows.shape()[last];
     const char* row = bytes.layout().as<char>();
     for (const int64_t length : lengths.to_vector<int64_t>()) {
@@ -93,6 +93,7 @@ REEL_OP(Element) parsed(const Tensor& record, const data::Feature* const* featur
     if (record.dtype() != u8 || record.rank() < 1 || record.rank() > 2)
         fail("parse_example", "a record is u8 along one axis, and a batch of them along two, not ", record.dtype(), " ",
              record.shape());
+    require_on_cpu("parse_example", record);
     const Tensor bytes = contiguous(record);
     return as_op("parse_example", [&] {
         ChosenFeatures<> parser(features, count);
@@ -140,6 +141,7 @@ REEL_OP(Features) parse_example(const Tensor& record) {
     if (record.dtype() != u8 || record.rank() != 1)
         detail::fail("parse_example", "a record is u8 along one axis, not ", record.dtype(), " ", record.shape(),
                      "; a batch needs a list of features");
+    detail::require_on_cpu("parse_example", record);
     return Features(as_op("parse_example", [&] { return AllFeatures<>().parse(text_in(contiguous(record))); }));
 }
 
@@ -164,7 +166,7 @@ REEL_OP(std::vector<std::string>) strings_of(const Features& features, std::stri
     const Tensor rows = features[name];
     if (rows.dtype() != u8) detail::example::refuse(name, {"strings are u8, not ", rows.dtype()});
     const std::string lengths = std::string(name) + detail::example::lengths_suffix;
-    if (!features.contains(lengths)) return {std::string(detail::example::text_in(contiguous(rows)))};
+    if (!features.contains(lengths)) return {std::string(detail::example::text_in(detail::readable(rows)))};
     std::vector<std::string> strings;
     detail::example::for_each_string(name, rows, features[lengths],
                                      [&](std::string_view text) { strings.emplace_back(text); });

@@ -108,7 +108,7 @@ private:
 /// Appends the fields of a list: all numbers in row-major order, or all bytes as one string. Not for f64.
 inline void write_values(protobuf::Writer& out, const Tensor& values) {
     const bool integers = values.dtype() != u8 && values.dtype() != f32;
-    const Tensor plain = contiguous(integers ? values.detach().to(i64) : values.detach());
+    const Tensor plain = readable(integers ? values.detach().to(i64) : values);
     const View& view = plain.layout();
     if (!integers) return out.bytes(values_field, {view.as<char>(), static_cast<size_t>(view.bytes())});
     out.nested(values_field, [&] {

@@ -153,6 +153,7 @@ namespace image {
     if (bytes.dtype() != u8 || bytes.rank() != 1)
         detail::fail("image::decode", "needs the bytes of one file, as u8 along one axis, not ", bytes.dtype(), " ",
                      bytes.shape());
+    detail::require_on_cpu("image::decode", bytes);
     const Tensor dense = contiguous(bytes);
     return detail::decode_image({"image::decode", "the image"},
                                 {dense.layout().as<char>(), static_cast<size_t>(dense.numel())}, options);

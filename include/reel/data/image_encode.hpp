@@ -36,7 +36,7 @@ REEL_ON_DEMAND std::string encoded_png(FileName name, const Tensor& x, image::La
     if (axes.batch_rank() > 0) fail(name.op, "needs one image, but ", x.shape(), " is a batch; pass x[i]");
     if (x.numel() == 0 || channels > 4 || std::max(height, width) > INT32_MAX)
         fail(name.op, "needs an image with 1 to 4 channels and sides in [1, 2^31), not ", x.shape());
-    const Tensor pixels = contiguous(axes.channel == 0 ? permute(x, {1, 2, 0}) : x);
+    const Tensor pixels = readable(axes.channel == 0 ? permute(x, {1, 2, 0}) : x);
     return png_of(name, pixels.layout().as<std::uint8_t>(), height, width, channels);
 }
 

@@ -49,7 +49,9 @@ REEL_OP(Tensor) normalize(const Tensor& x, const PerChannel& mean, const PerChan
         const int64_t channels = axes.channels(x.layout());
         if (std::ssize(values) != channels)
             fail(op, name, " has ", values.size(), " values, but ", x.shape(), " has ", channels, " channels");
-        return tensor(values, axes.channel > axes.height ? Shape(channels) : Shape(channels, 1, 1)).to(x.dtype());
+        return tensor(values, axes.channel > axes.height ? Shape(channels) : Shape(channels, 1, 1))
+            .to(x.dtype())
+            .to(x.device());
     };
     return (x - broadcasting("mean", mean.values)) / broadcasting("std", std.values);
 }

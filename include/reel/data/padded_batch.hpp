@@ -65,10 +65,10 @@ struct Padding {
         if (recording && std::any_of(parts.begin(), parts.end(), [](const Tensor& x) { return x.requires_grad(); }))
             return with_gradients(parts, shape, value);
 
-        const Tensor batch = full(shape.inserted(0, std::ssize(parts)), value, parts[0].dtype());
+        const Tensor batch = full(shape.inserted(0, std::ssize(parts)), value, parts[0].dtype(), parts[0].device());
         const View first = batch.layout().selected(0, 0);
         for (int64_t i = 0; i < std::ssize(parts); ++i)
-            cpu::copy(first.restrided(parts[i].shape(), first.strides, i * first.numel), parts[i].layout());
+            copy_elements(first.restrided(parts[i].shape(), first.strides, i * first.numel), parts[i].layout());
         return batch;
     }
 
@@ -85,7 +85,7 @@ struct Padding {
 
         for (size_t i = 0; i < parts.size(); ++i) {
             const View& part = parts[i].layout();
-            if (part.rank() != first.rank() || part.dtype != first.dtype)
+            if (part.rank() != first.rank() || part.dtype != first.dtype || part.device != first.device)
                 refuse_unlike(stage, label_of(element, index), first, part, i, "padding mends only the sizes");
             for (int axis = 0; axis < first.rank(); ++axis) {
                 if (asked[axis] >= 0 && part.shape[axis] > asked[axis])

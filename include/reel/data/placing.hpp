@@ -18,13 +18,15 @@ namespace reel::detail::pipeline {
     Element table = new_element(like.size(), like.record->names);
     for (size_t i = 0; i < like.size(); ++i) {
         const View& part = like.record->components[i].layout();
-        if (part.rank() == max_rank || (!has_filled_one && part.bytes() + 1 > bytes_on_trust / size)) return {};
+        if (part.device.is_cuda() || part.rank() == max_rank ||
+            (!has_filled_one && part.bytes() + 1 > bytes_on_trust / size))
+            return {};
         table.record->components[i] = Tensor(new_array(part.shape.inserted(0, size), part.dtype));
     }
     return std::move(table.record);
 }
 
-/// An element that does not fit, or has a gradient to keep, stays as it is.
+/// An element that does not fit, is on a GPU or has a gradient to keep, stays as it is.
 [[gnu::noinline]] inline void place(Element& element, const Ref<Record>& table, int64_t row) {
     const Record& record = *element.record;
     if (!table || element.size() != table->components.size()) return;
@@ -33,7 +35,8 @@ namespace reel::detail::pipeline {
         return;
     for (size_t i = 0; i < element.size(); ++i) {
         const View &part = record.components[i].layout(), &column = table->components[i].layout();
-        if (record.components[i].requires_grad() || part.dtype != column.dtype || part.rank() + 1 != column.rank() ||
+        if (record.components[i].requires_grad() || part.device.is_cuda() || part.dtype != column.dtype ||
+            part.rank() + 1 != column.rank() ||
             !std::equal(part.shape.begin(), part.shape.end(), column.shape.begin() + 1))
             return;
         std::byte* const place = column.data + row * part.bytes();

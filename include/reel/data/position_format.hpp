@@ -117,6 +117,8 @@ public:
 
 private:
     static constexpr std::string_view magic = "reelpos";
+    /// Follows the name of a dtype, and is followed by the number of the GPU.
+    static constexpr std::string_view on_gpu = " on cuda";
     static constexpr char version = 1;
 
     static void require(bool sound) {
@@ -144,20 +146,28 @@ private:
         names.resize(flag(!names.empty()) ? size : 0);
         for (std::string& name : names) text(name);
         if (!restoring_) {
-            for (const Tensor& component : value.components) tensor(contiguous(component.detach()));
+            for (const Tensor& component : value.components) tensor(readable(component), component.device());
             return;
         }
         value.batching = batching;
         if (!names.empty()) value.names = Ref<Names>(new Names{{}, std::move(names)});
-        for (size_t i = 0; i < size; ++i) value.components.push_back(tensor({}));
+        for (size_t i = 0; i < size; ++i) value.components.push_back(tensor({}, {}));
     }
 
-    Tensor tensor(Tensor value) {
+    /// A saved `value` is on the CPU, and comes back on `device`.
+    Tensor tensor(Tensor value, Device device) {
         // By name, so that new dtypes may come anywhere in the enumeration.
         std::string name = restoring_ ? "" : name_of(value.dtype());
         Shape shape = restoring_ ? Shape() : value.shape();
         int64_t rank = shape.rank();
+        if (device.is_cuda()) name += on_gpu;
         text(name);
+        if (name.ends_with(on_gpu)) {
+            name.resize(name.size() - on_gpu.size());
+            int64_t index = device.index;
+            number(index, 0, INT16_MAX);
+            device = Device::cuda(static_cast<int>(index));
+        }
         number(rank, 0, max_rank);
         shape.resize(static_cast<int>(rank));
         for (int axis = 0; axis < rank; ++axis) number(shape[axis]);
@@ -168,7 +178,7 @@ private:
         }
         require(value.defined());
         raw(value.layout().data, value.layout().bytes());
-        return value;
+        return restoring_ ? value.to(device) : value;
     }
 
     Bytes bytes_;

@@ -20,11 +20,16 @@ Ref<Source> prefetched(const Ref<Source>& input, int64_t count);
 
 namespace reel::detail::pipeline {
 
+inline int64_t prefetch_count(const char* stage, int64_t count) {
+    if (count == data::autotune) return 2;
+    require_positive(stage, "the count", count);
+    return count;
+}
+
 REEL_BEGIN_OPS(Prefetch)
 REEL_OP(Ref<Source>) prefetched(const Ref<Source>& input, int64_t count) {
     if (count == 0) return input;
-    if (count == data::autotune) count = 2;
-    require_positive("prefetch", "the count", count);
+    count = prefetch_count("prefetch", count);
     return new_stage("prefetch", {}, {&input, 1}, input->cardinality, [=](const Source& stage, const Context& context) {
         return new_read_ahead(*stage.inputs[0], context, count, count);
     });

@@ -3,6 +3,9 @@
 
 #include <reel/data/element.hpp>
 #include <reel/ops/join.hpp>
+#ifdef REEL_CUDA
+#include <reel/ops/gather.hpp>
+#endif
 
 #include <cstring>
 
@@ -17,12 +20,21 @@ inline bool are_plain_rows(std::span<const Element> elements, size_t index) {
     return !(column.requires_grad() && recording) && column.layout().selected(0, 0).contiguous;
 }
 
+#ifdef REEL_CUDA
+inline Tensor gather_rows_on_gpu(std::span<const Element> elements, const Tensor& column) {
+    const Tensor rows(new_array(elements.size(), i64));
+    for (size_t i = 0; i < elements.size(); ++i) rows.layout().as<int64_t>()[i] = elements[i].row;
+    return index_select(column.detach(), 0, rows.to(column.device()));
+}
+#endif
+
 inline Tensor gather_rows(std::span<const Element> elements, size_t index) {
     const View& column = elements[0].record->components[index].layout();
     const int64_t count = std::ssize(elements);
     bool is_whole_table = count == column.shape[0] && column.contiguous;
     for (int64_t i = 0; is_whole_table && i < count; ++i) is_whole_table = elements[i].row == i;
     if (is_whole_table) return elements[0].record->components[index].detach();
+    REEL_ON_GPU(column.device, gather_rows_on_gpu(elements, elements[0].record->components[index]));
     Shape shape = column.shape;
     shape[0] = count;
     Tensor batch(new_array(shape, column.dtype));
@@ -62,6 +74,9 @@ inline std::vector<Tensor> column_of(const char* stage, std::span<const Element>
 
 [[noreturn]] inline void refuse_unlike(const char* stage, const std::string& component, const View& first,
                                        const View& other, size_t position, const char* advice) {
+    if (first.device != other.device)
+        fail(stage, "component ", component, " is on ", first.device, " in the batch's element 0 and on ", other.device,
+             " in its element ", position, "; move them to one device");
     fail(stage, "elements must agree in dtype and shape, but component ", component, " is ", first.dtype, " ",
          first.shape, " in the batch's element 0 and ", other.dtype, " ", other.shape, " in its element ", position,
          "; ", advice);
@@ -78,6 +93,7 @@ inline constexpr Op batch_op{.name = "batch",
                                          row.data += row.bytes();
                                      }
                                  },
+                             .cuda = stack_op.cuda,
                              .gradient = stack_op.gradient,
                              .only_copies = true};
 
@@ -86,7 +102,7 @@ inline Tensor stack_component(const char* stage, std::span<const Element> elemen
     const std::vector<Tensor> parts = column_of(stage, elements, index);
     for (size_t i = 1; i < parts.size(); ++i) {
         const View &first = parts[0].layout(), &part = parts[i].layout();
-        if (part.shape != first.shape || part.dtype != first.dtype)
+        if (part.shape != first.shape || part.dtype != first.dtype || part.device != first.device)
             refuse_unlike(stage, label_of(elements[0], index), first, part, i,
                           "make them alike in a map, or use padded_batch");
     }

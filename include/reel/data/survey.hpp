@@ -71,7 +71,7 @@ struct Survey {
             widen("describe", spec, element, OpenBatch::always);
             ranges.resize(element.size());
             for (size_t i = 0; i < element.size(); ++i)
-                ranges[i].add(component_of(element, matching_index("describe", first, i, element)).layout());
+                ranges[i].add(readable(component_of(element, matching_index("describe", first, i, element))).layout());
             samples += std::max<int64_t>(element.batching().samples, 1);
         }
     }

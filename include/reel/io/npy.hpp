@@ -30,7 +30,7 @@ struct Content {
     Tensor row_major;
     std::string header = header_of(row_major.layout());
 
-    explicit Content(const Tensor& tensor) : row_major(contiguous(tensor.detach())) {}
+    explicit Content(const Tensor& tensor) : row_major(readable(tensor)) {}
 
     void write_to(Deflater::Sink sink) const {
         sink(header.data(), std::ssize(header));

@@ -107,7 +107,7 @@ public:
         if (payload.dtype() != u8 || payload.rank() != 1)
             name_.fail("a record is u8 along one axis, not ", payload.dtype(), " ", payload.shape(),
                        "; make one with serialize_example");
-        write(std::string_view(contiguous(payload).layout().template as<char>(), payload.numel()));
+        write(std::string_view(readable(payload).layout().template as<char>(), payload.numel()));
     }
 
     void close() override {
