@@ -86,7 +86,7 @@ TEST_CASE("a cursor is restored through prefetch_to, on any device, and with ten
     const auto check_resumes = [](const data::Dataset<1>& saved, const data::Dataset<1>& restored, Device device) {
         auto first = saved.cursor(), second = restored.cursor();
         for (int i = 0; i < 3; ++i) REQUIRE(first.next());
-        second.restore(first.save());
+        second.restore(first.position());
         for (int i = 3; i < 10; ++i) {
             const Tensor found = second.next().value();
             CHECK(found.device() == device);
