@@ -2,7 +2,6 @@
 #include "../io/files.hpp"
 #include "../support/matchers.hpp"
 
-#include <reel/data/image_decode.hpp>
 #include <reel/data/image_encode.hpp>
 #include <reel/io/npz.hpp>
 #include <reel/xtensor.hpp>
@@ -34,7 +33,7 @@ TEST_CASE("writers take tensors from the GPU, in any layout") {
     io::write_safetensors(folder / "x.safetensors", {{"x", there}});
     CHECK_THAT(io::read_safetensors(folder / "x.safetensors").at("x"), equals(x));
     io::write_png(folder / "x.png", picture.to(gpu));
-    CHECK_THAT(io::read_image(folder / "x.png"), equals(picture));
+    CHECK(read_file(folder / "x.png") == data::text_of(image::encode_png(picture)));
 
     const auto example_on = [&](Device device) {
         data::Features features;
@@ -55,15 +54,15 @@ TEST_CASE("writers take tensors from the GPU, in any layout") {
 }
 
 TEST_CASE("what exists only on the CPU refuses a tensor on the GPU, by name") {
-    const Tensor bytes = zeros(8, u8, gpu), picture = zeros({3, 4, 4}, f32, gpu);
+    const Tensor bytes = zeros(8, u8, gpu), picture = zeros({3, 5, 6}, f32, gpu);
     CHECK_ERROR(as_xtensor<float>(picture), "as_xtensor", "cuda:0");
     CHECK_ERROR(data::decode_raw(bytes, f32), "decode_raw", "cuda:0");
     CHECK_ERROR(data::parse_example(bytes), "parse_example", "cuda:0");
     CHECK_ERROR(data::parse_example(bytes, {data::Feature::strings("x")}), "parse_example", "cuda:0");
-    CHECK_ERROR(image::decode(bytes), "image::decode", "cuda:0");
     CHECK_ERROR(image::resize(picture, 2, 2), "image::resize", "cuda:0");
-    CHECK_ERROR(image::center_crop(picture, 2, 2), "image", "cuda:0");
-    check_alike(rand({3, 4, 4}), [](const Tensor& x) { return image::normalize(x, {0.1, 0.2, 0.3}, 0.5); });
+    CHECK_ERROR(image::center_crop(picture, 2, 2), "image::center_crop", "cuda:0");
+    check_alike(rand({3, 5, 6}), [](const Tensor& x) { return image::pad(x, 2); });
+    check_alike(rand({3, 5, 6}), [](const Tensor& x) { return image::normalize(x, {0.1, 0.2, 0.3}, 0.5); });
 }
 
 TEST_CASE("describe says of a dataset on the GPU what it says on the CPU") {

@@ -97,6 +97,7 @@ inline constexpr Op place_op{.name = "image",
 
 /// A crop whose shift is the largest that stays inside the image.
 inline Placing last_crop(const char* op, const Tensor& x, int64_t height, int64_t width, image::Layout layout) {
+    require_on_cpu(op, x);
     const cpu::ImageAxes axes = image_axes(op, x, layout);
     const int64_t rows = x.shape()[axes.height], cols = x.shape()[axes.width()];
     if (height < 0 || width < 0 || height > rows || width > cols)
@@ -108,6 +109,7 @@ inline Placing last_crop(const char* op, const Tensor& x, int64_t height, int64_
 /// At random if there is a generator.
 inline Attributes flipping(const char* op, const Tensor& x, bool rows, image::Layout layout,
                            const Generator* generator = nullptr) {
+    require_on_cpu(op, x);
     const cpu::ImageAxes axes = image_axes(op, x, layout);
     return Placing{axes,
                    x.shape()[axes.height],
@@ -130,7 +132,7 @@ REEL_OP(Tensor) pad(const Tensor& x, const Sides& sides, const PaddingOptions& o
     const auto [left, top, right, bottom] = sides;
     for (const int64_t amount : {left, top, right, bottom})
         if (amount < 0 || amount > max_elements) fail("image::pad", "an amount must be in [0, 2^56], not ", amount);
-    if (options.mode != PadMode::constant || x.numel() == 0)
+    if (options.mode != PadMode::constant || x.numel() == 0 || x.device().is_cuda())
         return reel::pad(
             x, axes.channel > axes.height ? Shape(0, 0, left, right, top, bottom) : Shape(left, right, top, bottom),
             {options.mode, options.value});
