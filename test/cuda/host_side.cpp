@@ -4,7 +4,10 @@
 
 #include <reel/data/image_encode.hpp>
 #include <reel/io/npz.hpp>
+// A machine with a GPU may lack it.
+#if __has_include(<xtensor/containers/xadapt.hpp>)
 #include <reel/xtensor.hpp>
+#endif
 
 #include <sstream>
 
@@ -55,7 +58,9 @@ TEST_CASE("writers take tensors from the GPU, in any layout") {
 
 TEST_CASE("what exists only on the CPU refuses a tensor on the GPU, by name") {
     const Tensor bytes = zeros(8, u8, gpu), picture = zeros({3, 5, 6}, f32, gpu);
+#ifdef XTENSOR_VERSION_MAJOR
     CHECK_ERROR(as_xtensor<float>(picture), "as_xtensor", "cuda:0");
+#endif
     CHECK_ERROR(data::decode_raw(bytes, f32), "decode_raw", "cuda:0");
     CHECK_ERROR(data::parse_example(bytes), "parse_example", "cuda:0");
     CHECK_ERROR(data::parse_example(bytes, {data::Feature::strings("x")}), "parse_example", "cuda:0");

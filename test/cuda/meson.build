@@ -50,7 +50,7 @@ foreach name, sources : cuda_tests
   cuda_programs += executable(
     'test-cuda-' + name,
     sources,
-    dependencies: [reel_dep, catch2_dep],
+    dependencies: [reel_dep, catch2_dep, xtensor_dep],
     link_with: test_support,
     override_options: ['optimization=0'],
   )
