@@ -7,6 +7,7 @@ cuda_tests = {
   'attention': files('attention.cpp'),
   'convolution': files('convolution.cpp'),
   'host-side': files('host_side.cpp', 'pipelines.cpp'),
+  'indexing': files('indexing.cpp'),
   'kernels': files('kernels.cpp'),
   'losses': files('draws.cpp', 'losses.cpp'),
   'norms': files('norms.cpp'),

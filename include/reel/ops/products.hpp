@@ -25,6 +25,7 @@ Tensor cosine_similarity(const Tensor& a, const Tensor& b, std::floating_point a
 
 #if REEL_DEFINITIONS
 #include <reel/cpu/dots.hpp>
+#include <reel/cuda/dots.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/norm.hpp>
 #include <reel/ops/reduce.hpp>
@@ -37,6 +38,7 @@ REEL_ON_DEMAND inline constinit const Op dots_op{
     .name = "dot",
     .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
     .cpu = [](const Call& call, const View& out) { cpu::dots(out, call[0], call[1]); },
+    .cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::dots(out, call[0], call[1]); }),
     .gradient =
         [](const Backward& b, int input) {
             const Tensor other = b.input(1 - input);
@@ -48,8 +50,7 @@ REEL_ON_DEMAND inline constinit const Op dots_op{
 REEL_ON_DEMAND Tensor sum_of_products(const Tensor& a, const Tensor& b, uint32_t axes) {
     const View &x = a.layout(), &y = b.layout();
     const bool trailing = axes + (axes & -axes) == 1U << x.rank();
-    if (trailing && !x.device.is_cuda() && !y.device.is_cuda() && is_floating(x.dtype) && x.contiguous &&
-        y.contiguous && x.shape == y.shape)
+    if (trailing && is_floating(x.dtype) && x.contiguous && y.contiguous && x.shape == y.shape)
         return apply(dots_op<>, {&a, &b}, {.ints = {axes, axes}});
     return sum_marked(a * b, axes, axes).to(x.dtype);
 }
