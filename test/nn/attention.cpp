@@ -40,6 +40,14 @@ TEST_CASE("attention over several blocks equals the plain formula, whatever the 
     check_near(run(3), run(1), 0);
 }
 
+TEST_CASE("a step of generation gives the last row of causal attention") {
+    const int64_t keys = GENERATE(1, 16, 131), kind = GENERATE(0, 1, 2);
+    const Tensor q = randn({2, 3, keys, 19}), k = randn({2, 3, keys, 19}), v = randn({2, 3, keys, 80});
+    const Tensor mask = kind == 0 ? Tensor() : kind == 1 ? randn(keys) : rand({2, 3, 1, keys}) < 0.6;
+    CHECK_THAT(scaled_dot_product_attention(slice(q, 2, -1), k, v, mask),
+               near(slice(scaled_dot_product_attention(q, k, v, mask, 0, true), 2, -1), 1e-5));
+}
+
 TEST_CASE("a query that sees no key gives zeros and finite gradients") {
     const bool additive = GENERATE(false, true), create_graph = GENERATE(false, true);
     const Variable q(randn({3, 4})), k(randn({67, 4})), v(randn({67, 2}));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reel/cpu/attention_block.hpp>
+#include <reel/cpu/dot_gemm.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -56,6 +57,45 @@ void attend_block(const Attention& a, int64_t matrix, int64_t index, T* memory) 
     block.turn_back(a.result, sums);
 }
 
+/// A step of generation, whose one query would leave all other lanes of a block idle.
+template <class T>
+bool is_lone_query(const Attention& a) {
+    return a.queries() == 1 && !a.causal && a.dropout == 0 && !a.statistics && a.key.strides[3] == 1 &&
+           a.value.strides[3] == 1 && (masks_are_free || a.value.shape[3] % Lanes<T>::size == 0);
+}
+
+/// With vectors along the features, and then along the keys. `memory` has room for a row of each, in whole vectors.
+template <class T>
+void attend_lone_query(const Attention& a, int64_t matrix, T* memory) {
+    using V = Lanes<T>;
+    const Matrix<T> query = head_matrix<T>(a.query, matrix), key = head_matrix<T>(a.key, matrix),
+                    result = head_matrix<T>(a.result, matrix), scores{memory, 1, key.rows, 0, 1};
+    const int64_t width = round_up(key.rows, V::size);
+    T* const scaled = memory + width;
+    for (int64_t i = 0; i < query.cols; ++i) scaled[i] = *query.at(0, i) * static_cast<T>(a.scale);
+    std::fill_n(memory, key.rows, T{0});
+    std::fill(memory + key.rows, scaled, -infinity<T>);
+    if (a.mask && a.mask->dtype == boolean)
+        make_additive(memory, head_matrix<std::uint8_t>(*a.mask, matrix), 0);
+    else if (a.mask)
+        copy_matrix(scores, head_matrix<T>(*a.mask, matrix));
+    multiply_column(scores.transposed(), key, scaled, scores.transposed());
+
+    V shift = std::numeric_limits<T>::lowest(), total = 0;
+    for (int64_t i = 0; i < width; i += V::size) shift = at_least(shift, V::load(memory + i));
+    shift = across<Max>(shift);
+    for (int64_t i = 0; i < width; i += V::size) {
+        const V weight = exp_of_negative(V::load(memory + i) - shift);
+        total = total + weight;
+        weight.store(memory + i);
+    }
+    total = across<Sum>(total);
+    multiply_in_cache(result, Into::replace, scores, head_matrix<T>(a.value, matrix));
+    for (int64_t i = 0; i < result.cols; i += V::size)
+        (V::load(result.data + i, result.cols - i) / where(total == 0, 1, total))
+            .store(result.data + i, result.cols - i);
+}
+
 /// Calls `f(task, memory)` for each task, with `memory_size` elements that are its thread's own.
 template <class T>
 void run_attention_tasks(int64_t tasks, int threads, int64_t memory_size, FunctionRef<int64_t, T*> f) {
@@ -71,6 +111,10 @@ void run_attention_tasks(int64_t tasks, int threads, int64_t memory_size, Functi
 REEL_ON_DEMAND void attend(const Attention& a) {
     const int64_t blocks = ceil_div(a.queries(), attention_block);
     detail::with_floating_type(a.query.dtype, [&]<class T>(T) {
+        if (is_lone_query<T>(a))
+            return run_attention_tasks<T>(a.matrices(), attention_threads(a),
+                                          round_up(a.keys(), 16) + round_up(a.key.shape[3], 16),
+                                          [&](int64_t matrix, T* memory) { attend_lone_query(a, matrix, memory); });
         const int64_t memory_size = QueryBlock<T>::memory_for(a) + a.value.shape[3] * attention_block;
         run_attention_tasks<T>(a.matrices() * blocks, attention_threads(a), memory_size, [&](int64_t task, T* memory) {
             // From both ends in turn, so that threads share a causal triangle evenly.

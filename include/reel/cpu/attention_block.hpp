@@ -56,6 +56,16 @@ template <class T>
     }
 }
 
+/// A row of a boolean mask as terms for the scores. It may fill up the last vector, as for keys that are not seen.
+template <class T>
+void make_additive(T* to, const Matrix<std::uint8_t>& mask, int64_t row) {
+    if (mask.has_dense_rows())
+        for (int64_t i = 0; i < mask.cols; i += Lanes<T>::size)
+            where(Lanes<T>::Mask::load(mask.at(row, i), mask.cols - i), 0, -infinity<T>).store(to + i);
+    else
+        for (int64_t i = 0; i < mask.cols; ++i) to[i] = *mask.at(row, i) ? 0 : -infinity<T>;
+}
+
 /// Dropout's factors for one matrix, as a turned block. `keys` starts at an even position.
 template <class T>
 void draw_attention_dropout(T* to, const detail::AttentionSettings& settings, int64_t matrix, Range queries,
@@ -160,14 +170,8 @@ private:
     /// Borrows the memory of `factors`.
     Matrix<T> as_additive(const Keys& keys) const {
         const auto mask = head_matrix<std::uint8_t>(*a_.mask, matrix_).block(queries, keys);
-        for (int64_t row = 0; row < (mask.row_step ? mask.rows : 1); ++row) {
-            T* const to = factors + row * size;
-            if (mask.has_dense_rows())
-                for (int64_t i = 0; i < mask.cols; i += V::size)
-                    where(V::Mask::load(mask.at(row, i), mask.cols - i), 0, -infinity<T>).store(to + i);
-            else
-                for (int64_t i = 0; i < mask.cols; ++i) to[i] = *mask.at(row, i) ? 0 : -infinity<T>;
-        }
+        for (int64_t row = 0; row < (mask.row_step ? mask.rows : 1); ++row)
+            make_additive(factors + row * size, mask, row);
         return {factors, mask.rows, mask.cols, mask.row_step ? size : 0, 1};
     }
 
