@@ -6,6 +6,7 @@ examples = custom_target(
     'autograd.md',
     'convolution.md',
     'csv.md',
+    'cuda.md',
     'data.md',
     'layers.md',
     'models.md',
