@@ -1,3 +1,4 @@
+with_torch = ['-m', 'tools.with_peer', 'torch']
 unoptimised = {'override_options': ['optimization=0']}
 
 test(
@@ -32,7 +33,7 @@ foreach name, check : {
   test(
     'training-@0@-peer'.format(name),
     python,
-    args: ['-m', 'tools.with_peer', 'torch', check],
+    args: [with_torch, check],
     workdir: meson.project_source_root(),
     timeout: 180,
   )
