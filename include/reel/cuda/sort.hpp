@@ -74,7 +74,8 @@ public:
         if (in.length > INT32_MAX) fail(op_, "a GPU orders at most ", INT32_MAX, " elements a row, not ", in.length);
         if (in.length <= longest_short_row) return sort_short_rows(out, in);
         const int64_t tile = radix_tile_bytes / key_bytes_;
-        const int64_t spans = ceil_div(4 * int64_t{context(device_).multiprocessors}, in.rows);
+        // As many blocks as can run at once.
+        const int64_t spans = std::max<int64_t>(4 * int64_t{context(device_).multiprocessors} / in.rows, 1);
         const int64_t span = round_up(ceil_div(in.length, spans), tile);
         RadixArguments a{in, out, nullptr, nullptr, span, static_cast<int>(ceil_div(in.length, span)), 0};
         const Scratch counts(device_, in.rows * a.spans * 256 * 4);
