@@ -147,8 +147,8 @@ INLINE void run(const ClassLossArguments& a) {
         share.store(y, y_step, i, [&](int j) {
             const bool is_label = j * share.sharers == to_label;
             const T wanted = (is_label ? hot : 0) + spread * w.at[j];
-            if (!target.counts || !(logits || is_label || target.dense)) return T(0);
-            return ((logits ? exp(v.at[j] - top) * scale : 0) - wanted) * factor;
+            const T slope = ((logits ? exp(v.at[j] - top) * scale : 0) - wanted) * factor;
+            return target.counts && (logits || is_label || target.dense) ? slope : T(0);
         });
     }
 }

@@ -43,8 +43,11 @@ struct LineShare {
     template <class T, class F> INLINE void store(T* to, int64_t step, int64_t i, F element) const {
         const int left = left_from(i);
         to += i * step;
+        // All are computed first, so that they overlap and need no branches.
+        T values[at_once];
+        for (int j = 0; j < at_once; ++j) values[j] = element(j);
         for (int j = 0; j < at_once; ++j)
-            if (j * sharers < left) to[j * sharers * step] = element(j);
+            if (j * sharers < left) to[j * sharers * step] = values[j];
     }
 
     // Combines the sharers' values. The whole block must call it.
