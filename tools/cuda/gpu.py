@@ -24,7 +24,14 @@ BUILD = ROOT / "build-gpu"
 PREFIX = BUILD / "bundle"
 PYTHON = Path(sys.executable)
 OP_TABLE = str(BUILD / "test" / "ops" / "op-table")
-TARGETS = ("cuda-tests", "samples/mnist", "benchmarks/train_step", "benchmarks/gpu_ops", "test/training/workload_steps")
+TARGETS = (
+    "cuda-tests",
+    "test/training/workload_steps",
+    "samples/mnist",
+    "benchmarks/train_step",
+    "benchmarks/gpu_ops",
+    "test/training/workload_steps",
+)
 SANITIZER = "compute-sanitizer --error-exitcode 1 --report-api-errors no"
 MNIST_ACCURACY = 0.97
 
@@ -60,6 +67,13 @@ def run_tests() -> bool:
     return bool(results) and all(result.returncode == 0 for result in results)
 
 
+def compare_losses() -> bool:
+    program = BUILD / "test" / "training" / "workload_steps"
+    return (
+        subprocess.call([PYTHON, ROOT / "test" / "training" / "check_workloads.py", program, "--device", "cuda"]) == 0
+    )
+
+
 def sanitize() -> bool:
     passes = (("memcheck", "6"), ("racecheck", "2"))
     options = [["--under", f"{SANITIZER} --tool {tool}", "--samples", samples] for tool, samples in passes]
@@ -92,14 +106,14 @@ def time_workloads() -> bool:
 
 
 def time_ops() -> bool:
-    run([PYTHON, ROOT / "benchmarks" / "peers" / "torch_gpu_ops.py", BUILD / "benchmarks" / "gpu_ops"])
-    return True
+    return subprocess.call([PYTHON, compare.PEERS / "torch_gpu_ops.py", BUILD / "benchmarks" / "gpu_ops"]) == 0
 
 
 STEPS: dict[str, Callable[[], bool]] = {
     "build": build,
     "table": compare_table,
     "tests": run_tests,
+    "losses": compare_losses,
     "sanitize": sanitize,
     "mnist": train_mnist,
     "losses": compare_losses,

@@ -6,6 +6,7 @@
 
 #include <reel/core/promotion.hpp>
 #include <reel/cpu/elementwise.hpp>
+#include <reel/cuda/elementwise.hpp>
 
 namespace reel::detail {
 

@@ -20,18 +20,14 @@ inline void zero_elements(const View& out) {
 
 /// A reduction with the maths of every device.
 struct Folding : cpu::Reduction {
-#ifdef REEL_CUDA
-    cuda::Printed printed_first, printed_later;
-#endif
+    /// Null without REEL_CUDA.
+    std::string (*printed_first)(), (*printed_later)();
 };
 
 template <class Reducer, class Term, class T>
 constexpr Folding folding_in(T type, const View* side = nullptr, int64_t cost = 1) {
-    return {cpu::reduction_in<Reducer, Term>(type, side, cost),
-#ifdef REEL_CUDA
-            cuda::printed_reduction<Reducer, Term, T>, cuda::printed_reduction<Reducer, cpu::Itself, T>
-#endif
-    };
+    return {cpu::reduction_in<Reducer, Term>(type, side, cost), REEL_IF_CUDA(cuda::printed_reduction<Reducer, Term, T>),
+            REEL_IF_CUDA(cuda::printed_reduction<Reducer, cpu::Itself, T>)};
 }
 
 /// Reduces the axes of `in` whose bits are set in `axes`. `out` is contiguous, and may lack those axes.

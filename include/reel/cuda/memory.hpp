@@ -5,6 +5,7 @@
 #include <reel/base/view.hpp>
 #include <reel/cuda/context.hpp>
 #include <reel/runtime/memory.hpp>
+#include <reel/runtime/size_classes.hpp>
 
 #include <vector>
 

@@ -66,8 +66,9 @@ struct CachingAllocator {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/runtime/size_classes.hpp>
+
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
@@ -76,21 +77,7 @@ struct CachingAllocator {
 
 namespace reel::detail::memory {
 
-inline constexpr size_t line = 64, huge_page = size_t{2} << 20, largest_request = size_t{1} << 60;
-inline constexpr int class_count = 216;
-
-/// Classes are 64 bytes apart up to 512, then four to each doubling, so at most a fifth of a block is unused.
-constexpr int class_of(size_t bytes) {
-    const size_t lines = bytes ? (bytes - 1) / line : 0;
-    const int shift = static_cast<int>(std::bit_width(lines | 7)) - 3;
-    return 4 * shift + static_cast<int>(lines >> shift);
-}
-
-constexpr int64_t bytes_of(int size_class) {
-    const int shift = size_class < 8 ? 0 : size_class / 4 - 1;
-    return (static_cast<int64_t>(size_class - 4 * shift + 1) << shift) * static_cast<int64_t>(line);
-}
-
+inline constexpr size_t huge_page = size_t{2} << 20;
 inline constexpr int local_class_count = class_of(size_t{2} << 20) + 1;
 inline constexpr int64_t local_capacity = int64_t{8} << 20;
 
@@ -261,8 +248,6 @@ struct LocalLease {
     local.lists[size_class].push(block);
     while (local.bytes >= local.capacity) local.make_room();
 }
-
-static_assert(class_of(largest_request) < class_count);
 
 } // namespace reel::detail::memory
 
