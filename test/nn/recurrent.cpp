@@ -88,6 +88,12 @@ TEMPLATE_TEST_CASE("Every way to share a recurrent layer among threads follows t
     const Tensor lengths = randint(ragged ? 1 : steps, steps + 1, {batch});
     Tensors found = run(layer, transpose(x, 0, ragged), initial, lengths);
     found[0] = transpose(found[0], 0, ragged);
+    {
+        const NoGrad no_grad;
+        Tensors inferred = run(layer, transpose(x, 0, ragged), initial, lengths);
+        inferred[0] = transpose(inferred[0], 0, ragged);
+        check_near(inferred, found, 0);
+    }
     const Threads other_threads(2); // the backward pass must still find what the forward pass saved
     check_near(with_gradients(found, layer, {x, initial}),
                with_gradients(by_formulas(layer, x, initial, lengths), layer, {x, initial}), 1e-4);

@@ -9,10 +9,15 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// The elements that the forward pass of one direction leaves for the backward pass.
+/// Without a backward pass to come, the states of two steps take turns.
+inline int64_t state_row_count(const RecurrentLayer& layer, int64_t rows) {
+    return layer.saves ? rows : 2 * layer.batch;
+}
+
+/// The elements that the forward pass of one direction works in, and leaves for the backward pass.
 inline int64_t direction_reserve(const RecurrentLayer& layer, int64_t rows) {
     const int64_t of_input = MergedRows<float>::elements_for(rows, layer.inputs);
-    return round_up(rows * (layer.gate_width() + 2 * layer.hidden) + of_input, 16);
+    return round_up(rows * layer.gate_width() + 2 * state_row_count(layer, rows) * layer.hidden + of_input, 16);
 }
 
 inline int64_t recurrent_reserve(const RecurrentLayer& layer) {
@@ -31,14 +36,14 @@ struct RecurrentDirection {
 
     const RecurrentLayer& layer = plan.layer;
     const int64_t hidden = layer.hidden, width = layer.gate_width(), row_count = plan.row_count();
-    const int64_t y_width = layer.directions * hidden;
+    const int64_t y_width = layer.directions * hidden, y_size = layer.steps * y_width;
     const int64_t y_strides[2] = {layer.batch_major ? y_width : layer.batch * y_width,
-                                  layer.batch_major ? layer.steps* y_width : y_width};
+                                  layer.batch_major ? y_size : y_width};
     /// For each of the plan's rows: the gates, h before the step, c before it or what a GRU keeps in its place, and x.
     const Matrix<T> gates = dense(reserve + direction * direction_reserve(layer, row_count), row_count, width);
-    const Matrix<T> h = dense(gates.at(row_count, 0), row_count, hidden);
-    const Matrix<T> c = dense(h.at(row_count, 0), row_count, hidden);
-    const MergedRows<T> x{c.at(row_count, 0), row_count, layer.inputs};
+    const Matrix<T> h = dense(gates.at(row_count, 0), state_row_count(layer, row_count), hidden);
+    const Matrix<T> c = dense(h.at(h.rows, 0), h.rows, hidden);
+    const MergedRows<T> x{c.at(c.rows, 0), row_count, layer.inputs};
 
     static Matrix<T> dense(T* data, int64_t rows, int64_t cols) { return {data, rows, cols, cols, 1}; }
     static Matrix<T> rows_of(const Matrix<T>& m, Range rows) { return m.block(rows, {0, m.cols}); }
@@ -94,21 +99,29 @@ struct RecurrentForward : RecurrentDirection<T> {
     }
 
 private:
+    Range state_rows(int64_t group, int64_t step) const {
+        const Range rows = this->plan.rows(group, step);
+        const int64_t first =
+            this->layer.saves ? rows.begin : step % 2 * this->layer.batch + this->plan.places(group).begin;
+        return {first, first + rows.size()};
+    }
+
     void run_group(int64_t group, const RecurrentWeights<T>& weights, const Matrix<T>& of_x) const {
-        const Range first = this->plan.rows(group, 0);
+        const Range first = state_rows(group, 0);
         this->load_states(this->h.at(first.begin, 0), this->values.initial[0], group);
         if (Maths::has_c) this->load_states(this->c.at(first.begin, 0), this->values.initial[1], group);
         const int64_t sums_step = this->plan.packs ? spread_step(this->width) : this->width;
         const Scratch<T> memory(first.size() * sums_step);
         for (int64_t step = 0; this->plan.rows(group, step).size() > 0; ++step) {
-            const Range rows = this->plan.rows(group, step);
+            const Range rows = this->plan.rows(group, step), now = state_rows(group, step),
+                        next = state_rows(group, step + 1);
             const Matrix<T> sums{memory.data(), rows.size(), this->width, sums_step, 1};
-            const Range next = this->plan.rows(group, step + 1);
-            const Span needed[] = {this->span_of(this->gates, rows), this->span_of(this->h, next),
-                                   this->span_of(this->c, Maths::has_c ? next : rows)};
+            const bool uses_gates = this->layer.saves || !this->x.merged();
+            const Span needed[] = {this->span_of(this->gates, uses_gates ? rows : Range{0, 0}),
+                                   this->span_of(this->h, next), this->span_of(this->c, Maths::has_c ? next : now)};
             this->run_step(
                 weights, rows.size(),
-                [&](int part) { weights.multiply(sums, this->rows_of(this->h, rows), part, step, needed); },
+                [&](int part) { weights.multiply(sums, this->rows_of(this->h, now), part, step, needed); },
                 [&](Range own, Range units) { update(group, step, of_x, sums, own, units); });
         }
     }
@@ -116,7 +129,9 @@ private:
     [[gnu::noinline]] void update(int64_t group, int64_t step, const Matrix<T>& of_x, const Matrix<T>& sums, Range own,
                                   Range units) const {
         using V = Lanes<T>;
-        const Range rows = this->plan.rows(group, step), next = this->plan.rows(group, step + 1);
+        const Range rows = this->plan.rows(group, step), now = state_rows(group, step),
+                    next = state_rows(group, step + 1);
+        const bool saves = this->layer.saves;
         const int64_t hidden = this->hidden, first_place = this->plan.places(group).begin;
         for (int64_t i = own.begin; i < own.end; ++i) {
             const int64_t sequence = this->plan.sequence_at(first_place + i), row = rows.begin + i;
@@ -124,9 +139,9 @@ private:
                 return i < next.size() ? states.at(next.begin + i, 0) : this->state(this->values.last[which], sequence);
             };
             T *const gates = this->gates.at(row, 0), *const y = this->output(this->values.y, sequence, step);
-            T *const h_after = after(this->h, 0), *const c_before = this->c.at(row, 0);
+            T *const h_after = after(this->h, 0), *const c_before = this->c.at(now.begin + i, 0);
             T* const c_after = Maths::has_c ? after(this->c, 1) : c_before;
-            const T *const h_before = this->h.at(row, 0), *const products = sums.at(i, 0);
+            const T *const h_before = this->h.at(now.begin + i, 0), *const products = sums.at(i, 0);
             const T* const projected = of_x.at(this->x.place_of(row), 0);
             for (int64_t unit = units.begin; unit < units.end; unit += V::size) {
                 const int64_t left = units.end - unit;
@@ -139,7 +154,8 @@ private:
                 V h = V::load(h_before + unit, left), c = Maths::has_c ? V::load(c_before + unit, left) : V(0);
                 Maths::forward(gate, of_h, h, c);
 #pragma GCC unroll 4
-                for (int g = 0; g < Maths::gates; ++g) gate[g].store(gates + g * hidden + unit, left);
+                for (int g = 0; g < Maths::gates; ++g)
+                    if (saves) gate[g].store(gates + g * hidden + unit, left);
                 c.store(c_after + unit, left);
                 h.store(h_after + unit, left);
                 h.store(y + unit, left);

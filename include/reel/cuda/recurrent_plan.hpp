@@ -92,6 +92,7 @@ public:
         REEL_CUDNN(cudnnSetTensorNdDescriptor, states.get(), type, 3, sizes, strides);
 
         REEL_CUDNN(cudnnGetRNNTempSpaceSizes, handle, network.get(), mode, x.get(), &work_bytes, &reserve_bytes);
+        work_bytes = std::max<size_t>(work_bytes, 256); // a null workspace is refused
         REEL_CUDNN(cudnnGetRNNWeightSpaceSize, handle, network.get(), &weight_bytes);
         locate_weights(layer, dtype, device, handle);
     }
