@@ -1,5 +1,6 @@
-"""Compares samples/pretrained with the same model in plain PyTorch. Usage: check_pretrained.py MODEL PROGRAM [OPTION...]
+"""Compares samples/pretrained with the same model in plain PyTorch.
 
+Usage: check_pretrained.py MODEL PROGRAM [OPTION...]
 The weights are kept in REEL_PRETRAINED, or else in .cache/pretrained.
 """
 
