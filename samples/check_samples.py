@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import json
 import math
 import os
@@ -54,6 +55,32 @@ def check_mnist(program: Path, scratch: Path) -> None:
     assert all(re.fullmatch(r"epoch \d/5 +\d+%  loss \S+  \d+ samples/s  \S+ s left", line) for line in progress)
     assert re.fullmatch(r"test accuracy: 0\.\d{4}", last)
     assert float(last.split()[-1]) >= 0.973
+
+
+def resumed_accuracy(scratch: Path, *command: str | Path) -> float:
+    """After two epochs, which must end alike in one run and in two."""
+    whole, parts = scratch / "whole", scratch / "parts"
+    last = output_of(*command, "--checkpoint", whole, "--epochs", "2").splitlines()[-1]
+    output_of(*command, "--checkpoint", parts, "--epochs", "1")
+    lines = output_of(*command, "--checkpoint", parts, "--epochs", "2").splitlines()
+    assert lines[1] == "resumed after epoch 1" and lines[-1] == last
+    assert parts.read_bytes() == whole.read_bytes()
+    return float(last.split()[-1])
+
+
+def check_mnist_cnn(program: Path, scratch: Path) -> None:
+    assert resumed_accuracy(scratch, program, "--data", data_folder("mnist"), "--model", "cnn") >= 0.97
+
+
+def check_cifar10(program: Path, scratch: Path) -> None:
+    """On the first 400 records of each file. One file is compressed, so the length of an epoch is not known."""
+    for file in data_folder("cifar10").glob("*.bin"):
+        records = file.read_bytes()[: 400 * 3073]
+        if file.name == "data_batch_5.bin":
+            (scratch / f"{file.name}.gz").write_bytes(gzip.compress(records, 1))
+        else:
+            (scratch / file.name).write_bytes(records)
+    assert resumed_accuracy(scratch, program, "--data", scratch, "--augment") >= 0.22
 
 
 def check_mnist_errors(program: Path, scratch: Path) -> None:

@@ -11,9 +11,16 @@ struct ClassifierTask {
     /// Batches of inputs and labels.
     reel::data::Dataset<2> train, test;
     int epochs;
-    /// The rate after so many steps. Adam's 1e-3 is its peak.
+    /// The rate after so many epochs. Adam's 1e-3 is its peak.
     reel::optim::Curve rate;
 };
+
+/// Compressed files do not tell their length.
+inline int64_t count_of(const reel::data::Dataset<2>& batches) {
+    if (batches.cardinality() != reel::data::unknown) return batches.cardinality();
+    return batches.reduce(int64_t{0},
+                          [](int64_t count, const reel::Tensor&, const reel::Tensor&) { return count + 1; });
+}
 
 inline double test_accuracy(const ClassifierTask& task, reel::Device device) {
     const reel::NoGrad no_grad;
@@ -30,6 +37,7 @@ inline void train_and_test(const ClassifierTask& task, const RunOptions& options
     task.model.to(device);
     optim::Adam adam(task.model.parameters(), {.lr = 1e-3});
     optim::Schedule schedule(adam, task.rate);
+    const int64_t batches = count_of(task.train);
     int epoch = 0;
 
     const io::Checkpoint state{
@@ -37,13 +45,13 @@ inline void train_and_test(const ClassifierTask& task, const RunOptions& options
     if (options.resume(state)) std::cout << "resumed after epoch " << epoch << '\n';
 
     while (epoch < task.epochs) {
-        ProgressBar progress(++epoch, task.epochs, task.train.cardinality());
+        ProgressBar progress(++epoch, task.epochs, batches);
         for (auto [x, y] : task.train) {
             const Tensor loss = cross_entropy(task.model(x.to(device)), y.to(device));
             adam.minimize(loss);
-            schedule.step();
             progress.step(loss, x.size(0));
         }
+        schedule.step();
         options.save(state);
     }
     std::cout << "test accuracy: " << std::fixed << std::setprecision(4) << test_accuracy(task, device) << '\n';

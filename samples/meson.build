@@ -1,5 +1,6 @@
 # mnist is header-only, as a newcomer's first program would be; the others link the library and build in a moment.
 mnist = executable('mnist', 'mnist.cpp', dependencies: [reel_header_only_dep, cli11_dep])
+cifar10 = executable('cifar10', 'cifar10.cpp', dependencies: [reel_dep, cli11_dep])
 mlp = executable('mlp', 'mlp.cpp', dependencies: reel_dep)
 pinn = executable('pinn', 'pinn.cpp', dependencies: [reel_dep, cli11_dep])
 datasets = executable('datasets', 'datasets.cpp', dependencies: reel_dep)
@@ -11,11 +12,13 @@ first_program = executable('first_program', 'first_program.cpp', dependencies: r
 if with_tests
   foreach name, program : {
     'char_lm': char_lm,
+    'cifar10': cifar10,
     'cifar_records': cifar_records,
     'datasets': datasets,
     'first_program': first_program,
     'mlp': mlp,
     'mnist': mnist,
+    'mnist_cnn': mnist,
     'pinn': pinn,
   }
     test('sample-' + name, find_program('python3'), args: [files('check_samples.py'), name, program])

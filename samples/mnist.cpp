@@ -24,13 +24,12 @@ int main(int argc, char** argv) {
 
     return run_training(app, argc, argv, [&](const RunOptions& options) {
         const data::Mnist mnist = data::mnist(folder);
-        const auto batches = mnist.train.shuffle(60'000).batch(64).map(scale_pixels);
         train_and_test({.model = model == "cnn" ? models::lenet() : three_layers(),
-                        .train = batches,
+                        .train = mnist.train.shuffle(60'000).batch(64).map(scale_pixels),
                         .test = mnist.test.batch(500).map(scale_pixels),
                         .epochs = epochs.value_or(model == "cnn" ? 3 : 5),
                         // Smaller steps in each epoch let the weights settle.
-                        .rate = optim::step_lr(batches.cardinality(), 0.8)},
+                        .rate = optim::step_lr(1, 0.8)},
                        options);
     });
 }
