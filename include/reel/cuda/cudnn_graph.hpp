@@ -50,12 +50,12 @@ public:
         return count;
     }
 
-    /// Engines refuse with either status.
+    /// Engines refuse with all kinds of status, and the next may still work. Lack of memory is no refusal.
     static bool supported(cudnnStatus_t status, const char* function) {
-        const int category = CUDNN_STATUS_CATEGORY(status);
-        if (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM) return false;
-        check(status, function);
-        return true;
+        if (status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
+            status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
+            check(status, function);
+        return status == CUDNN_STATUS_SUCCESS;
     }
 
 private:

@@ -36,6 +36,15 @@ int64_t depth_block(const Layer<T>& layer) {
     return even_block(layer.weights.channels, std::max<int64_t>(depth / layer.taps() / lanes, 1) * lanes, lanes);
 }
 
+/// The `wanted` pixels, or fewer if they would span so many small images that wide padding made their copy large.
+template <class T>
+int64_t box_limit(const Layer<T>& layer, Range inputs, int64_t wanted) {
+    if (layer.down.padding + layer.across.padding <= 0) return wanted;
+    const int64_t padded = layer.footprint({{0, 1}, {0, layer.y.height}, {0, layer.y.width}}).size();
+    const int64_t images = packed_b_bytes / sizeof(T) / inputs.size() / padded;
+    return std::min(wanted, std::max<int64_t>(images, 1) * layer.y.height * layer.y.width);
+}
+
 /// y = bias + windows x weights, for one slab.
 template <class T>
 [[gnu::noinline]] void gather(const Layer<T>& layer, Range outputs, Region region) {
@@ -48,7 +57,7 @@ template <class T>
         const Panels<T> weights(layer.weights_of(outputs, depths), false, packed.data());
         const int64_t fitting =
             packed_b_bytes / 4 / sizeof(T) / inputs.size() / layer.down.stride / layer.across.stride;
-        region(std::clamp<int64_t>(fitting, 60, 1024), [&](const Box& box) {
+        region(box_limit(layer, inputs, std::clamp<int64_t>(fitting, 60, 1024)), [&](const Box& box) {
             const Images<T> y = layer.y.part(outputs).part(box);
             windows.look_at(layer, inputs, box);
             multiply<T>({y.pixels(), depths.size() * layer.taps(), windows.data, windows.of_pixels, windows.of_weights,
@@ -79,13 +88,16 @@ template <class T>
     Offsets<T> places;
     Room<T> copy, panel;
     bool adds = false;
-    region(std::clamp<int64_t>(first_level_bytes / sizeof(T) / step, 128, 400), [&](const Box& box) {
+    const Range inputs = layer.inputs_of(piece.outputs, piece.depths);
+    const int64_t wanted = std::clamp<int64_t>(first_level_bytes / sizeof(T) / step, 128, 400);
+    region(box_limit(layer, inputs, wanted), [&](const Box& box) {
+        // As the right factor, y must be a matrix that the caches take well.
         Images<T> y = layer.y.part(piece.outputs).part(box);
         if (!y.has_dense_channels() || !y.joins_images() || (!layer.depthwise() && !steps_well<T>(y.pixel_step()))) {
             const Images<T> source = std::exchange(y, copy.like(y));
             copy_images(y, source);
         }
-        windows.look_at(layer, layer.inputs_of(piece.outputs, piece.depths), box);
+        windows.look_at(layer, inputs, box);
         multiply<T>({gradient.rows, y.pixels(), windows.data, windows.of_weights, windows.of_pixels, sums.data(),
                      places.of({gradient.rows, step}), std::exchange(adds, true), layer.depthwise()},
                     y.run(0, 0, y.pixels()), panel);

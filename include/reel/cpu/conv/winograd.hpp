@@ -1,12 +1,9 @@
 // 3x3 convolutions and their gradients with a quarter of the multiplications.
-//
-// The method mixes the pixels of a tile, so a NaN, or the rounding error of a huge value, would reach outputs that do
-// not depend on it. Tiles that show signs of either are computed again, directly.
 #pragma once
 
 #include <reel/cpu/conv/direct.hpp>
 #include <reel/cpu/conv/scatter.hpp>
-#include <reel/cpu/conv/winograd_tiles.hpp>
+#include <reel/cpu/conv/winograd_guard.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -31,58 +28,6 @@ bool winograd_pays(const Layer<T>& layer) {
     return tiles * transforms * tile_transform + (tiles * points + weight_transform) * inputs * vectors <
            layer.y.pixels() * layer.taps() * inputs * vectors;
 }
-
-/// Whether the four corners of `images`, each taken over all channels and images, are finite and of like size. Whatever
-/// input stands out is seen by one corner of its tile and not by another.
-template <class T>
-REEL_INLINE bool is_even(const Images<T>& images) {
-    using V = Lanes<T>;
-    constexpr T most_squared_ratio = 64 * 64;
-    V squares[4] = {0, 0, 0, 0};
-    for (int64_t image = 0; image < images.count; ++image)
-        for (int64_t channel = 0; channel < images.channels; channel += V::size) {
-#pragma GCC unroll 4
-            for (int i = 0; i < 4; ++i) {
-                const T* const corner = images.at(image, i / 2 * (images.height - 1), i % 2 * (images.width - 1));
-                const V value = V::load(corner + channel, images.channels - channel);
-                squares[i] = fma(value, value, squares[i]);
-            }
-        }
-    T total = 0, least = std::numeric_limits<T>::max();
-#pragma GCC unroll 4
-    for (const V& corner : squares) {
-        const T sum = across<Sum>(corner).first();
-        total += sum;
-        least = std::min(least, sum);
-    }
-    return total / most_squared_ratio <= least && total <= std::numeric_limits<T>::max();
-}
-
-/// The tiles of a batch, counted as pixels are.
-struct Tiling {
-    int64_t height, width, rows, cols, count;
-
-    template <class T>
-    explicit Tiling(const Images<T>& images)
-        : height(images.height), width(images.width), rows(ceil_div(height, tile_side)),
-          cols(ceil_div(width, tile_side)), count(images.count * rows * cols) {}
-
-    /// The pixels of a box of tiles, and a further `margin` after them, moved up and left.
-    static Box whole(const Box& tiles, int64_t margin = 0, int64_t up = 0, int64_t left = 0) {
-        const auto along = [&](Range r, int64_t by) {
-            return shifted({r.begin * tile_side, r.end * tile_side + margin}, -by);
-        };
-        return {tiles.images, along(tiles.rows, up), along(tiles.cols, left)};
-    }
-    Box inside(const Box& tiles) const {
-        const Box box = whole(tiles);
-        return {box.images, overlap(box.rows, {0, height}), overlap(box.cols, {0, width})};
-    }
-    /// Covers a range of tiles with boxes of about `most` pixels.
-    REEL_ON_DEMAND void cover(Range tiles, int64_t most, FunctionRef<const Box&> f) const {
-        Pixels{rows, cols, tiles}(ceil_div(most, tile_side) / tile_side, [&](const Box& box) { f(inside(box)); });
-    }
-};
 
 /// Transforms weights to planes with a row for each of the `sources` and a column for each of the `targets`.
 template <bool backward, class T>
@@ -113,11 +58,10 @@ void winograd(const Layer<T>& layer) {
         const Range all = backward ? layer.outputs_of(targets) : layer.inputs_of(targets, {0, depth});
         Room<T> weight_room, plane_room, spare;
         Offsets<T> rows, depths;
-        const Scratch<bool> even(tiles.size());
+        UnevenTiles<T> uneven(tiling, tiles);
         for (int64_t first = all.begin; first < all.end; first += block) {
             const Range sources = up_to(all.end, first, block);
             const Planes<T> weights = weight_planes<backward>(layer, sources, targets, weight_room, spare);
-            bool* verdict = even.data();
             Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
                 const int64_t count = box.size();
                 Planes<T> planes(plane_room, count, std::max(block, targets.size()), 1);
@@ -133,23 +77,10 @@ void winograd(const Layer<T>& layer) {
                 const Images<T> result = target.part(targets).part(tiling.inside(box));
                 from_planes<Collect<4>>(result, planes, first > all.begin,
                                         layer.bias ? layer.bias + targets.begin : nullptr);
-                for (int64_t image = 0; sources.end == all.end && image < result.count; ++image)
-                    for (int64_t row = 0; row < result.height; row += tile_side)
-                        for (int64_t col = 0; col < result.width; col += tile_side)
-                            *verdict++ = is_even(result.part({{image, image + 1},
-                                                              up_to(result.height, row, tile_side),
-                                                              up_to(result.width, col, tile_side)}));
+                if (sources.end == all.end) uneven.judge(result);
             });
         }
-        const bool *const begin = even.data(), *const end = begin + tiles.size();
-        if (std::find(begin, end, false) == end) return;
-        (backward ? scatter<T> : gather<T>)(layer, targets, [&](int64_t most, FunctionRef<const Box&> f) {
-            for (const bool* next = begin; next != end;) {
-                const bool* const uneven = std::find(next, end, false);
-                next = std::find(uneven, end, true);
-                tiling.cover(shifted({uneven - begin, next - begin}, tiles.begin), most, f);
-            }
-        });
+        if (uneven.any()) (backward ? scatter<T> : gather<T>)(layer, targets, uneven);
     });
 }
 
