@@ -15,7 +15,8 @@ Row product(Row row) {
 
 Rows rows() {
     return {
-        row("cumsum", CALL(cumsum(a["x"], a.integer("axis"))), "torch.cumsum(x, axis)", one_axis),
+        // A GPU sums the parts of a line side by side.
+        row("cumsum", CALL(cumsum(a["x"], a.integer("axis"))), "torch.cumsum(x, axis)", one_axis).ulps(32),
         product(row("cumprod", CALL(cumprod(a["x"], a.integer("axis"))), "torch.cumprod(x, axis)", one_axis)),
         product(row("prod", CALL(prod(a["x"], a.integer("axis"), a.flag("keepdim"))), "torch.prod(x, axis, keepdim)",
                     one_axis)),
