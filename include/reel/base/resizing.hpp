@@ -50,6 +50,7 @@ REEL_SHARED_SOURCE(resizing_source,
             }
             if (inputs == outputs) return {output, 1};
             if (kind == adaptive) {
+                if (outputs == 1) return {0, inputs};
                 const int first = int(int64_t(output) * inputs / outputs);
                 return {first, int((int64_t(output + 1) * inputs - 1) / outputs) + 1 - first};
             }

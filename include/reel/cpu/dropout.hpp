@@ -3,43 +3,65 @@
 #pragma once
 
 #include <reel/base/threefry.hpp>
-#include <reel/cpu/lanes/vector.hpp>
+#include <reel/cpu/run_sums.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
+/// Four registers of words. Each step of a round waits for the one before, so one register would leave the core idle.
+template <class Words>
+struct FourOf {
+    Words a, b, c, d;
+
+    REEL_INLINE FourOf(Words w, Words x, Words y, Words z) : a(w), b(x), c(y), d(z) {}
+    REEL_INLINE explicit FourOf(uint32_t all) : a(Words{} + all), b(a), c(a), d(a) {}
+    REEL_INLINE void operator+=(const FourOf& x) { a += x.a, b += x.b, c += x.c, d += x.d; }
+    REEL_INLINE FourOf operator|(const FourOf& x) const { return {a | x.a, b | x.b, c | x.c, d | x.d}; }
+    REEL_INLINE FourOf operator^(const FourOf& x) const { return {a ^ x.a, b ^ x.b, c ^ x.c, d ^ x.d}; }
+    REEL_INLINE FourOf operator<<(int bits) const { return {a << bits, b << bits, c << bits, d << bits}; }
+    REEL_INLINE FourOf operator>>(int bits) const { return {a >> bits, b >> bits, c >> bits, d >> bits}; }
+};
+
+/// The draws of two runs, from element `first` on.
+template <class T>
+struct DropoutDraws {
+    static constexpr int64_t counters = 64, size = 4 * counters;
+    alignas(64) T draws[size];
+
+    REEL_INLINE DropoutDraws(uint64_t key, uint64_t first) {
+        using Words = typename Lanes<std::conditional_t<true, uint32_t, T>>::Native;
+        constexpr uint32_t lanes = sizeof(Words) / 4;
+        uint32_t halves[2][counters];
+        for (uint32_t i = 0; i < counters; i += 4 * lanes) {
+            const Words start = Lanes<uint32_t>::positions().native() + (static_cast<uint32_t>(first / 4) + i);
+            FourOf<Words> low(start, start + lanes, start + 2 * lanes, start + 3 * lanes);
+            FourOf<Words> high(static_cast<uint32_t>(first / 4 >> 32));
+            detail::threefry(key, low, high);
+            std::memcpy(halves[0] + i, &low, sizeof low);
+            std::memcpy(halves[1] + i, &high, sizeof high);
+        }
+#pragma GCC unroll 8
+        for (int part = 0; part < 8; ++part)
+            for (int i = 0, run = part / 4, quarter = part % 4; i < 32; ++i)
+                draws[32 * part + i] =
+                    static_cast<T>(static_cast<int>(halves[quarter / 2][32 * run + i] >> quarter % 2 * 16 & 0xFFFF));
+    }
+};
+
 /// Multiplies by zero the elements whose bits are below `threshold`, and the others by `factor`.
 REEL_ON_DEMAND void dropout(const View& out, const View& x, uint64_t key, int threshold, double factor) {
-    constexpr int64_t counters = 32, run = 4 * counters;
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        parallel_for(ceil_div(out.numel, run), grain_elements / run, [&](Range runs) {
+        constexpr int64_t size = DropoutDraws<T>::size;
+        parallel_for(ceil_div(out.numel, size), grain_elements / size, [&](Range range) {
             using V = Lanes<T>;
-            using Words = Lanes<uint32_t>;
-            const T* const from = x.as<T>();
-            T* const to = out.as<T>();
-            const int64_t total = out.numel;
             const V least = threshold, kept = factor;
-            for (int64_t index = runs.begin; index < runs.end; ++index) {
-                alignas(64) uint32_t words[2][counters];
-                const auto counter = static_cast<uint64_t>(index * counters);
-#pragma GCC unroll 2
-                for (uint32_t i = 0; i < counters; i += Words::size) {
-                    Words::Batch low = Words::positions().batch + (static_cast<uint32_t>(counter) + i),
-                                 high(static_cast<uint32_t>(counter >> 32));
-                    detail::threefry(key, low, high);
-                    low.store_aligned(words[0] + i);
-                    high.store_aligned(words[1] + i);
-                }
-                alignas(64) T draws[run];
-#pragma GCC unroll 4
-                for (int quarter = 0; quarter < 4; ++quarter)
-                    for (int i = 0; i < counters; ++i)
-                        draws[quarter * counters + i] =
-                            static_cast<T>(static_cast<int>(words[quarter / 2][i] >> quarter % 2 * 16 & 0xFFFF));
-                const int64_t first = index * run, count = std::min(run, total - first);
-                for (int64_t i = 0; i < count; i += V::size)
-                    (V::load(from + first + i, count - i) * where(V::load(draws + i) < least, 0, kept))
-                        .store(to + first + i, count - i);
+            for (int64_t first = range.begin * size; first < range.end * size; first += size) {
+                const DropoutDraws<T> drawn(key, first);
+                const T* const from = x.as<T>() + first;
+                T* const to = out.as<T>() + first;
+                for_vectors<T>(std::min(size, out.numel - first), [&](int64_t i, int64_t n) {
+                    (V::load(from + i, n) * where(V::load(drawn.draws + i) < least, 0, kept)).store(to + i, n);
+                });
             }
         });
     });

@@ -83,7 +83,7 @@ template <int side, bool notes, bool narrow, class T>
 }
 
 template <bool notes, bool narrow, class T>
-void max_pool_band(const Band<T>& band, PositionIn<T>* positions, const Reaches<T>& rows, const Reaches<T>& columns) {
+void max_pool_band(const Band<T>& band, PositionIn<T>* positions, const Reaches& rows, const Reaches& columns) {
     const int64_t channels = band.channels, length = columns.size * channels;
     for (int64_t row = band.rows.begin; row < band.rows.end; ++row) {
         const auto [first, count] = rows.data()[row];
@@ -105,51 +105,32 @@ void max_pool_band(const Band<T>& band, PositionIn<T>* positions, const Reaches<
     }
 }
 
-/// Each element is the sum of those sources in its reach whose noted position is the right one. Transposed, that is the
-/// gradient, and the sources have the notes; otherwise it picks from another tensor where the maxima lay.
-template <bool transposed, bool narrow, class T>
-void follow_band(const Band<T>& band, const PositionIn<T>* positions, const Reaches<T>& rows,
-                 const Reaches<T>& columns) {
-    using V = Lanes<T>;
-    using P = Lanes<PositionIn<T>>;
-    const int64_t channels = band.channels, width = columns.size, source_width = columns.sources;
-    const int64_t row_step = transposed ? 1 : rows.step, column_step = transposed ? 1 : columns.step;
-    const Reach* const reaches = columns.data();
-    T* to = band.to;
-    positions += band.plane * (transposed ? rows.sources * source_width : rows.size * width);
-    for (int64_t row = band.rows.begin; row < band.rows.end; ++row) {
-        const Reach down = rows.data()[row];
-        const int64_t start = down.first * source_width;
-        const T* const from = band.from + (down.count > 0 ? start - band.first_source * source_width : 0) * channels;
-        const auto* const notes = positions + (transposed ? start : row * width) * channels;
-        // Of the pixel `there`, counted from `start`.
-        const auto term = [=](int64_t column, int64_t there, int64_t i, int64_t count) __attribute__((always_inline)) {
-            const P noted = P::load(notes + (transposed ? there : column) * channels + i, count);
-            const P bits = P::from_bits(V::load(from + there * channels + i, count).native());
-            return V::from_bits(where(noted == (transposed ? row * width + column : start + there), bits, 0).native());
-        };
-        int64_t column = 0;
-        // Windows that do not overlap.
-        for (; transposed && down.count == 1 && column < width && reaches[column].count == 1; ++column, to += channels)
-            for_channels<narrow, T>(channels, [=, there = reaches[column].first](int64_t i, int64_t count) {
-                term(column, there, i, count).store(to + i, count);
-            });
-        for (; column < width; ++column, to += channels)
-            for_channels<narrow, T>(channels, [=, along = reaches[column]](int64_t i, int64_t count) {
-                V total = 0;
-                for (int64_t r = 0; r < down.count; ++r)
-                    for (int64_t c = 0; c < along.count; ++c)
-                        total =
-                            total + term(column, r * row_step * source_width + along.first + c * column_step, i, count);
-                total.store(to + i, count);
-            });
+/// Carries the elements of one channel, or of one image with its channels last. They go one at a time, since a vector
+/// would have to visit every element of every window.
+template <bool transposed, class T>
+[[gnu::noinline]] void follow_positions(T* __restrict to, const T* __restrict from, const PositionIn<T>* positions,
+                                        int64_t pixels, int64_t channels, int64_t position_step) {
+    const auto carry = [=](int64_t own, int64_t position, int64_t channel, int64_t step)
+                           __attribute__((always_inline)) {
+                               if constexpr (transposed) {
+                                   if (position >= 0) to[position * step + channel] += from[own];
+                               } else {
+                                   to[own] = position >= 0 ? from[position * step + channel] : 0;
+                               }
+                           };
+    if (channels == 1) {
+        for (int64_t pixel = 0; pixel < pixels; ++pixel) carry(pixel, positions[pixel * position_step], 0, 1);
+        return;
     }
+    for (int64_t at = 0, end = pixels * channels; at < end; at += channels)
+        for (int64_t channel = 0; channel < channels; ++channel)
+            carry(at + channel, positions[at + channel], channel, channels);
 }
 
 /// Empty `positions` are not filled.
 REEL_ON_DEMAND void max_pool(const View& out, const View& in, const View& positions, const Resizing& plan) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        const Reaches<T> rows(plan.rows, false, false), columns(plan.columns, false, false);
+        const Reaches rows(plan.rows, false, T{}), columns(plan.columns, false, T{});
         for_bands<T>(out, in, rows, plan.channels_last, [&](const Band<T>& band) {
             const bool narrow = band.channels < Lanes<T>::size;
             const auto kernel = positions.numel == 0
@@ -161,14 +142,22 @@ REEL_ON_DEMAND void max_pool(const View& out, const View& in, const View& positi
     });
 }
 
+/// Transposed it is the gradient. Otherwise it picks from another tensor where the maxima lay.
 REEL_ON_DEMAND void follow_maxima(const View& out, const View& in, const View& positions, const Resizing& plan) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        const Reaches<T> rows(plan.rows, plan.transposed, false), columns(plan.columns, plan.transposed, false);
-        for_bands<T>(out, in, rows, plan.channels_last, [&](const Band<T>& band) {
-            const auto kernel = !plan.transposed                 ? follow_band<false, false, T>
-                                : band.channels < Lanes<T>::size ? follow_band<true, true, T>
-                                                                 : follow_band<true, false, T>;
-            kernel(band, positions.as<PositionIn<T>>(), rows, columns);
+        const int64_t planes = out.shape[0] * out.shape[1], channels = plan.channels_last ? out.shape[1] : 1;
+        const int64_t block = planes_in_block<T>(out, in, plan.channels_last), pixels = positions.numel / planes;
+        const int64_t area = out.numel / planes, source_area = in.numel / planes;
+        const auto kernel = plan.transposed ? follow_positions<true, T> : follow_positions<false, T>;
+        parallel_for(planes / channels, ceil_div(grain_elements, area * channels), [&](Range range) {
+            for (int64_t plane = range.begin * channels; plane < range.end * channels; plane += channels) {
+                const int64_t first = plane / block * block;
+                T* const to = out.as<T>() + plane * area;
+                if (plan.transposed) std::memset(to, 0, area * channels * sizeof(T));
+                kernel(to, in.as<T>() + plane * source_area,
+                       positions.as<PositionIn<T>>() + first * pixels + plane - first, pixels, channels,
+                       std::min(block, planes - first));
+            }
         });
     });
 }

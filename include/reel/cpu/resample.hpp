@@ -6,6 +6,27 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
+template <class T>
+class WeightedReaches : public Reaches {
+public:
+    [[gnu::noinline]] WeightedReaches(const AxisResizing& axis, bool transposed)
+        : Reaches(axis, transposed, T{}), weights_(size * longest) {
+        for (int output = 0; output < axis.outputs; ++output) {
+            const Reach reach = transposed ? axis.reach<T>(output) : data()[output];
+            for (int input = reach.first; input < reach.first + reach.count; ++input) {
+                const int to = transposed ? input : output, from = transposed ? output : input;
+                weights_[to * longest + from - data()[to].first] = axis.weight<T>(output, reach, input);
+            }
+        }
+    }
+
+    /// Those of the next position are `longest` further on.
+    const T* weights(int64_t position) const { return weights_.data() + position * longest; }
+
+private:
+    Scratch<T> weights_;
+};
+
 /// The weighted sum of `count` runs of `length` elements, which lie one after another.
 template <bool narrow, class T>
 REEL_INLINE void blend_runs(T* to, const T* from, const T* weights, int64_t count, int64_t length) {
@@ -30,7 +51,7 @@ REEL_INLINE void blend_runs(T* to, const T* from, const T* weights, int64_t coun
 }
 
 template <bool narrow, class T>
-[[gnu::noinline]] void resample_row(T* to, const T* from, const Reaches<T>& columns, int64_t channels) {
+[[gnu::noinline]] void resample_row(T* to, const T* from, const WeightedReaches<T>& columns, int64_t channels) {
     const T* weights = columns.weights(0);
     const int64_t pitch = columns.longest;
     for (const Reach *reach = columns.data(), *end = reach + columns.size; reach < end; ++reach) {
@@ -42,7 +63,7 @@ template <bool narrow, class T>
 
 /// Going along a row is the dearer step, so it is taken on the side that has fewer rows.
 template <class T>
-void resample_band(const Band<T>& band, const Reaches<T>& rows, const Reaches<T>& columns) {
+void resample_band(const Band<T>& band, const WeightedReaches<T>& rows, const WeightedReaches<T>& columns) {
     const int64_t channels = band.channels, length = columns.size * channels,
                   source_length = columns.sources * channels;
     const auto along = channels < Lanes<T>::size ? resample_row<true, T> : resample_row<false, T>;
@@ -73,7 +94,7 @@ void resample_band(const Band<T>& band, const Reaches<T>& rows, const Reaches<T>
 
 REEL_ON_DEMAND void resample(const View& out, const View& in, const Resizing& plan) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
-        const Reaches<T> rows(plan.rows, plan.transposed, true), columns(plan.columns, plan.transposed, true);
+        const WeightedReaches<T> rows(plan.rows, plan.transposed), columns(plan.columns, plan.transposed);
         for_bands<T>(out, in, rows, plan.channels_last,
                      [&](const Band<T>& band) { resample_band(band, rows, columns); });
     });

@@ -13,26 +13,25 @@ using detail::AxisResizing;
 using detail::Reach;
 using detail::Resizing;
 
-/// For each position of the result along one axis, the positions that it reads and their weights.
-template <class T>
+/// For each position of the result along one axis, the positions that it reads.
 class Reaches {
 public:
-    /// Transposed, a reach has no gaps: it holds all outputs from the first to the last that take an input.
-    [[gnu::noinline]] Reaches(const AxisResizing& axis, bool transposed, bool weighted)
+    /// `T` is the elements' type. Transposed, an input reaches the outputs that take it; there must be no dilation.
+    template <class T>
+    [[gnu::noinline]] Reaches(const AxisResizing& axis, bool transposed, T)
         : size(transposed ? axis.inputs : axis.outputs), sources(transposed ? axis.outputs : axis.inputs),
-          step(transposed ? 1 : axis.dilation), reaches_(size), longest(fill(axis, transposed)),
-          weights_(weighted ? size * longest : 0) {
-        for (int output = 0; weighted && output < axis.outputs; ++output) {
-            const Reach reach = transposed ? axis.reach<T>(output) : reaches_[output];
-            for (int input = reach.first; input < reach.first + reach.count; ++input) {
-                const int to = transposed ? input : output, from = transposed ? output : input;
-                weights_[to * longest + from - reaches_[to].first] = axis.weight<T>(output, reach, input);
-            }
+          step(axis.dilation), reaches_(size) {
+        if (transposed) std::memset(reaches_.data(), 0, size * sizeof(Reach));
+        for (int output = 0; output < axis.outputs; ++output) {
+            const Reach reach = axis.reach<T>(output);
+            if (!transposed) reaches_[output] = reach;
+            for (int input = reach.first; transposed && input < reach.first + reach.count; ++input)
+                if (reaches_[input].count++ == 0) reaches_[input].first = output;
         }
+        for (int64_t i = 0; i < size; ++i) longest = std::max<int64_t>(longest, reaches_[i].count);
     }
 
     const Reach* data() const { return reaches_.data(); }
-    const T* weights(int64_t position) const { return weights_.data() + position * longest; }
 
     /// All that `positions` read lies in this.
     Range covering(Range positions) const {
@@ -43,33 +42,10 @@ public:
         return all.size() > 0 ? all : Range{0, 0};
     }
 
-    // NOLINTBEGIN(misc-non-private-member-variables-in-classes): in the order of their initialisation
-    const int64_t size, sources, step;
+    int64_t size, sources, step, longest = 0;
 
 private:
     Scratch<Reach> reaches_;
-
-public:
-    const int64_t longest;
-    // NOLINTEND(misc-non-private-member-variables-in-classes)
-
-private:
-    int fill(const AxisResizing& axis, bool transposed) {
-        if (transposed) std::memset(reaches_.data(), 0, size * sizeof(Reach));
-        int most = 0;
-        for (int output = 0; output < axis.outputs; ++output) {
-            const Reach reach = axis.reach<T>(output);
-            if (!transposed) most = std::max(most, (reaches_[output] = reach).count);
-            for (int tap = 0; transposed && tap < reach.count; ++tap) {
-                Reach& takers = reaches_[reach.first + tap * axis.dilation];
-                if (takers.count == 0) takers.first = output;
-                most = std::max(most, takers.count = output - takers.first + 1);
-            }
-        }
-        return most;
-    }
-
-    Scratch<T> weights_;
 };
 
 /// Some rows of the result for some channels, which are last in memory.
@@ -97,15 +73,22 @@ REEL_INLINE void for_channels(int64_t channels, const F& f) {
     }
 }
 
+/// How many planes go into a Band.
+template <class T>
+int64_t planes_in_block(const View& out, const View& in, bool channels_last) {
+    const int64_t larger = std::max(out.shape[2] * out.shape[3], in.shape[2] * in.shape[3]);
+    return channels_last ? out.shape[1] : round_up((8 << 10) / size_of(out.dtype) / larger + 1, Lanes<T>::size);
+}
+
 /// Each thread gets consecutive images.
 template <class T>
-[[gnu::noinline]] void for_bands(const View& out, const View& in, const Reaches<T>& rows, bool channels_last,
+[[gnu::noinline]] void for_bands(const View& out, const View& in, const Reaches& rows, bool channels_last,
                                  FunctionRef<const Band<T>&> kernel) {
     constexpr int64_t lanes = Lanes<T>::size, cached = (16 << 10) / sizeof(T);
     const int64_t planes = out.shape[0] * out.shape[1], width = out.shape[3], source_width = in.shape[3];
     const int64_t area = rows.size * width, source_area = rows.sources * source_width;
     const int64_t larger = std::max(area, source_area);
-    const int64_t block = channels_last ? out.shape[1] : round_up(cached / 2 / larger + 1, lanes);
+    const int64_t block = planes_in_block<T>(out, in, channels_last);
     // Neighbouring bands turn the rows that they share twice, so a band is long if those are many.
     const int64_t shared = rows.longest * rows.step * rows.size / rows.sources;
     const int64_t band = channels_last ? rows.size : std::max(cached * rows.size / (block * larger) + 1, 2 * shared);

@@ -44,6 +44,10 @@ INLINE Reach takers(const AxisResizing& axis, int input) {
         const int first = before < 0 ? 0 : uint32_t(before) / stride + 1;
         return {first, int(minimum<uint32_t>(at / stride + 1, axis.outputs)) - first};
     }
+    if (axis.kind == AxisResizing::adaptive) {
+        if (axis.outputs == 1) return {0, 1};
+        return AxisResizing{.inputs = axis.outputs, .outputs = axis.inputs, .kind = axis.kind}.reach<T>(input);
+    }
     const auto reach = [&](int output) { return axis.reach<T>(output); };
     int first = minimum(int(minimum(float(input) / axis.inputs * axis.outputs, 2e9f)), axis.outputs);
     while (first > 0 && reach(first - 1).first + reach(first - 1).count > input) --first;

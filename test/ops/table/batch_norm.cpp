@@ -53,7 +53,7 @@ Rows rows() {
     };
     for (Row& each : all)
         each.ulps(64)
-            .differs("PyTorch's long sums in f64 drift", "x.dtype == torch.float64 and x.numel() > 100_000")
+            .differs("PyTorch's long sums in f64 drift", "x.dtype == torch.float64 and x.numel() > 500 * x.shape[1]")
             .shares_sums()
             .differs("empty inputs are checked as others are",
                      "x.numel() == 0 and (x.shape[0] > 0 or weight is not None and len(weight) != x.shape[1])")
