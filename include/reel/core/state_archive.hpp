@@ -19,7 +19,7 @@ public:
     /// A number, an enum, a string, a Tensor, a Variable, a vector of numbers, or anything with an `exchange`.
     /// A Tensor takes the shape and dtype that were saved, and stays on its device.
     template <class T>
-    void operator()(const std::string& name, T& value) {
+    [[gnu::cold]] void operator()(const std::string& name, T& value) {
         if constexpr (std::is_enum_v<T>) {
             auto number = static_cast<std::underlying_type_t<T>>(value);
             (*this)(name, number);
@@ -47,7 +47,7 @@ public:
 
     /// Saves `current`. When loading, gives the saved tensor, which must have the shape of `current`, in its dtype and
     /// on its device.
-    REEL_ON_DEMAND Tensor like(const std::string& name, const Tensor& current) {
+    REEL_ON_DEMAND [[gnu::cold]] Tensor like(const std::string& name, const Tensor& current) {
         const Tensor saved = trade(name, current);
         const bool converts = is_floating(saved.dtype()) && is_floating(current.dtype());
         if (saved.shape() != current.shape() || (saved.dtype() != current.dtype() && !converts))
@@ -67,7 +67,7 @@ public:
     bool present(const std::string& name, bool here) const { return loading_ ? holds(prefix_ + name) : here; }
 
     template <class... Parts>
-    [[noreturn]] void refuse(const std::string& name, const Parts&... cause) const {
+    [[noreturn, gnu::cold]] void refuse(const std::string& name, const Parts&... cause) const {
         throw Error(detail::joined("\"", prefix_, name, "\" ", cause...));
     }
 
@@ -81,7 +81,7 @@ protected:
     virtual bool holds(const std::string& key) const = 0;
 
 private:
-    Tensor trade(const std::string& name, Tensor value) {
+    [[gnu::cold]] Tensor trade(const std::string& name, Tensor value) {
         trade_key(prefix_ + name, value);
         return value;
     }
@@ -92,7 +92,7 @@ private:
     }
 
     template <class T>
-    void exchange_number(const std::string& name, T& value) {
+    [[gnu::cold]] void exchange_number(const std::string& name, T& value) {
         using Wide = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
         const auto saved = like(name, tensor(static_cast<Wide>(value))).template item<Wide>();
         if (std::is_integral_v<T> && static_cast<Wide>(static_cast<T>(saved)) != saved)
@@ -101,7 +101,7 @@ private:
     }
 
     template <class List>
-    void exchange_list(const std::string& name, List& list) {
+    [[gnu::cold]] void exchange_list(const std::string& name, List& list) {
         using T = List::value_type;
         using Element = std::conditional_t<std::is_same_v<T, char>, std::uint8_t, detail::Stored<T>>;
         const Tensor current = detail::copy_converted<Element>(list, std::ssize(list)), saved = trade(name, current);

@@ -60,8 +60,8 @@ public:
         : name_(name), recording_(recording, create_graph) {
         const View& out = output.layout();
         if (!output.requires_grad())
-            fail(name,
-                 "the tensor is not tracked: it depends on no Variable, or was detached or computed under NoGrad");
+            fail(name, "the tensor is not tracked: it depends on no Variable that is not frozen, or was detached or "
+                       "computed under NoGrad");
         if (!upstream.defined() && out.numel != 1)
             fail(name, "the tensor is not a scalar: its shape is ", out.shape,
                  "; sum it, or pass the gradient that flows into it");

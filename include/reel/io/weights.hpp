@@ -80,7 +80,8 @@ void exchange_shared(StateArchive& archive, const std::string& prefix, const Nam
     }
 }
 
-REEL_ON_DEMAND Tensor narrowed_for_saving(FileName file, const std::string& name, const Tensor& values, DType dtype) {
+REEL_ON_DEMAND [[gnu::cold]] Tensor narrowed_for_saving(FileName file, const std::string& name, const Tensor& values,
+                                                        DType dtype) {
     const Tensor wide = values.to(Device::cpu());
     Tensor narrow = wide.to(dtype);
     if (dtype == f64 || dtype == wide.dtype()) return narrow;
@@ -108,7 +109,10 @@ namespace io {
 
 REEL_BEGIN_OPS(Weights)
 REEL_OP(detail::TensorMap) state_dict(const nn::Module& module) {
-    return detail::StateMap<>::gather([&](StateArchive& archive) { detail::exchange_module(archive, "", module); });
+    detail::TensorMap tensors;
+    for (const auto& [name, parameter] : module.named_parameters()) tensors[name] = parameter.value();
+    for (const auto& [name, buffer] : module.named_buffers()) tensors[name] = buffer.value();
+    return tensors;
 }
 
 REEL_OP(void) load_state_dict(const nn::Module& module, const detail::TensorMap& tensors) {

@@ -48,7 +48,7 @@ public:
         for (size_t group = 0; group < group_count(); ++group) Method::update(options_[group], group_at(group));
     }
 
-    void exchange(StateArchive& archive) override {
+    [[gnu::cold]] void exchange(StateArchive& archive) override {
         Optimizer::exchange(archive);
         for (size_t group = 0, index = 0; group < group_count(); ++group)
             for (detail::Slot& slot : group_at(group).slots)
@@ -56,7 +56,8 @@ public:
     }
 
 private:
-    void exchange_slot(StateArchive& archive, const std::string& prefix, detail::Slot& slot, size_t group) const {
+    [[gnu::cold]] void exchange_slot(StateArchive& archive, const std::string& prefix, detail::Slot& slot,
+                                     size_t group) const {
         archive(prefix + "step", slot.steps);
         if (slot.steps < 0) archive.refuse(prefix + "step", "is negative");
         const detail::StateNames names = Method::state_names(options_[group]);

@@ -35,7 +35,7 @@ struct Group {
     double lr;
     std::optional<double> momentum;
 
-    void exchange(StateArchive& archive) {
+    [[gnu::cold]] void exchange(StateArchive& archive) {
         archive.expect("size", slots.size());
         archive("lr", lr);
         non_negative("optimizer", "lr", lr);
@@ -87,7 +87,7 @@ public:
     void set_momentum(double momentum, size_t group = 0);
 
     /// For checkpoints: each group's rate and momentum. An optimizer that has more state adds it.
-    virtual void exchange(StateArchive& archive) {
+    [[gnu::cold]] virtual void exchange(StateArchive& archive) {
         archive.expect("kind", std::string(name_));
         for (size_t i = 0; i < group_count(); ++i) archive(detail::joined("param_groups.", i), groups_[i]);
     }
