@@ -1,4 +1,4 @@
-"""Has PyTorch load the weights of layer_runs.cpp, and that load PyTorch's, with equal outputs: check_layers.py PROGRAM"""
+"""PyTorch and layer_runs.cpp load each other's weights, and give equal outputs: check_layers.py PROGRAM"""
 
 from __future__ import annotations
 

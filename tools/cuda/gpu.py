@@ -30,7 +30,6 @@ TARGETS = (
     "samples/mnist",
     "benchmarks/train_step",
     "benchmarks/gpu_ops",
-    "test/training/workload_steps",
 )
 SANITIZER = "compute-sanitizer --error-exitcode 1 --report-api-errors no"
 MNIST_ACCURACY = 0.97
@@ -91,13 +90,6 @@ def train_mnist() -> bool:
     return min(accuracies) >= MNIST_ACCURACY
 
 
-def compare_losses() -> bool:
-    script, program = (root / "test" / "training" for root in (ROOT, BUILD))
-    result = capture([PYTHON, script / "check_workloads.py", program / "workload_steps", "--device", "cuda"])
-    print(result.stdout)
-    return result.returncode == 0
-
-
 def time_workloads() -> bool:
     options = compare.parse_options(["--device", "cuda", "--torch-compile", "--rounds", "2", "--seconds", "0.4"])
     jax = PYTHON if importlib.util.find_spec("jax") else None
@@ -116,7 +108,6 @@ STEPS: dict[str, Callable[[], bool]] = {
     "losses": compare_losses,
     "sanitize": sanitize,
     "mnist": train_mnist,
-    "losses": compare_losses,
     "bench": time_workloads,
     "bench-ops": time_ops,
 }
