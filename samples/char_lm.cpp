@@ -91,7 +91,8 @@ void train_and_write(const auto& model, int64_t batch, const Corpus& corpus, con
     while (step < settings.steps) {
         const Tensor loss = loss_on(model, corpus.train, randint(corpus.train.numel() - context, {batch}), device);
         adam.minimize(loss);
-        if (++step % 100 != 0 && step != settings.steps) continue;
+        ++step;
+        if (step % 100 != 0 && step != settings.steps) continue;
         if (saves) checkpoint.save(settings.checkpoint);
         std::cout << "step " << step << ": loss " << loss.item<double>() << '\n' << std::flush;
     }
