@@ -65,6 +65,8 @@ TEST_CASE("Winograd's method takes partial tiles, any padding, groups and severa
                         {{2, 21, 21, 14}, {35, 21, 3, 3}},
                         {{1, 48, 15, 19}, {48, 24, 3, 3}, 1, 4, 1, 2},
                         {{2, 130, 7, 7}, {70, 130, 3, 3}, 1, 1},
+                        {{3, 32, 15, 14}, {40, 32, 5, 5}},
+                        {{2, 70, 9, 12}, {33, 70, 5, 5}, 1, 2},
                         {{1, 16, 4, 300}, {16, 16, 3, 3}, 1, 1}},
                        nullptr, 96);
 }
@@ -78,6 +80,9 @@ TEST_CASE("a NaN, an infinity or a huge value reaches only the results that depe
     check_with_threads(
         cases, [](Plain& x, Plain& upstream) { inner_element(x, 1, 17, 5) = inner_element(upstream, 0, 6, 8) = -inf; },
         96);
+    check_with_threads(
+        {{{2, 32, 22, 18}, {32, 32, 5, 5}, 1, 2}},
+        [](Plain& x, Plain& upstream) { inner_element(x, 1, 17, 5) = inner_element(upstream, 0, 6, 8) = inf; }, 96);
     // In a corner, most taps never meet it.
     check_with_threads(cases, [](Plain& x, Plain&) { inner_element(x, 0, 0, 0) = 0x1p20; }, 96);
     check_with_threads(cases, [](Plain&, Plain& upstream) { inner_element(upstream, 1, 0, 11) = 0x1p70; }, 96);

@@ -38,20 +38,20 @@ void solve(const Layer<T>& layer, const View& x) {
     constexpr bool fast = std::is_same_v<T, float>;
     if constexpr (unknown == detail::Unknown::y) {
         if constexpr (fast) {
-            if (winograd_pays(layer)) return winograd<false>(layer);
+            if (winograd_pays(layer, layer.y)) return winograd<false>(layer);
             if (const int64_t pixels = best_folding(layer); pixels > 1 && is_finite<T>(x))
                 return folded_forward(layer, pixels);
         }
         direct_forward(layer);
     } else if constexpr (unknown == detail::Unknown::x) {
         if constexpr (fast) {
-            if (winograd_pays(layer)) return winograd<true>(layer);
+            if (winograd_pays(layer, layer.x)) return winograd<true>(layer);
             if (layer.depthwise() && layer.down.stride * layer.across.stride == 1) return depthwise_backward(layer);
         }
         direct_backward(layer);
     } else {
         if constexpr (fast) {
-            if (winograd_pays(layer)) return winograd_weights(layer);
+            if (winograd_pays(layer, layer.y)) return winograd_weights(layer);
             if (const int64_t pixels = best_folding(layer); pixels > 1) return folded_weights(layer, pixels);
         }
         direct_weights(layer);

@@ -56,14 +56,15 @@ void layer(Draw& d) {
 }
 
 /// From medium sizes on, these take Winograd's method.
-void three_by_three(Draw& d) {
+void many_channels(Draw& d) {
     const Shape sizes = d.sizes(2);
     const int64_t count = sizes[0] * sizes[1], side = count > 1000 ? 24 : 3;
     const int64_t inputs = count > 1000 ? d.integer(16, 70) : d.integer(1, 3),
                   outputs = count > 1000 ? d.integer(16, 70) : d.integer(1, 3);
     const int64_t height = d.integer(side / 2, side), width = d.integer(side / 2, side);
     d.tensor("x", {std::min<int64_t>(count, 2), inputs, height, width});
-    d.tensor("weight", {outputs, inputs, 3, 3});
+    const int64_t taps = d.pick({3, 3, 5});
+    d.tensor("weight", {outputs, inputs, taps, taps});
     d.flag() ? d.none("bias") : d.tensor("bias", outputs);
 }
 
@@ -78,8 +79,9 @@ ConvTransposeOptions transposed_options(const Arguments& a) {
 Row summed(Row row) {
     row.ulps(16);
     if (row.name.find("2d") != std::string::npos)
-        row.ulps(64).differs("Winograd's method rounds a huge weight also where it meets only padding",
-                             "weight.shape[2:] == (3, 3) and weight.shape[1] >= 8 and weight.double().abs() == 2**14");
+        row.ulps(64).differs(
+            "Winograd's method rounds a huge weight also where it meets only padding",
+            "weight.shape[2:] in ((3, 3), (5, 5)) and weight.shape[1] >= 8 and weight.double().abs() == 2**14");
     return row.shares_sums()
         .differs("integers are refused", "not x.is_floating_point()")
         .differs("a bias of another dtype is refused", "bias is not None and bias.dtype != x.dtype")
@@ -94,8 +96,8 @@ Rows rows() {
                    "F.conv2d(x, weight, bias, stride, padding, dilation, groups)", layer<2, false>)),
         summed(row("conv2d to the same size", CALL(conv2d(a["x"], a["weight"], a["bias"], options(a, "same"))),
                    "F.conv2d(x, weight, bias, stride, 'same', dilation, groups)", layer<2, false, true>)),
-        summed(row("conv2d by 3x3", CALL(conv2d(a["x"], a["weight"], a["bias"], {.padding = 1})),
-                   "F.conv2d(x, weight, bias, 1, 1)", three_by_three)),
+        summed(row("conv2d of many channels", CALL(conv2d(a["x"], a["weight"], a["bias"], {.padding = "same"})),
+                   "F.conv2d(x, weight, bias, 1, 'same')", many_channels)),
         summed(row("conv_transpose1d", CALL(conv_transpose1d(a["x"], a["weight"], a["bias"], transposed_options(a))),
                    "F.conv_transpose1d(x, weight, bias, stride, padding, output_padding, groups, dilation)",
                    layer<1, true>)),

@@ -1,4 +1,4 @@
-// 3x3 convolutions and their gradients with a quarter of the multiplications.
+// 3x3 and 5x5 convolutions and their gradients, with a quarter and a third of the multiplications.
 #pragma once
 
 #include <reel/cpu/conv/direct.hpp>
@@ -12,19 +12,20 @@ namespace conv {
 /// Channels are taken in blocks of this many, so that transformed weights stay in the second-level cache.
 inline constexpr int64_t winograd_block = 64, tiles_at_once = 64;
 
+/// `tiled` is x for its gradient, and else y.
 template <class T>
-bool winograd_pays(const Layer<T>& layer) {
-    const auto plain = [](const Slide& slide, int64_t taps) {
-        return taps == 3 && slide.stride == 1 && slide.dilation == 1;
-    };
-    if (!plain(layer.down, layer.weights.height) || !plain(layer.across, layer.weights.width)) return false;
+bool winograd_pays(const Layer<T>& layer, const Images<T>& tiled) {
+    const int64_t side = layer.weights.width;
+    const auto plain = [](const Slide& slide) { return slide.stride == 1 && slide.dilation == 1; };
+    if ((side != 3 && side != 5) || layer.weights.height != side || !plain(layer.down) || !plain(layer.across))
+        return false;
     const int64_t inputs = std::min(layer.weights.channels, winograd_block);
     const int64_t outputs = std::min(layer.y.channels / layer.groups, winograd_block);
     if (std::min(inputs, outputs) < 8) return false;
     // In multiplications of vectors, for one block.
-    constexpr int64_t tile_transform = 350, weight_transform = 250;
+    constexpr int64_t tile_transform = 300, weight_transform = 250;
     const int64_t vectors = ceil_div(outputs, Lanes<T>::size), transforms = vectors + ceil_div(inputs, Lanes<T>::size);
-    const int64_t tiles = layer.y.count * ceil_div(layer.y.height, tile_side) * ceil_div(layer.y.width, tile_side);
+    const int64_t tiles = Tiling(tiled, side).count;
     return tiles * transforms * tile_transform + (tiles * points + weight_transform) * inputs * vectors <
            layer.y.pixels() * layer.taps() * inputs * vectors;
 }
@@ -32,17 +33,20 @@ bool winograd_pays(const Layer<T>& layer) {
 /// Transforms weights to planes with a row for each of the `sources` and a column for each of the `targets`.
 template <bool backward, class T>
 Planes<T> weight_planes(const Layer<T>& layer, Range sources, Range targets, Room<T>& room, Room<T>& spare) {
-    const int64_t rows = sources.size(), cols = targets.size();
-    Images<T> kernels{spare.for_count(rows * 9 * cols), rows, cols, 3, 3, 9 * cols, 1, 3 * cols, cols};
+    const int64_t rows = sources.size(), cols = targets.size(), side = layer.weights.width;
+    Images<T> kernels = spare.like({nullptr, rows, cols, side, side, 0, 0, 0, 0});
     if constexpr (backward) {
         for (int64_t k = 0; k < rows; ++k) layer.copy_taps(kernels.at(k, 0, 0), sources.begin + k, targets);
-        kernels = {kernels.at(0, 2, 2), rows, cols, 3, 3, 9 * cols, 1, -3 * cols, -cols}; // turned by half a circle
+        // Turned by half a circle.
+        kernels.data = kernels.at(0, side - 1, side - 1);
+        kernels.row_step *= -1;
+        kernels.col_step *= -1;
     } else {
         const Range depths = shifted({0, rows}, sources.begin % layer.weights.channels);
-        copy_matrix<T>({kernels.data, rows * 9, cols, cols, 1}, layer.weights_of(targets, depths));
+        copy_matrix(kernels.run(0, 0, kernels.pixels()), layer.weights_of(targets, depths));
     }
     const Planes<T> planes(room, rows, cols);
-    to_planes<Evaluate<3>>(planes, kernels);
+    side == 3 ? to_planes<Evaluate<3>>(planes, kernels) : to_planes<Evaluate<5>>(planes, kernels);
     return planes;
 }
 
@@ -50,8 +54,10 @@ Planes<T> weight_planes(const Layer<T>& layer, Range sources, Range targets, Roo
 template <bool backward, class T>
 void winograd(const Layer<T>& layer) {
     const Images<T>&source = backward ? layer.y : layer.x, &target = backward ? layer.x : layer.y;
-    const auto padding = [](const Slide& slide) { return backward ? 2 - slide.padding : slide.padding; };
-    const Tiling tiling(target);
+    const int64_t taps = layer.weights.width;
+    const auto padding = [&](const Slide& slide) { return backward ? taps - 1 - slide.padding : slide.padding; };
+    const auto collect = taps == 3 ? from_planes<Collect<4>, T> : from_planes<Collect<2>, T>;
+    const Tiling tiling(target, taps);
     const int64_t depth = source.channels / layer.groups, block = even_block(depth, winograd_block, Lanes<T>::size);
     const Slabs slabs(layer, target.channels, winograd_block);
     share_pixels(layer, slabs, tiling.count, tiling.cols, [&](Range targets, Range tiles) {
@@ -65,8 +71,8 @@ void winograd(const Layer<T>& layer) {
             Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
                 const int64_t count = box.size();
                 Planes<T> planes(plane_room, count, std::max(block, targets.size()), 1);
-                const Box patch = Tiling::whole(box, 2, padding(layer.down), padding(layer.across));
-                to_planes<FromInputs>(planes, padded_part(source.part(sources), patch, spare));
+                const Box patch = tiling.patch(box, padding(layer.down), padding(layer.across));
+                to_planes<FromInputs>(planes, padded_part(source.part(sources), patch, spare), tiling.side);
                 // Each product takes the place of the plane before, which is done with and still in cache.
                 const int64_t* const places = rows.of({count, planes.row_step});
                 for (int point = 0; point < points; ++point)
@@ -75,8 +81,7 @@ void winograd(const Layer<T>& layer) {
                                       weights[point], weights.row_step);
                 planes.data = planes[-1];
                 const Images<T> result = target.part(targets).part(tiling.inside(box));
-                from_planes<Collect<4>>(result, planes, first > all.begin,
-                                        layer.bias ? layer.bias + targets.begin : nullptr);
+                collect(result, planes, first > all.begin, layer.bias ? layer.bias + targets.begin : nullptr);
                 if (sources.end == all.end) uneven.judge(result);
             });
         }
@@ -86,7 +91,10 @@ void winograd(const Layer<T>& layer) {
 
 template <class T>
 void winograd_weights(const Layer<T>& layer) {
-    const Tiling tiling(layer.y);
+    const int64_t taps = layer.weights.width;
+    const Tiling tiling(layer.y, taps);
+    const auto evaluate = taps == 3 ? to_planes<Evaluate<4>, T> : to_planes<Evaluate<2>, T>;
+    const auto collect = taps == 3 ? from_planes<Collect<3>, T> : from_planes<Collect<5>, T>;
     const Slabs slabs(layer, layer.y.channels, winograd_block);
     const int64_t block = even_block(layer.weights.channels, winograd_block, Lanes<T>::size);
     share_weights<T>(layer, slabs, block, tiling.count, [&](const WeightPiece<T>& piece, Range tiles) {
@@ -98,9 +106,9 @@ void winograd_weights(const Layer<T>& layer) {
         Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
             const int64_t count = box.size();
             const Planes<T> inputs(x_room, count, x.channels), outputs(y_room, count, y.channels);
-            to_planes<FromInputs>(
-                inputs, padded_part(x, Tiling::whole(box, 2, layer.down.padding, layer.across.padding), spare));
-            to_planes<Evaluate<4>>(outputs, padded_part(y, Tiling::whole(box), spare));
+            const Box patch = tiling.patch(box, layer.down.padding, layer.across.padding);
+            to_planes<FromInputs>(inputs, padded_part(x, patch, spare), tiling.side);
+            evaluate(outputs, padded_part(y, tiling.whole(box), spare), tiling.side);
             for (int point = 0; point < points; ++point)
                 multiply_whole<T>({x.channels, count, inputs[point], channels.of({x.channels, 1}),
                                    depths.of({count, inputs.row_step}), sums[point],
@@ -108,8 +116,8 @@ void winograd_weights(const Layer<T>& layer) {
                                   outputs[point], outputs.row_step);
             adds = true;
         });
-        const Images<T> kernels = spare.like({nullptr, x.channels, y.channels, 3, 3, 0, 0, 0, 0});
-        from_planes<Collect<3>, T>(kernels, sums, false, nullptr);
+        const Images<T> kernels = spare.like({nullptr, x.channels, y.channels, taps, taps, 0, 0, 0, 0});
+        collect(kernels, sums, false, nullptr);
         if (is_even(kernels)) return copy_matrix(piece.gradient, kernels.run(0, 0, kernels.pixels()));
         correlate(layer, piece, [&](int64_t most, FunctionRef<const Box&> f) { tiling.cover(tiles, most, f); });
     });

@@ -10,19 +10,26 @@ namespace conv {
 
 /// The tiles of a batch, counted as pixels are.
 struct Tiling {
-    int64_t height, width, rows, cols, count;
+    int64_t side, height, width, rows, cols, count;
 
     template <class T>
-    explicit Tiling(const Images<T>& images)
-        : height(images.height), width(images.width), rows(ceil_div(height, tile_side)),
-          cols(ceil_div(width, tile_side)), count(images.count * rows * cols) {}
+    Tiling(const Images<T>& images, int64_t taps)
+        : side(patch_side + 1 - taps), height(images.height), width(images.width), rows(ceil_div(height, side)),
+          cols(ceil_div(width, side)), count(images.count * rows * cols) {}
 
-    /// The pixels of a box of tiles, and a further `margin` after them, moved up and left.
-    static Box whole(const Box& tiles, int64_t margin = 0, int64_t up = 0, int64_t left = 0) {
-        const auto along = [&](Range r, int64_t by) {
-            return shifted({r.begin * tile_side, r.end * tile_side + margin}, -by);
+    /// The pixels of a box of tiles, which may reach outside the images.
+    Box whole(const Box& tiles) const {
+        return {tiles.images,
+                {tiles.rows.begin * side, tiles.rows.end * side},
+                {tiles.cols.begin * side, tiles.cols.end * side}};
+    }
+    /// The inputs that they read, behind that much padding.
+    Box patch(const Box& tiles, int64_t top, int64_t left) const {
+        const Box box = whole(tiles);
+        const auto along = [&](Range r, int64_t padding) {
+            return shifted({r.begin, r.end + patch_side - side}, -padding);
         };
-        return {tiles.images, along(tiles.rows, up), along(tiles.cols, left)};
+        return {box.images, along(box.rows, top), along(box.cols, left)};
     }
     Box inside(const Box& tiles) const {
         const Box box = whole(tiles);
@@ -30,12 +37,12 @@ struct Tiling {
     }
     /// Covers a range of tiles with boxes of about `most` pixels.
     REEL_ON_DEMAND void cover(Range tiles, int64_t most, FunctionRef<const Box&> f) const {
-        Pixels{rows, cols, tiles}(ceil_div(most, tile_side) / tile_side, [&](const Box& box) { f(inside(box)); });
+        Pixels{rows, cols, tiles}(ceil_div(most, side * side), [&](const Box& box) { f(inside(box)); });
     }
 };
 
-/// Whether the four corners of `images`, each taken over all channels and images, are finite and of like size. Whatever
-/// input stands out is seen by one corner of its tile and not by another.
+/// Whether the four corners of `images`, each taken over all channels and images, are finite and of like size. An input
+/// that stands out, unless the whole tile depends on it, is seen by one corner and not by another.
 template <class T>
 REEL_INLINE bool is_even(const Images<T>& images) {
     using V = Lanes<T>;
@@ -68,12 +75,12 @@ public:
 
     /// Takes the results of the range's next tiles.
     void judge(const Images<T>& results) {
+        const int64_t side = tiling_.side;
         for (int64_t image = 0; image < results.count; ++image)
-            for (int64_t row = 0; row < results.height; row += tile_side)
-                for (int64_t col = 0; col < results.width; col += tile_side) {
-                    const Box tile{{image, image + 1},
-                                   up_to(results.height, row, tile_side),
-                                   up_to(results.width, col, tile_side)};
+            for (int64_t row = 0; row < results.height; row += side)
+                for (int64_t col = 0; col < results.width; col += side) {
+                    const Box tile{
+                        {image, image + 1}, up_to(results.height, row, side), up_to(results.width, col, side)};
                     any_ |= uneven_[judged_++] = !is_even(results.part(tile));
                 }
     }

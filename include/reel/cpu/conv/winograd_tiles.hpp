@@ -1,5 +1,5 @@
-// The transforms of Winograd's F(4x4, 3x3). A tile of 4x4 outputs, the 6x6 inputs that it reads and the 3x3 weights
-// each become 36 values of a polynomial, between which the convolution is a plain product.
+// The transforms of Winograd's F(4x4, 3x3) and F(2x2, 5x5). A tile of outputs, the 6x6 inputs that it reads and the
+// weights each become 36 values of a polynomial, between which the convolution is a plain product.
 #pragma once
 
 #include <reel/cpu/conv/images.hpp>
@@ -8,7 +8,7 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 namespace conv {
 
-inline constexpr int tile_side = 4, patch_side = 6, points = patch_side * patch_side;
+inline constexpr int patch_side = 6, points = patch_side * patch_side;
 
 /// Along one axis the points are 0, ±low, ±high and infinity. These round half as badly as the usual ±1 and ±2.
 inline constexpr float high = std::numbers::sqrt2_v<float>, low = high / 2;
@@ -28,22 +28,35 @@ struct FromInputs {
     }
 };
 
-/// Evaluates a polynomial of `terms` coefficients. For the weights it also divides by Lagrange's denominators.
+/// `point` to the power of `exponent`. For the weights it is divided by Lagrange's denominator.
+constexpr float factor_at(float point, int exponent, bool of_weights) {
+    const double square = point == low ? 0.5 : 2;
+    double factor = !of_weights ? 1 : point == low ? -2. / 3 : 1. / 6;
+    for (; exponent > 1; exponent -= 2) factor *= square;
+    return static_cast<float>(exponent ? factor * point : factor);
+}
+
+/// Evaluates a polynomial of `terms` coefficients: an odd number of weights, or an even number of outputs.
 template <int terms>
 struct Evaluate {
     static constexpr int from = terms, to = patch_side;
-    static constexpr float low_scale = terms == 3 ? -2.F / 3 : 1, high_scale = terms == 3 ? 1.F / 6 : 1;
     template <class V>
     REEL_INLINE static void map(const V* c, V* p) {
-        const V low_even = fma(c[2], 0.5, c[0]) * low_scale, high_even = fma(c[2], 2, c[0]) * high_scale;
-        const V low_odd = terms == 3 ? c[1] : fma(c[terms - 1], 0.5, c[1]);
-        const V high_odd = terms == 3 ? c[1] : fma(c[terms - 1], 2, c[1]);
         p[0] = c[0];
-        p[1] = fma(low_odd, low * low_scale, low_even);
-        p[2] = fma(low_odd, -low * low_scale, low_even);
-        p[3] = fma(high_odd, high * high_scale, high_even);
-        p[4] = fma(high_odd, -high * high_scale, high_even);
+        at_both_signs<false>(c, p + 1);
+        at_both_signs<true>(c, p + 3);
         p[5] = c[terms - 1];
+    }
+
+    template <bool is_high, class V>
+    REEL_INLINE static void at_both_signs(const V* c, V* p) {
+        constexpr float point = is_high ? high : low, square = factor_at(point, 2, false);
+        constexpr float even_factor = factor_at(point, 0, terms % 2), odd_factor = factor_at(point, 1, terms % 2);
+        V sums[2] = {c[(terms - 1) / 2 * 2], c[terms / 2 * 2 - 1]};
+#pragma GCC unroll 3
+        for (int i = terms - 3; i >= 0; --i) sums[i % 2] = fma(sums[i % 2], square, c[i]);
+        p[0] = fma(sums[1], odd_factor, sums[0] * even_factor);
+        p[1] = fma(sums[1], -odd_factor, sums[0] * even_factor);
     }
 };
 
@@ -51,15 +64,13 @@ struct Evaluate {
 template <int terms>
 struct Collect {
     static constexpr int from = patch_side, to = terms;
-    template <class V>
+    template <int i = 0, class V>
     REEL_INLINE static void map(const V* p, V* c) {
-        constexpr float low_scale = Evaluate<terms>::low_scale, high_scale = Evaluate<terms>::high_scale;
-        const V low_even = (p[1] + p[2]) * low_scale, low_odd = (p[1] - p[2]) * (low * low_scale);
-        const V high_even = (p[3] + p[4]) * high_scale, high_odd = p[3] - p[4];
-        c[0] = p[0] + low_even + high_even;
-        c[1] = fma(high_odd, high * high_scale, low_odd);
-        c[2] = fma(low_even, 0.5, terms == 3 ? fma(high_even, 2, p[5]) : high_even + high_even);
-        if constexpr (terms == 4) c[3] = fma(low_odd, 0.5, fma(high_odd, 2 * high, p[5]));
+        constexpr float low_factor = factor_at(low, i, terms % 2), high_factor = factor_at(high, i, terms % 2);
+        const V lows = i % 2 ? p[1] - p[2] : p[1] + p[2], highs = i % 2 ? p[3] - p[4] : p[3] + p[4];
+        const V rest = i == 0 || i + 1 == terms ? fma(highs, high_factor, p[i == 0 ? 0 : 5]) : highs * high_factor;
+        c[i] = fma(lows, low_factor, rest);
+        if constexpr (i + 1 < terms) map<i + 1>(p, c);
     }
 };
 
@@ -106,15 +117,15 @@ struct Planes {
     T* operator[](int point) const { return data + point * plane_step; }
 };
 
-/// Transforms the squares of `images`, which has dense channels, that start at every fourth row and column.
+/// Transforms the squares of `images`, which has dense channels, that start `side` apart.
 template <class Map, class T>
-[[gnu::noinline]] void to_planes(const Planes<T>& planes, const Images<T>& images) {
+[[gnu::noinline]] void to_planes(const Planes<T>& planes, const Images<T>& images, int64_t side = Map::from) {
     using V = Lanes<T>;
     const int64_t row_step = images.row_step, col_step = images.col_step, plane_step = planes.plane_step;
     T* tile = planes.data;
     for (int64_t image = 0; image < images.count; ++image)
-        for (int64_t top = 0; top + Map::from <= images.height; top += tile_side)
-            for (int64_t left = 0; left + Map::from <= images.width; left += tile_side, tile += planes.row_step)
+        for (int64_t top = 0; top + Map::from <= images.height; top += side)
+            for (int64_t left = 0; left + Map::from <= images.width; left += side, tile += planes.row_step)
                 for (int64_t channel = 0; channel < images.channels; channel += V::size) {
                     const int64_t lanes = std::min(V::size, images.channels - channel);
                     const T *next_row = images.at(image, top, left) + channel, *from = nullptr;
@@ -137,8 +148,8 @@ template <class Map, class T>
     const int64_t row_step = images.row_step, col_step = images.col_step, plane_step = planes.plane_step;
     const T* tile = planes.data;
     for (int64_t image = 0; image < images.count; ++image)
-        for (int64_t top = 0; top < images.height; top += tile_side)
-            for (int64_t left = 0; left < images.width; left += tile_side, tile += planes.row_step)
+        for (int64_t top = 0; top < images.height; top += Map::to)
+            for (int64_t left = 0; left < images.width; left += Map::to, tile += planes.row_step)
                 for (int64_t channel = 0; channel < images.channels; channel += V::size) {
                     const int64_t lanes = std::min(V::size, images.channels - channel);
                     const int64_t rows = images.height - top, cols = images.width - left;
