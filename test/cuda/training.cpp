@@ -71,6 +71,11 @@ TEST_CASE("f16 and bf16 are rounded and copied on a GPU as on the CPU") {
     const auto copies = [&](const Tensor& y) { return cat({y.to(half), flip(y.to(half), 0)}, 1); };
     CHECK_THAT(copies(x.to(gpu)).to(cpu).to(f32), equals(copies(x).to(f32)));
     CHECK_THAT(transpose(x.to(half).to(gpu), 0, 1).to(f64).to(cpu), equals(transpose(x, 0, 1).to(half).to(f64)));
+    const auto rearranged = [&](Tensor y) {
+        y.set(3, y[4]);
+        return stack({y, roll(y, 3, 1), zeros_like(y), expand(arange(40, half, y.device()), y.shape())}, 1);
+    };
+    CHECK_THAT(rearranged(x.to(half).to(gpu)).to(cpu).to(f32), equals(rearranged(x.to(half)).to(f32)));
     CHECK_ERROR(zeros(2, half, gpu) + 1, "add", ".to(f32)");
 }
 

@@ -2,6 +2,8 @@
 // check_optimizers.py has the same problems.
 #include <reel/reel.hpp>
 
+#include <cmath>
+
 using namespace reel;
 using namespace reel::optim;
 

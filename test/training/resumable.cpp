@@ -48,7 +48,7 @@ int main(int, char** argv) try {
         schedule.step();
         plateau.step(losses.back());
         if (++step % period == 0) checkpoint.save(path);
-        std::cout << step << std::endl;
+        std::cout << step << '\n' << std::flush;
         std::cin.get(); // lets the caller hold the run at a step
     }
     cursor.restart(); // how much a position holds depends on how far the reading was ahead

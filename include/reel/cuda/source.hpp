@@ -7,6 +7,7 @@
 namespace reel::cuda {
 
 constexpr const char* type_name(DType dtype) {
+    if (is_half(dtype)) detail::refuse_half("dtype", dtype);
     constexpr const char* names[] = {"bool", "uint8_t", "int32_t", "int64_t", "float", "double"};
     return names[static_cast<int>(dtype)];
 }
