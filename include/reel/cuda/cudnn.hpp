@@ -21,7 +21,7 @@ inline const Library& cudnn() {
     char reason[512] = {};
     REEL_FUNCTION_OF(cudnn, cudnnGetLastErrorString)(reason, sizeof reason - 1);
     fail("cuda", function, " failed: ", REEL_FUNCTION_OF(cudnn, cudnnGetErrorString)(status), *reason ? "; " : "",
-         +reason);
+         std::string_view(reason));
 }
 
 /// Calls a function of cuDNN, and throws if it fails.

@@ -61,7 +61,7 @@ struct Convolution {
 
     explicit Convolution(const Descriptor& operation) {
 #define READ(index, prefix, x, w, y)                                                                                   \
-    result = index, tensors = {&operation.part(prefix##x), &operation.part(prefix##w), &operation.part(prefix##y)},    \
+    result = (index), tensors = {&operation.part(prefix##x), &operation.part(prefix##w), &operation.part(prefix##y)},  \
     geometry = &operation.part(prefix##CONV_DESC), alpha = operation.number(prefix##ALPHA),                            \
     beta = operation.number(prefix##BETA)
         if (operation.type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR)

@@ -52,9 +52,9 @@ struct Layer : detail::Convolution {
 
     /// How many threads the work repays.
     int parts() const {
-        const int64_t columns = depthwise() ? y.channels : y.channels / groups;
-        const double steps = static_cast<double>(y.pixels()) * static_cast<double>(weights.channels * taps() + 4) *
-                             static_cast<double>(ceil_div(columns, Lanes<T>::size) * y.channels / columns);
+        const int64_t sets = depthwise() ? 1 : groups, vectors = sets * ceil_div(y.channels / sets, Lanes<T>::size);
+        const double steps =
+            static_cast<double>(y.pixels() * vectors) * static_cast<double>(weights.channels * taps() + 4);
         return parts_for(static_cast<int64_t>(std::min(steps, 1e15)), 16384);
     }
 };
