@@ -61,12 +61,27 @@ template <bool narrow, class T>
     }
 }
 
+/// The same for one channel.
+template <class T>
+[[gnu::noinline]] void resample_plane_row(T* to, const T* from, const WeightedReaches<T>& columns, int64_t) {
+    const Reach* const reaches = columns.data();
+    const T* weights = columns.weights(0);
+    for (int64_t i = 0, size = columns.size, pitch = columns.longest; i < size; ++i, weights += pitch) {
+        const auto [first, count] = reaches[i];
+        T total = count >= 2 ? from[first] * weights[0] + from[first + 1] * weights[1] : 0;
+        for (int tap = count >= 2 ? 2 : 0; tap < count; ++tap) total += from[first + tap] * weights[tap];
+        to[i] = total;
+    }
+}
+
 /// Going along a row is the dearer step, so it is taken on the side that has fewer rows.
 template <class T>
 void resample_band(const Band<T>& band, const WeightedReaches<T>& rows, const WeightedReaches<T>& columns) {
     const int64_t channels = band.channels, length = columns.size * channels,
                   source_length = columns.sources * channels;
-    const auto along = channels < Lanes<T>::size ? resample_row<true, T> : resample_row<false, T>;
+    const auto along = channels == 1               ? resample_plane_row<T>
+                       : channels < Lanes<T>::size ? resample_row<true, T>
+                                                   : resample_row<false, T>;
     const bool grows = rows.size > rows.sources && rows.longest <= 2;
     const Scratch<T> between(grows ? 2 * length : source_length);
     int64_t held[2] = {-1, -1}; // the source rows that are in `between`, each in the half that its parity names
@@ -95,8 +110,14 @@ void resample_band(const Band<T>& band, const WeightedReaches<T>& rows, const We
 REEL_ON_DEMAND void resample(const View& out, const View& in, const Resizing& plan) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
         const WeightedReaches<T> rows(plan.rows, plan.transposed), columns(plan.columns, plan.transposed);
-        for_bands<T>(out, in, rows, plan.channels_last,
-                     [&](const Band<T>& band) { resample_band(band, rows, columns); });
+        const auto kernel = [&](const Band<T>& band) { resample_band(band, rows, columns); };
+        const int64_t planes = out.shape[0] * out.shape[1];
+        if (plan.channels_last || planes > 4) return for_bands<T>(out, in, rows, plan.channels_last, kernel);
+        // So few planes do not repay turning them: each is an image of one channel.
+        const auto apart = [planes](const View& x) {
+            return View({planes, 1, x.shape[2], x.shape[3]}, x.dtype, x.data);
+        };
+        for_bands<T>(apart(out), apart(in), rows, true, kernel);
     });
 }
 

@@ -23,16 +23,15 @@ REEL_INLINE TwoSums<double> sum_run(int64_t length, const Factors& factors) {
     for (int64_t i = 0; i < length;) {
         const int64_t end = std::min(length, i + 2 * terms_in_a_lane * V::size);
         TwoSums<V> even{0, 0}, odd{0, 0};
-        const auto add = [&](TwoSums<V>& sums, int64_t count) __attribute__((always_inline)) {
-            const auto [a, b] = factors(i, count);
+        const auto add = [&](TwoSums<V>& sums, int64_t at, int64_t count) __attribute__((always_inline)) {
+            const auto [a, b] = factors(at, count);
             sums = {sums.first + a, fma(a, b, sums.second)};
-            i += V::size;
         };
-        while (i + 2 * V::size <= end) {
-            add(even, V::size);
-            add(odd, V::size);
+        for (; i + 2 * V::size <= end; i += 2 * V::size) {
+            add(even, i, V::size);
+            add(odd, i + V::size, V::size);
         }
-        while (i < end) add(even, end - i);
+        for (; i < end; i += V::size) add(even, i, end - i);
         total.first += across<Sum>(even.first + odd.first).first();
         total.second += across<Sum>(even.second + odd.second).first();
     }

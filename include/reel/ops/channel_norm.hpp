@@ -54,7 +54,7 @@ REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& mea
     const Tensor x = b.input(0), weight = b.input(1);
     const int64_t channels = x.size(1), given = b.attributes.ints[ChannelCall::groups],
                   groups = given ? given : channels;
-    const Shape shape(x.size(0), groups, channels / groups, x.shape().product(2, x.rank()));
+    const Shape shape(x.size(0), groups, given ? channels / given : 1, x.shape().product(2, x.rank()));
     const auto per_channel = [&](const Tensor& values) { return reshape(values, {groups, shape[2], 1}); };
     const Tensor input = reshape(x, shape), upstream = reshape(b.upstream, shape);
     const bool fixed = b.attributes.ints[ChannelCall::fixed] != 0;
@@ -76,8 +76,7 @@ REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& mea
 REEL_ON_DEMAND void channel_norm_gradients(const Backward& b, std::span<Tensor> gradients) {
     const int last = static_cast<int>(gradients.size()) - 1;
     const Tensor means = b.input(last - 1), variances = b.input(last);
-    if (recording && b.upstream.numel() > 0) return plain_channel_gradients(b, means, variances, gradients);
-    const NoGrad empty_or_first_order;
+    if (recording) return plain_channel_gradients(b, means, variances, gradients);
     const Tensor upstream = in_channel_order(b.upstream, b.attributes.ints[ChannelCall::channels_last] != 0);
     const Tensor x = b.input(0), weight = b.input(1);
     for (const int input : {1, 2}) gradients[input] = parameter_gradient(b, input);

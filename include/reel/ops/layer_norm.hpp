@@ -56,7 +56,7 @@ REEL_ON_DEMAND inline constinit const Op layer_norm_gradient_op{
 
 REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, std::span<Tensor> gradients) {
     const Tensor x = b.input(0), weight = b.input(1);
-    if (recording && x.numel() > 0) {
+    if (recording) {
         const RowNorm norm = RowNorm::of(b.attributes);
         PlainNorm plain{((1U << norm.axes) - 1) << (x.rank() - norm.axes), norm.length, norm.centres};
         plain.standardize(x, norm.eps);
@@ -65,7 +65,6 @@ REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, std::span<Tensor> gr
         gradients[2] = b.upstream;
         return;
     }
-    const NoGrad empty_or_first_order;
     const Tensor upstream = contiguous(b.upstream), statistics = b.input(3);
     for (const int input : {1, 2}) gradients[input] = parameter_gradient(b, input);
     gradients[0] = apply(layer_norm_gradient_op<>, {&upstream, &x, &weight, &statistics, &gradients[1], &gradients[2]},

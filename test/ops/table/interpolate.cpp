@@ -36,6 +36,8 @@ Rows rows() {
         row("interpolate linear", CALL(call(a)), pytorch, [](Draw& d) { resized(d, false); })
             .ulps(8)
             .differs("integers are refused", "not x.is_floating_point()")
+            .differs("without FMA, PyTorch rounds positions twice",
+                     "torch.backends.cpu.get_cpu_capability() == 'DEFAULT' and max(x.shape[2:]) > 16")
             .differs("a neighbour that is not there adds no 0 * inf", "not x.isfinite().all()"),
     };
 }
