@@ -65,4 +65,18 @@ TEST_CASE("schedules refuse senseless options") {
     CHECK_ERROR(optim::ReduceLROnPlateau(sgd, {.factor = 1}), "ReduceLROnPlateau", "factor");
 }
 
+TEST_CASE("a schedule comes back from a rate of zero that something else set") {
+    optim::SGD sgd({Variable(zeros(1))}, {.lr = 1});
+    optim::Schedule warmup(sgd, optim::warmup_lr(2, {}, {.start_factor = 0})), decay(sgd, optim::step_lr(2, 0.5));
+    for (const double product : {0.5, 0.5, 0.5, 0.25}) {
+        warmup.step(), decay.step();
+        CHECK(sgd.lr() == product);
+    }
+    sgd.set_lr(0);
+    decay.step();
+    sgd.set_lr(4);
+    decay.step();
+    CHECK(sgd.lr() == 2);
+}
+
 } // namespace reel::testing

@@ -5,7 +5,7 @@
 namespace reel::optim {
 
 /// Sets an optimizer's rates from a curve, at once and at each `step`. The optimizer must outlive it. If something else
-/// changes a rate, the rest of the curve is scaled with it, so schedules combine.
+/// changes a rate, the curve's peak is scaled with it, so schedules combine.
 class Schedule {
 public:
     REEL_ON_DEMAND Schedule(Optimizer& optimizer, Curve curve) : optimizer_(&optimizer), curve_(std::move(curve)) {
@@ -41,10 +41,19 @@ private:
         return tracks_[group];
     }
 
+    /// The peak, after something else has changed the rate from `given` to `now`.
+    REEL_ON_DEMAND double rescaled(double peak, double given, double now) const {
+        if (given > 0) return peak * (now / given);
+        if (peak > 0) return peak;
+        // A peak that a rate of zero has erased comes back with the rate.
+        const double share = curve_(steps_, 1).lr;
+        return share > 0 ? now / share : now;
+    }
+
     REEL_ON_DEMAND void go_to(int64_t step) {
         for (size_t group = 0; group < optimizer_->group_count(); ++group) {
             auto& [peak, given] = track(group);
-            if (given > 0) peak *= optimizer_->lr(group) / given;
+            peak = rescaled(peak, given, optimizer_->lr(group));
             const Rates rates = curve_(step, peak);
             optimizer_->set_lr(rates.lr, group);
             given = rates.lr;
