@@ -101,6 +101,7 @@ TEST_CASE("a checkpoint that fails to load names the cause and changes nothing")
         check_refused("epoch", tensor(1), "unexpected: \"epoch\"");
         check_refused("optimizer.state.0.max_exp_avg_sq", zeros({3, 2}), "unexpected");
         check_refused("optimizer.state.0.exp_avg", zeros({2, 3}), "is f32 [2, 3] in the file but f32 [3, 2]");
+        check_refused("optimizer.param_groups.0.momentum", tensor(nan), "momentum");
         check_refused("optimizer.state.1.step", tensor(-1), "negative");
         check_refused("optimizer.kind", tensor({83, 71, 68}, u8), "is SGD in the file but Adam");
         check_refused("optimizer.param_groups.0.size", tensor(2), "is 2 in the file but 6");
@@ -169,7 +170,8 @@ TEST_CASE("a model's weights come out of a checkpoint, and are saved in 16 bits"
     const Run loaded;
     saved.advance(1);
     saved.checkpoint.save(path);
-    CHECK_ERROR(io::load(path, loaded.model), "missing: \"0.weight\"", " more");
+    CHECK_ERROR(io::load(path, loaded.model), "is a checkpoint", ".prefix");
+    CHECK_ERROR(io::load(path, loaded.model, {.prefix = "optimizer."}), "missing: \"optimizer.0.weight\"", " more");
     io::load(path, loaded.model, {.prefix = "model."});
     const Variable ours = loaded.model.parameters()[0], theirs = saved.model.parameters()[0];
     CHECK_THAT(ours.value(), equals(theirs.value()));
@@ -184,6 +186,18 @@ TEST_CASE("a model's weights come out of a checkpoint, and are saved in 16 bits"
     theirs.assign(full({3, 2}, 70'000));
     CHECK_ERROR(io::save(path, saved.model, {.dtype = f16}), "\"0.weight\" holds 70000", "f16");
     CHECK_ERROR(io::save(path, saved.model, {.dtype = u8}), "save", "u8");
+}
+
+TEST_CASE("weights may lack batch norm's count, as in PyTorch") {
+    Run saved, loaded;
+    saved.advance(2), loaded.advance(1);
+    auto tensors = io::state_dict(saved.model);
+    tensors.erase("1.num_batches_tracked");
+    io::load_state_dict(loaded.model, tensors);
+    CHECK_THAT(io::state_dict(loaded.model).at("1.running_var"), equals(tensors.at("1.running_var")));
+    CHECK(io::state_dict(loaded.model).at("1.num_batches_tracked").item<int>() == 1);
+    tensors.erase("1.running_var");
+    CHECK_ERROR(io::load_state_dict(loaded.model, tensors), "missing: \"1.running_var\";");
 }
 
 } // namespace reel::testing

@@ -103,6 +103,14 @@ REEL_END_OPS(ModuleState)
 
 using TensorMap = std::map<std::string, Tensor>;
 
+REEL_ON_DEMAND void load_module(const nn::Module& module, const std::string& prefix, TensorMap tensors) {
+    // Weights from early versions of PyTorch lack batch norm's count, and its strict load allows that.
+    for (const auto& [name, buffer] : module.named_buffers())
+        if (name.substr(name.rfind('.') + 1) == "num_batches_tracked") tensors.emplace(prefix + name, buffer.value());
+    const auto list = [&](StateArchive& archive) { exchange_module(archive, prefix, module); };
+    StateMap<>::scatter(list, std::move(tensors), "module");
+}
+
 } // namespace detail
 
 namespace io {
@@ -116,8 +124,7 @@ REEL_OP(detail::TensorMap) state_dict(const nn::Module& module) {
 }
 
 REEL_OP(void) load_state_dict(const nn::Module& module, const detail::TensorMap& tensors) {
-    const auto list = [&](StateArchive& archive) { detail::exchange_module(archive, "", module); };
-    detail::blaming([&] { detail::StateMap<>::scatter(list, tensors, "module"); }, "load_state_dict");
+    detail::blaming([&] { detail::load_module(module, "", tensors); }, "load_state_dict");
 }
 
 REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions& options) {
@@ -131,10 +138,12 @@ REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions
 }
 
 REEL_OP(void) load(const Path& path, const nn::Module& module, const LoadOptions& options) {
-    detail::TensorMap tensors = detail::safetensors::read<void>({"load", path.c_str()});
+    const detail::FileName file{"load", path.c_str()};
+    detail::TensorMap tensors = detail::safetensors::read<void>(file);
+    if (options.prefix.empty() && tensors.contains("random.stage_keys"))
+        file.fail("is a checkpoint; name the part that holds the weights, as in {.prefix = \"model.\"}");
     std::erase_if(tensors, [&](const auto& entry) { return !entry.first.starts_with(options.prefix); });
-    const auto list = [&](StateArchive& archive) { detail::exchange_module(archive, options.prefix, module); };
-    detail::blaming([&] { detail::StateMap<>::scatter(list, std::move(tensors), "module"); }, "load: ", path.c_str());
+    detail::blaming([&] { detail::load_module(module, options.prefix, std::move(tensors)); }, "load: ", path.c_str());
 }
 REEL_END_OPS(Weights)
 

@@ -39,7 +39,9 @@ struct Group {
         archive.expect("size", slots.size());
         archive("lr", lr);
         non_negative("optimizer", "lr", lr);
-        if (momentum) archive("momentum", *momentum);
+        if (!momentum) return;
+        archive("momentum", *momentum);
+        non_negative("optimizer", "momentum", *momentum);
     }
 };
 
