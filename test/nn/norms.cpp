@@ -138,4 +138,10 @@ TEST_CASE("dropout drops its share, and the four draws of a counter are independ
     }
 }
 
+TEST_CASE("a module that has only buffers refuses a dtype that would spoil them") {
+    const nn::BatchNorm1d norm(2, {.affine = false});
+    for (const DType dtype : {i64, f16}) CHECK_ERROR(norm.to(dtype), "f32 or f64", name_of(dtype));
+    CHECK(norm(ones({2, 2})).dtype() == f32);
+}
+
 } // namespace reel::testing

@@ -134,6 +134,8 @@ REEL_DEFINE void Module::zero_grad() const {
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::to(DType dtype) const {
+    if (dtype != f32 && dtype != f64)
+        detail::fail("to", "a module must be f32 or f64, not ", dtype, "; io::save can narrow its weights in a file");
     for (const Variable& parameter : parameters()) parameter.to(dtype);
     state_->visit([dtype](const State& state, const std::string&) {
         for (const auto& [name, buffer] : state.buffers)
