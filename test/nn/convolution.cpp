@@ -72,4 +72,21 @@ TEST_CASE("convolutions say what does not fit") {
     CHECK_ERROR(nn::Conv1d(3, 4, {3, 3}), "Conv1d", "kernel");
 }
 
+TEST_CASE("layers take a stride and a padding in PyTorch's order") {
+    const Tensor x = ones({1, 1, 8, 8});
+    CHECK(nn::Conv2d(1, 2, 3, 2)(x).shape() == Shape(1, 2, 3, 3));
+    CHECK(nn::Conv2d(1, 2, 3, 1, 1)(x).shape() == Shape(1, 2, 8, 8));
+    CHECK(nn::ConvTranspose2d(1, 2, 4, 2, 1)(x).shape() == Shape(1, 2, 16, 16));
+    CHECK(nn::MaxPool2d(3, 2, 1)(x).shape() == Shape(1, 1, 4, 4));
+    CHECK(nn::AvgPool2d(2, 1)(x).shape() == Shape(1, 1, 7, 7));
+}
+
+TEST_CASE("a convolution layer is a class that a program can derive from") {
+    struct Causal : nn::Conv1d {
+        Causal() : Conv1d(1, 1, 3) {}
+        Tensor operator()(const Tensor& x) const { return Conv1d::operator()(pad(x, {2, 0})); }
+    };
+    CHECK(Causal()(ones({1, 5})).shape() == Shape(1, 5));
+}
+
 } // namespace reel::testing

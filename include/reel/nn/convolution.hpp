@@ -46,6 +46,10 @@ public:
         else
             options_ = {o.stride, o.padding, o.dilation, o.groups};
     }
+    /// In PyTorch's order, with one number for all axes.
+    template <Integer Stride>
+    ConvLayer(int64_t inputs, int64_t outputs, const Shape& kernel, Stride stride, int64_t padding = 0)
+        : ConvLayer(inputs, outputs, kernel, {.stride = stride, .padding = padding}) {}
 
     Tensor operator()(const Tensor& x) const { return bias ? run(x, Lent(*bias).tensor) : run(x, {}); }
 
@@ -70,11 +74,19 @@ private:
 namespace reel::nn {
 
 /// The weight is [outputs, inputs / groups, kernel...].
-using Conv1d = detail::ConvLayer<1, false>;
-using Conv2d = detail::ConvLayer<2, false>;
+struct Conv1d : detail::ConvLayer<1, false> {
+    using ConvLayer::ConvLayer;
+};
+struct Conv2d : detail::ConvLayer<2, false> {
+    using ConvLayer::ConvLayer;
+};
 /// The weight is [inputs, outputs / groups, kernel...].
-using ConvTranspose1d = detail::ConvLayer<1, true>;
-using ConvTranspose2d = detail::ConvLayer<2, true>;
+struct ConvTranspose1d : detail::ConvLayer<1, true> {
+    using ConvLayer::ConvLayer;
+};
+struct ConvTranspose2d : detail::ConvLayer<2, true> {
+    using ConvLayer::ConvLayer;
+};
 
 } // namespace reel::nn
 

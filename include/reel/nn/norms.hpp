@@ -104,9 +104,13 @@ private:
 namespace nn {
 
 /// For [batch, channels] or [batch, channels, length].
-using BatchNorm1d = detail::BatchNorm<2, 3>;
+struct BatchNorm1d : detail::BatchNorm<2, 3> {
+    using BatchNorm::BatchNorm;
+};
 /// For [batch, channels, height, width].
-using BatchNorm2d = detail::BatchNorm<4, 4>;
+struct BatchNorm2d : detail::BatchNorm<4, 4> {
+    using BatchNorm::BatchNorm;
+};
 
 class LayerNorm : public detail::AffineNorm {
 public:

@@ -13,6 +13,12 @@ class SlidingPool : public nn::Module {
 public:
     explicit SlidingPool(const Shape& kernel_size, const Options& options = {})
         : kernel_size_(kernel_size), options_(options) {}
+    /// In PyTorch's order, with one number for all axes.
+    template <Integer Stride>
+    SlidingPool(const Shape& kernel_size, Stride stride, int64_t padding = 0)
+        : SlidingPool(kernel_size, {.stride = stride, .padding = padding}) {}
+    /// So that `MaxPool2d({3, 2})` is a kernel's size, and not a copy of `MaxPool2d(3, 2)`.
+    explicit SlidingPool(const int64_t (&kernel_size)[2]) : SlidingPool(Shape(kernel_size[0], kernel_size[1])) {}
 
 protected:
     Shape kernel_size_;
