@@ -177,4 +177,27 @@ TEST_CASE("L-BFGS says how it must be called, and survives a closure that throws
     CHECK_THAT(x.value(), near(tensor(0.)));
 }
 
+TEST_CASE("an average that was never updated does not bring back old values") {
+    const Variable w(zeros(2));
+    const optim::MovingAverage average({w});
+    w.assign(ones(2));
+    average.copy_to_parameters();
+    CHECK_THAT(w.value(), equals(ones(2)));
+    CHECK_THAT(average.values().at(0), equals(ones(2)));
+}
+
+TEST_CASE("optimizers are classes that a program can derive from") {
+    struct Twice : optim::SGD {
+        using SGD::SGD;
+        void step() override { SGD::step(), SGD::step(); }
+    };
+    const Variable w = with_gradient(ones(2));
+    Twice({w}, {.lr = 1}).step();
+    CHECK_THAT(w.value(), equals(full(2, -2.)));
+    const std::vector<Variable> list{w};
+    CHECK(optim::Adam({{list, {.lr = 2}}}).lr() == 2);
+    CHECK(optim::Adam({w}).group_count() == 1);
+    CHECK(optim::Adam({w, w}).group_count() == 1);
+}
+
 } // namespace reel::testing

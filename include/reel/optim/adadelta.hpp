@@ -30,7 +30,9 @@ REEL_ON_DEMAND struct AdadeltaMethod {
 namespace optim {
 
 /// Adadelta (Zeiler), with PyTorch's arithmetic.
-using Adadelta = Fused<detail::AdadeltaMethod<>>;
+struct Adadelta : Fused<detail::AdadeltaMethod<>> {
+    using Fused::Fused;
+};
 
 } // namespace optim
 } // namespace reel

@@ -31,7 +31,9 @@ REEL_ON_DEMAND struct AdagradMethod {
 namespace optim {
 
 /// Adagrad (Duchi, Hazan and Singer), with PyTorch's arithmetic.
-using Adagrad = Fused<detail::AdagradMethod<>>;
+struct Adagrad : Fused<detail::AdagradMethod<>> {
+    using Fused::Fused;
+};
 
 } // namespace optim
 } // namespace reel

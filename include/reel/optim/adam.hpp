@@ -47,9 +47,13 @@ struct AdamMethod {
 namespace optim {
 
 /// Adam (Kingma and Ba), with PyTorch's arithmetic.
-using Adam = Fused<detail::AdamMethod<AdamOptions>>;
+struct Adam : Fused<detail::AdamMethod<AdamOptions>> {
+    using Fused::Fused;
+};
 /// Adam with decoupled weight decay (Loshchilov and Hutter).
-using AdamW = Fused<detail::AdamMethod<AdamWOptions>>;
+struct AdamW : Fused<detail::AdamMethod<AdamWOptions>> {
+    using Fused::Fused;
+};
 
 } // namespace optim
 } // namespace reel

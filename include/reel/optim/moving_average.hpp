@@ -10,7 +10,8 @@ struct MovingAverageOptions {
     std::optional<double> decay = 0.999;
 };
 
-/// An average of the values that parameters have had, as PyTorch's AveragedModel. The first update starts it.
+/// An average of the values that parameters have had, as PyTorch's AveragedModel. The first update starts it;
+/// until then it is the parameters themselves.
 class MovingAverage {
     struct Entry {
         Variable parameter;
@@ -57,13 +58,15 @@ public:
     /// In the order of the parameters, each of which comes once.
     REEL_ON_DEMAND std::vector<Tensor> values() const {
         std::vector<Tensor> averages;
-        for (const Entry& entry : entries_) averages.push_back(entry.value);
+        for (const auto& [parameter, average] : entries_)
+            averages.push_back(updates_ == 0 ? parameter.value() : average);
         return averages;
     }
     /// `const auto averaged = average.applied();`, then evaluate or save.
     Applied applied() const { return Applied(*this); }
     /// The same for good.
     void copy_to_parameters() const {
+        if (updates_ == 0) return;
         for (const auto& [parameter, average] : entries_) parameter.assign(average.to(parameter.device()));
     }
 

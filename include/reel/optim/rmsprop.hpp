@@ -36,7 +36,9 @@ REEL_ON_DEMAND struct RMSpropMethod {
 namespace optim {
 
 /// RMSprop (Hinton), with PyTorch's arithmetic.
-using RMSprop = Fused<detail::RMSpropMethod<>>;
+struct RMSprop : Fused<detail::RMSpropMethod<>> {
+    using Fused::Fused;
+};
 
 } // namespace optim
 } // namespace reel

@@ -31,7 +31,9 @@ REEL_ON_DEMAND struct SGDMethod {
 namespace optim {
 
 /// Gradient descent, with PyTorch's arithmetic.
-using SGD = Fused<detail::SGDMethod<>>;
+struct SGD : Fused<detail::SGDMethod<>> {
+    using Fused::Fused;
+};
 
 } // namespace optim
 } // namespace reel
