@@ -49,7 +49,7 @@ public:
     bool multiply(const Product& product, void* c, const void* a, const void* b, const void* bias) {
         const Context& gpu = context(device_);
         const std::lock_guard lock(mutex_);
-        const Plan& plan = plan_for(product, bias);
+        Plan& plan = plan_for(product, bias);
         if (!plan.found) return false;
         if (bias) set(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
         const Scratch workspace(device_, static_cast<int64_t>(plan.choice.workspaceSize));
@@ -58,10 +58,13 @@ public:
         const auto factor = [&](int i) {
             return product.output == CUDA_R_64F ? static_cast<const void*>(doubles + i) : singles + i;
         };
-        REEL_CUBLAS(cublasLtMatmul, handle_, plan.operation.get(), factor(0), b, plan.b.get(), a, plan.a.get(),
-                    factor(1), c, plan.c.get(), c, plan.c.get(), &plan.choice.algo, workspace.data(),
-                    plan.choice.workspaceSize, gpu.stream);
-        return true;
+        const cublasStatus_t status = REEL_FUNCTION_OF(cublas, cublasLtMatmul)(
+            handle_, plan.operation.get(), factor(0), b, plan.b.get(), a, plan.a.get(), factor(1), c, plan.c.get(), c,
+            plan.c.get(), &plan.choice.algo, workspace.data(), plan.choice.workspaceSize, gpu.stream);
+        // It may still refuse the kernel that it has proposed.
+        plan.found = status != CUBLAS_STATUS_NOT_SUPPORTED;
+        if (plan.found) check(status, "cublasLtMatmul");
+        return plan.found;
     }
 
 private:
@@ -105,7 +108,7 @@ private:
         return owned;
     }
 
-    const Plan& plan_for(const Product& p, const void* bias) {
+    Plan& plan_for(const Product& p, const void* bias) {
         if (const auto known = plans_.find(p); known != plans_.end()) return known->second;
         if (plans_.size() >= most_plans) plans_.clear();
         Plan plan;
