@@ -30,6 +30,13 @@ TEST_CASE("elementwise ops take packs of four only where every operand allows") 
                 },
                 x);
     check_as_on_cpu(0, [](const Tensor& a) { return a.to(f32) + a.to(i64); }, randint(256, {40, 8}, u8));
+    check_as_on_cpu(0, [](const Tensor& a) { return where(a > 0, a, a[0]); }, randn((1 << 21) + 3));
+}
+
+TEST_CASE("signed integers wrap as on the CPU") {
+    const auto wrapped = [](const Tensor& a) { return stack({a + 1, a - 1, a * a, -a}); };
+    for (const Tensor& x : {tensor({INT32_MIN, -3, INT32_MAX}, i32), tensor({INT64_MIN, int64_t{-3}, INT64_MAX})})
+        CHECK(equal(wrapped(x.to(gpu)).to(cpu), wrapped(x)));
 }
 
 TEST_CASE("every conversion is the CPU's, for values that do not fit too") {

@@ -81,6 +81,13 @@ bool can_pack(const ElementwiseArguments<count>& a, const Maths& maths) {
     return true;
 }
 
+template <int count>
+void launch_elementwise(Device device, const Maths& maths, const ElementwiseArguments<count>& a) {
+    const bool packed = can_pack(a, maths);
+    elementwise_kernel.launch(device, packed ? Grid(ceil_div(a.walk.numel, 4 * 128), 128) : grid_over(a.walk.numel), a,
+                              {{"T", maths.dtype}, {"inputs", count - 1}, {"packed", packed}, maths.print});
+}
+
 /// `views` are the output and the broadcast inputs, which may be single numbers on the host.
 template <int count>
 [[gnu::noinline]] void run_elementwise(const char* op, const Maths& maths, const View* const (&views)[count]) {
@@ -88,9 +95,18 @@ template <int count>
     if (out.numel == 0) return;
     ElementwiseArguments<count> a{faults(out.device, op), {}, walk_over(views)};
     for (int k = 0; k < count; ++k) a.operands[k] = elements_of(*views[k], maths.dtype);
-    const bool packed = can_pack(a, maths);
-    elementwise_kernel.launch(out.device, packed ? Grid(ceil_div(out.numel, 4 * 128), 128) : grid_over(out.numel), a,
-                              {{"T", maths.dtype}, {"inputs", count - 1}, {"packed", packed}, maths.print});
+    // In a long run, packs repay a launch for the elements that they leave over.
+    if (const int64_t rest = out.numel % 4; rest > 0 && a.walk.rank == 1 && out.numel > 1 << 21) {
+        Walk<count>& walk = a.walk;
+        walk.axes[0].size = divisor(walk.numel -= rest);
+        launch_elementwise(out.device, maths, a);
+        for (int k = 0; k < count; ++k)
+            if (Elements& operand = a.operands[k]; operand.data)
+                operand.data =
+                    static_cast<std::byte*>(operand.data) + walk.numel * walk.axes[0].steps[k] * size_of(operand.dtype);
+        walk.axes[0].size = divisor(walk.numel = rest);
+    }
+    launch_elementwise(out.device, maths, a);
 }
 
 inline std::string printed_copy() { return "INLINE T maths(const Faults&, const T* x) { return x[0]; }\n"; }

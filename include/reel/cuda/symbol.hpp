@@ -99,14 +99,20 @@ struct Symbol {
         return result;
     }
 
+    /// The same for arithmetic on the first operand. Signed integers must wrap, which NVRTC does not promise.
+    static Symbol wrapping(std::string_view pattern, auto... operands) {
+        if constexpr (!std::signed_integral<T>) return of(pattern, operands...);
+        return of(std::string(pattern).replace(pattern.find("{}"), 2, "uint64_t({})"), operands...);
+    }
+
     /// A thread has one lane.
     Symbol first() const { return *this; }
 
-    friend Symbol operator+(Symbol a, Symbol b) { return of("{} + {}", a, b); }
-    friend Symbol operator-(Symbol a, Symbol b) { return of("{} - {}", a, b); }
-    friend Symbol operator*(Symbol a, Symbol b) { return of("{} * {}", a, b); }
+    friend Symbol operator+(Symbol a, Symbol b) { return wrapping("{} + {}", a, b); }
+    friend Symbol operator-(Symbol a, Symbol b) { return wrapping("{} - {}", a, b); }
+    friend Symbol operator*(Symbol a, Symbol b) { return wrapping("{} * {}", a, b); }
     friend Symbol operator/(Symbol a, Symbol b) { return of("{} / {}", a, b); }
-    friend Symbol operator-(Symbol a) { return of("-{}", a); }
+    friend Symbol operator-(Symbol a) { return wrapping("-{}", a); }
     friend Symbol operator*(Symbol a, Mask b) { return a * Symbol(b); }
     friend Symbol operator*(Mask a, Symbol b) { return Symbol(a) * b; }
     friend Symbol operator&(Symbol a, Symbol b) { return of("{} & {}", a, b); }
@@ -122,7 +128,7 @@ struct Symbol {
 
     friend Symbol where(Mask mask, Symbol a, Symbol b) { return of("{} ? {} : {}", mask, a, b); }
     friend Symbol fma(Symbol a, Symbol b, Symbol c) {
-        return of(std::is_integral_v<T> ? "{} * {} + {}" : "fma({}, {}, {})", a, b, c);
+        return wrapping(std::is_integral_v<T> ? "{} * {} + {}" : "fma({}, {}, {})", a, b, c);
     }
     friend Mask isnan(Symbol x) { return x != x; } // NOLINT(misc-redundant-expression)
     friend Symbol maximum(Symbol a, Symbol b) { return of("maximum({}, {})", a, b); }
