@@ -1,15 +1,11 @@
 // Trains a language model over the characters of a text file, and has it write a passage of its own.
 #include "models/char_lstm.hpp"
 #include "models/gpt.hpp"
-
-#include <reel/reel.hpp>
-
-#include <CLI/CLI.hpp>
+#include "training_run.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <iomanip>
-#include <iostream>
 
 using namespace reel;
 
@@ -17,10 +13,9 @@ using namespace reel;
 constexpr int64_t context = 64;
 
 struct Settings {
-    std::string file = "data/text/tinyshakespeare.txt", model = "lstm", device = "cpu", checkpoint;
+    std::string file = "data/text/tinyshakespeare.txt", model = "lstm";
     int64_t steps = 1000, length = 400;
     double temperature = 0.8;
-    uint64_t seed = 0;
 };
 
 struct Corpus {
@@ -77,23 +72,23 @@ std::string generate(const auto& model, const Corpus& corpus, const Settings& se
     return text;
 }
 
-void train_and_write(const auto& model, int64_t batch, const Corpus& corpus, const Settings& settings) {
-    const Device device = settings.device == "cuda" ? Device::cuda() : Device::cpu();
+void train_and_write(const auto& model, int64_t batch, const Corpus& corpus, const Settings& settings,
+                     const RunOptions& run) {
+    const Device device = run.device();
     model.to(device);
     optim::Adam adam(model.parameters(), {.lr = 1e-3});
 
     // The windows are drawn from the global random state, which every checkpoint holds.
     int64_t step = 0;
     const io::Checkpoint checkpoint{{"model", model}, {"optimizer", adam}, {"step", step}};
-    const bool saves = !settings.checkpoint.empty();
-    if (saves && checkpoint.resume(settings.checkpoint)) std::cout << "resumed after step " << step << '\n';
+    if (run.resume(checkpoint)) std::cout << "resumed after step " << step << '\n';
 
     while (step < settings.steps) {
         const Tensor loss = loss_on(model, corpus.train, randint(corpus.train.numel() - context, {batch}), device);
         adam.minimize(loss);
         ++step;
         if (step % 100 != 0 && step != settings.steps) continue;
-        if (saves) checkpoint.save(settings.checkpoint);
+        run.save(checkpoint);
         std::cout << "step " << step << ": loss " << loss.item<double>() << '\n' << std::flush;
     }
 
@@ -108,26 +103,18 @@ int main(int argc, char** argv) {
     app.option_defaults()->always_capture_default();
     app.add_option("--data", settings.file, "A text file");
     app.add_option("--model", settings.model)->check(CLI::IsMember({"lstm", "gpt"}));
-    app.add_option("--device", settings.device)->check(CLI::IsMember({"cpu", "cuda"}));
     app.add_option("--steps", settings.steps, "Training steps in all")->check(CLI::Range(0, 1'000'000'000));
-    app.add_option("--checkpoint", settings.checkpoint, "A file to save to every 100 steps, and to resume from");
     app.add_option("--length", settings.length, "Characters to write")->check(CLI::Range(0, 1'000'000'000));
     app.add_option("--temperature", settings.temperature, "Lower writes more cautiously")
         ->check(CLI::Range(0.01, 100.0));
-    app.add_option("--seed", settings.seed, "Decides the initial weights, the batches and the passage");
-    CLI11_PARSE(app, argc, argv);
 
-    try {
+    return run_training(app, argc, argv, [&](const RunOptions& run) {
         std::cout << std::fixed << std::setprecision(4);
-        manual_seed(settings.seed);
         const Corpus corpus = read_corpus(settings.file);
         const int64_t vocabulary = std::ssize(corpus.alphabet);
         if (settings.model == "lstm")
-            train_and_write(models::CharLstm(vocabulary, 64, 128), 32, corpus, settings);
+            train_and_write(models::CharLstm(vocabulary, 64, 128), 32, corpus, settings, run);
         else
-            train_and_write(models::Gpt(vocabulary, context, 128, 4, 4), 16, corpus, settings);
-    } catch (const std::exception& error) {
-        std::cerr << error.what() << '\n';
-        return 1;
-    }
+            train_and_write(models::Gpt(vocabulary, context, 128, 4, 4), 16, corpus, settings, run);
+    });
 }

@@ -103,7 +103,7 @@ def check_char_lm(program: Path, scratch: Path) -> None:
         assert len(passage) == 81 and " " in passage
         output_of(*common, parts, "--steps", "15")
         resumed = output_of(*common, parts, "--steps", str(steps))
-        assert resumed.startswith("resumed after step 15") and resumed.endswith(ending)
+        assert "\nresumed after step 15\n" in resumed and resumed.endswith(ending)
         assert parts.read_bytes() == whole.read_bytes()
 
 

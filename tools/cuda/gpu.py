@@ -36,12 +36,13 @@ MNIST_ACCURACY = 0.97
 
 
 def build() -> bool:
-    env = {**os.environ, **bundle.unpack(PREFIX)}
+    headers = " ".join(f"-idirafter {folder}" for folder in wheel_folders("include"))
+    env = {**os.environ, **bundle.unpack(PREFIX), "CXXFLAGS": f"{os.environ.get('CXXFLAGS', '')} {headers}"}
     # The peers compile their kernels meanwhile, so that their turns in the benchmark are short.
     warm_ups = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in warm_up_commands()]
     options = ["-Dcuda=enabled", f"-Dtoolkit={toolkit()}", "-Dimages=disabled", "--wrap-mode=nofallback"]
     run(["meson", "setup", "--reconfigure", *options, BUILD], env)
-    run(["ninja", "-C", BUILD, "-j", str(JOBS), *TARGETS], env)
+    run(["ninja", "-C", BUILD, "-j", str(JOBS), "-k", "0", *TARGETS], env)
     for process in warm_ups:
         process.wait()
     return True
@@ -74,8 +75,8 @@ def compare_losses() -> bool:
 
 
 def sanitize() -> bool:
-    passes = (("memcheck", "6"), ("racecheck", "2"))
-    options = [["--under", f"{SANITIZER} --tool {tool}", "--samples", samples] for tool, samples in passes]
+    tools = (("memcheck", "6"), ("racecheck", "2"))
+    options = [["--under", f"{SANITIZER} --tool {tool}", "--samples", samples] for tool, samples in tools]
     return not [own for own in options if table.main([OP_TABLE, "--jobs", str(min(JOBS, 8)), *own])]
 
 
@@ -106,10 +107,10 @@ STEPS: dict[str, Callable[[], bool]] = {
     "table": compare_table,
     "tests": run_tests,
     "losses": compare_losses,
-    "sanitize": sanitize,
     "mnist": train_mnist,
     "bench": time_workloads,
     "bench-ops": time_ops,
+    "sanitize": sanitize,
 }
 
 
@@ -122,11 +123,26 @@ def make_bundle(data: Path | None) -> None:
     say(f"made {bundle.ARCHIVE.name}; take it along with the checkout")
 
 
-def library_path() -> str:
-    """cuDNN often comes with PyTorch and not with the Toolkit."""
+def wheel_folders(kind: str) -> list[str]:
+    """Of NVIDIA's packages for PyTorch. cuDNN often comes with those and not with the Toolkit."""
     nvidia = importlib.util.find_spec("nvidia")
-    wheels = [f"{folder}/cudnn/lib" for folder in (nvidia and nvidia.submodule_search_locations) or ()]
-    return os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *wheels, str(toolkit() / "lib64")]))
+    roots = (nvidia and nvidia.submodule_search_locations) or ()
+    return [f"{root}/{package}/{kind}" for root in roots for package in ("cudnn", "cu13")]
+
+
+def library_path() -> str:
+    """PyTorch's libraries come first: its cuBLAS fails with another version's cuBLASLt."""
+    folders = [*wheel_folders("lib"), os.environ.get("LD_LIBRARY_PATH"), str(toolkit() / "lib64")]
+    return os.pathsep.join(filter(None, folders))
+
+
+def passes(step: Callable[[], bool]) -> bool:
+    """A step that breaks down does not keep the later ones from running."""
+    try:
+        return step()
+    except (DevError, OSError, ValueError, SystemExit) as error:
+        say(str(error))
+        return False
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -143,8 +159,8 @@ def main(arguments: Sequence[str]) -> int:
     summary = []
     for name in options.steps or STEPS:
         start = time.monotonic()
-        verdict = "ok" if STEPS[name]() else "FAILED"
+        verdict = "ok" if passes(STEPS[name]) else "FAILED"
         summary.append(f"{verdict} {name} ({time.monotonic() - start:.0f} s)")
-        sys.stdout.flush()
+        print(summary[-1], flush=True)
     print(*summary, sep="\n")
     return int(any(line.startswith("FAILED") for line in summary))

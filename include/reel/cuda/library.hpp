@@ -17,7 +17,8 @@ public:
     Library(std::string file, const char* what) : file_(std::move(file)), handle_(dlopen(file_.c_str(), RTLD_NOW)) {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): each thread has its own message
         if (!handle_)
-            fail("cuda", "cannot load ", what, " (", std::string(dlerror()), "); install it, or add its folder to LD_LIBRARY_PATH");
+            fail("cuda", "cannot load ", what, " (", std::string(dlerror()),
+                 "); install it, or add its folder to LD_LIBRARY_PATH");
     }
 
     void* find(const char* function) const {

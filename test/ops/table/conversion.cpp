@@ -8,7 +8,7 @@ namespace {
 /// Through a vector of T, as a program makes a tensor.
 template <class T>
 Row copy_through(const char* name) {
-    return row(name, CALL(tensor(a["x"].to_vector<T>(), a["x"].shape())), "x",
+    return row(name, CALL(tensor(a["x"].to_vector<T>(), a["x"].shape()).to(a.device)), "x",
                [](Draw& d) { d.tensor("x", d.shape(), {.dtype = dtype_of<T>, .differentiable = false}); });
 }
 
