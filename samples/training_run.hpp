@@ -35,7 +35,7 @@ int run_training(CLI::App& app, int argc, char** argv, const auto& train) {
         std::cout << reel::build_info() << '\n';
         reel::manual_seed(options.seed);
         train(options);
-    } catch (const reel::Error& error) {
+    } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';
         return 1;
     }
