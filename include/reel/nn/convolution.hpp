@@ -6,7 +6,7 @@
 namespace reel::nn {
 
 /// Those of the op, and whether there is a bias.
-struct ConvOptions {
+struct ConvLayerOptions {
     Shape stride = 1;
     Padding padding = 0;
     Shape dilation = 1;
@@ -14,7 +14,7 @@ struct ConvOptions {
     bool bias = true;
 };
 
-struct ConvTransposeOptions {
+struct ConvTransposeLayerOptions {
     Shape stride = 1, padding = 0, output_padding = 0;
     int64_t groups = 1;
     bool bias = true;
@@ -34,7 +34,7 @@ Variable convolution_bias(const Variable& weight, int64_t outputs);
 template <int axes, bool transposed>
 class ConvLayer : public nn::Module {
 public:
-    using Options = std::conditional_t<transposed, nn::ConvTransposeOptions, nn::ConvOptions>;
+    using Options = std::conditional_t<transposed, nn::ConvTransposeLayerOptions, nn::ConvLayerOptions>;
 
     /// `kernel` is one size for all axes, or one for each.
     ConvLayer(int64_t inputs, int64_t outputs, const Shape& kernel, const Options& o = {})
