@@ -41,7 +41,7 @@ inline Shape position_in(const Shape& shape, int64_t element) {
     return position;
 }
 
-inline void check_result_for_nan(const char* op, std::span<const Tensor* const> inputs, const Tensor& result) {
+inline void check_result_for_nan(const char* op, LeanSpan<const Tensor* const> inputs, const Tensor& result) {
     const int64_t element = first_nan(result);
     if (element < 0) return;
     std::string shapes;

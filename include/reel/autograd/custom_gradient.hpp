@@ -47,7 +47,7 @@ inline void require_fit(const char* name, int input, const Shape& gradient, cons
 }
 
 /// A gradient that was computed off the tape. Differentiating it is an error, where it would silently give zero.
-inline Tensor differentiable_once(const Backward& b, const Tensor& gradient, const Tensor& upstream) {
+REEL_ON_DEMAND Tensor differentiable_once(const Backward& b, const Tensor& gradient, const Tensor& upstream) {
     const auto refuse = [name = std::string(b.name())](const Tensor&, const Tensor&) -> std::vector<Tensor> {
         fail(name, "its gradient was not computed from `upstream` by reel's ops, so it has no gradient of its own");
     };
@@ -56,7 +56,7 @@ inline Tensor differentiable_once(const Backward& b, const Tensor& gradient, con
     return attach_gradient(b.name(), gradient, sources, refuse, false);
 }
 
-inline std::vector<Tensor> custom_gradients(const CustomBackward& backward, const Backward& b) {
+REEL_ON_DEMAND std::vector<Tensor> custom_gradients(const CustomBackward& backward, const Backward& b) {
     // Tracked for higher orders, so that a gradient that comes back untracked shows that it left the tape.
     const Tensor upstream = recording && !b.upstream.requires_grad() ? Tensor(Variable(b.upstream)) : b.upstream;
     std::vector<Tensor> gradients = backward(upstream, b.output());

@@ -55,7 +55,7 @@ bool gradcheck(F&& f, const std::vector<Variable>& variables, const GradcheckOpt
 namespace reel::detail {
 
 /// Moves one element of a variable at a time, and puts the value back when it goes.
-class Nudged {
+REEL_ON_DEMAND class Nudged {
 public:
     explicit Nudged(const Variable& variable)
         : variable_(variable), original_(variable.value()), values_(original_.to_vector<double>()) {}
@@ -104,8 +104,8 @@ REEL_ON_DEMAND std::string first_mismatch(const std::function<Tensor()>& f, cons
 }
 
 /// A function whose Jacobian is that of the gradient of `f`, for an upstream gradient that is fixed and uneven.
-inline std::function<Tensor()> gradient_function(const std::function<Tensor()>& f,
-                                                 const std::vector<Variable>& variables) {
+REEL_ON_DEMAND std::function<Tensor()> gradient_function(const std::function<Tensor()>& f,
+                                                         const std::vector<Variable>& variables) {
     return [=] {
         const Tensor y = f(), upstream = reshape(1 + 1 / arange(1, y.numel() + 1, f64, y.device()), y.shape());
         Tensors gradients = pulled_back(y, Tensors(variables.begin(), variables.end()), upstream, true);

@@ -6,7 +6,15 @@
 namespace reel {
 namespace detail {
 
-class HookList;
+REEL_ON_DEMAND class HookList;
+
+struct HookPlace {
+    std::weak_ptr<HookList<>> list;
+    uint64_t number = 0;
+};
+
+HookPlace add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f);
+void remove_hook(const HookPlace& place);
 
 } // namespace detail
 
@@ -15,14 +23,14 @@ class Hook {
 public:
     Hook() = default;
     /// Does nothing if the hook or its tensor is gone already.
-    void remove() const;
+    REEL_ON_DEMAND void remove() const { detail::remove_hook(place_); }
 
     // For register_hook.
-    Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f);
+    REEL_ON_DEMAND Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f)
+        : place_(detail::add_hook(x, std::move(f))) {}
 
 private:
-    std::weak_ptr<detail::HookList> list_;
-    uint64_t number_ = 0;
+    detail::HookPlace place_;
 };
 
 /// Calls `f(gradient)` whenever a pass has the whole gradient of `x`, a Variable or a tracked tensor, and before it
@@ -47,9 +55,9 @@ Hook register_hook(const Tensor& x, F f) {
 
 #include <map>
 
-namespace reel {
-namespace detail {
+namespace reel::detail {
 
+template <class>
 class HookList {
 public:
     using Function = std::function<Tensor(const Tensor&)>;
@@ -82,27 +90,26 @@ private:
     uint64_t count_ = 0;
 };
 
-struct RunHooks {
-    std::shared_ptr<HookList> list = std::make_shared<HookList>();
+REEL_ON_DEMAND struct RunHooks {
+    std::shared_ptr<HookList<>> list = std::make_shared<HookList<>>();
     void operator()(Tensor& gradient) const { list->run(gradient); }
 };
 
-} // namespace detail
-
-REEL_DEFINE Hook::Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f) {
+REEL_BEGIN_OPS(Hooks)
+REEL_OP(HookPlace) add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f) {
     if (!x.requires_grad())
-        detail::fail("register_hook", "the tensor is not tracked, so no gradient will reach it; it must be a Variable, "
-                                      "or be computed from one outside NoGrad");
+        fail("register_hook", "the tensor is not tracked, so no gradient will reach it; it must be a Variable, "
+                              "or be computed from one outside NoGrad");
     auto& hooks = x.node()->ensure_extras().hooks;
-    if (!hooks) hooks = detail::RunHooks();
-    const auto& list = hooks.target<detail::RunHooks>()->list;
-    number_ = list->add(std::move(f));
-    list_ = list;
+    if (!hooks) hooks = RunHooks<>();
+    const auto& list = hooks.target<RunHooks<>>()->list;
+    return {list, list->add(std::move(f))};
 }
 
-REEL_DEFINE void Hook::remove() const {
-    if (const auto list = list_.lock()) list->remove(number_);
+REEL_OP(void) remove_hook(const HookPlace& place) {
+    if (const auto list = place.list.lock()) list->remove(place.number);
 }
+REEL_END_OPS(Hooks)
 
-} // namespace reel
+} // namespace reel::detail
 #endif

@@ -17,7 +17,7 @@
 // compiles a friend that is defined in a class template only when it is used. So ops are defined as such friends, with
 // REEL_OP(result type), between these two marks. To their callers they are ordinary functions.
 #ifdef REEL_BUILDING_LIBRARY
-#define REEL_BEGIN_OPS(family)
+#define REEL_BEGIN_OPS(family) using OnDemand = void;
 #define REEL_OP(result) REEL_DEFINE result
 #define REEL_END_OPS(family)
 #else
@@ -47,10 +47,6 @@
 #define REEL_ON_GPU(device, ...) static_cast<void>(device)
 #endif
 
-/// Declarations that the host and CUDA kernels share: they are compiled here, and `name` is their text.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a name and declarations
-#define REEL_SHARED_SOURCE(name, ...) __VA_ARGS__ inline constexpr const char* name = #__VA_ARGS__
-
 #if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
 #error "reel needs NaN and infinity: drop -ffast-math and -Ofast, or link the compiled library (-DREEL_COMPILED)"
 #endif
@@ -65,5 +61,13 @@ using std::int64_t;
 using std::size_t;
 using std::uint32_t;
 using std::uint64_t;
+
+namespace detail {
+
+/// T, but not before it is needed. Compilers instantiate a class where an op names it, unless the name has `OnDemand`.
+template <class T, class OnDemand>
+using Deferred = std::conditional_t<true, T, OnDemand>;
+
+} // namespace detail
 
 } // namespace reel

@@ -29,7 +29,7 @@ private:
 
 /// Is shown every result and every gradient that its thread computes, but not the ops inside a gradient.
 struct Watcher {
-    void (*result)(const char* op, std::span<const Tensor* const> inputs, const Tensor& result);
+    void (*result)(const char* op, LeanSpan<const Tensor* const> inputs, const Tensor& result);
     void (*gradient)(const char* op, int input, const Tensor& upstream, const Tensor& gradient);
 };
 
@@ -38,11 +38,11 @@ inline constinit thread_local const Watcher* watcher = nullptr;
 /// `first`: the caller drops the first input next, and the kernel may be given that input's memory as its output.
 enum class Overwrite : bool { nothing, first };
 
-Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
+Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
 
 inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
                     const Attributes& attributes = no_attributes, Overwrite overwrite = Overwrite::nothing) {
-    return apply(op, std::span(inputs.begin(), inputs.size()), attributes, overwrite);
+    return apply(op, LeanSpan(inputs.begin(), inputs.size()), attributes, overwrite);
 }
 
 /// What an op's gradient is given.
@@ -63,7 +63,7 @@ public:
     /// Of a tracked input.
     const Shape& input_shape(int i) const { return node_->edges()[i].source->shape; }
     const char* name() const { return node_->op->name; }
-    std::span<const Edge> edges() const { return node_->edges(); }
+    LeanSpan<const Edge> edges() const { return node_->edges(); }
 
 private:
     static Tensor saved(const Ref<Array>& array, const Ref<Node>& source) {
@@ -89,7 +89,7 @@ class NoGrad {
 #if REEL_DEFINITIONS
 namespace detail {
 
-inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
+inline Ref<Node> record(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
                         unsigned reads, const Ref<Array>& result) {
     uint64_t highest = 0;
     for (const Tensor* input : inputs)
@@ -104,7 +104,7 @@ inline Ref<Node> record(const Op& op, std::span<const Tensor* const> inputs, con
     return node;
 }
 
-inline bool first_can_hold(std::span<const Tensor* const> inputs, const View& result) {
+inline bool first_can_hold(LeanSpan<const Tensor* const> inputs, const View& result) {
     const Array& array = *inputs[0]->array();
     const View& view = array.view;
     return array.exclusive() && view.device == result.device && view.strides == result.strides &&
@@ -116,7 +116,7 @@ inline bool first_can_hold(std::span<const Tensor* const> inputs, const View& re
 inline bool is_host_number(const Tensor& x) { return !x.device().is_cuda() && x.rank() == 0 && !x.requires_grad(); }
 
 /// Given that one input is on `gpu`, checks them all. Returns whether numbers have to be brought there.
-inline bool check_placement(const Op& op, std::span<const Tensor* const> inputs, Device gpu) {
+inline bool check_placement(const Op& op, LeanSpan<const Tensor* const> inputs, Device gpu) {
     bool numbers = false;
     for (const Tensor* input : inputs) {
         if (input->device() == gpu) continue;
@@ -129,7 +129,7 @@ inline bool check_placement(const Op& op, std::span<const Tensor* const> inputs,
     return numbers && op.placement == Placement::together;
 }
 
-[[gnu::noinline]] inline Tensor apply_with_numbers_on(Device gpu, const Op& op, std::span<const Tensor* const> inputs,
+[[gnu::noinline]] inline Tensor apply_with_numbers_on(Device gpu, const Op& op, LeanSpan<const Tensor* const> inputs,
                                                       const Attributes& attributes, Overwrite overwrite) {
     std::vector<Tensor> brought(inputs.size());
     std::vector<const Tensor*> placed(inputs.begin(), inputs.end());
@@ -143,7 +143,7 @@ inline bool check_placement(const Op& op, std::span<const Tensor* const> inputs,
 }
 #endif
 
-REEL_DEFINE Tensor apply(const Op& op, std::span<const Tensor* const> inputs, const Attributes& attributes,
+REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
                          Overwrite overwrite) {
     const View* few[4];
     const Scratch<const View*> many(inputs.size() > std::size(few) ? std::ssize(inputs) : 0);

@@ -4,7 +4,6 @@
 #include <reel/core/tensor.hpp>
 
 #include <optional>
-#include <span>
 
 namespace reel {
 

@@ -84,7 +84,7 @@ struct Node : Counted {
         for (Edge& edge : edges()) edge.saved = {};
     }
 
-    std::span<Edge> edges() { return {reinterpret_cast<Edge*>(this + 1), input_count}; }
+    LeanSpan<Edge> edges() { return {reinterpret_cast<Edge*>(this + 1), input_count}; }
     static size_t bytes_for(size_t inputs) { return sizeof(Node) + inputs * sizeof(Edge); }
 };
 

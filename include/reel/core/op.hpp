@@ -1,9 +1,8 @@
 // The op descriptor: one constant that holds all there is to know about an op.
 #pragma once
 
+#include <reel/base/lean_span.hpp>
 #include <reel/base/view.hpp>
-
-#include <span>
 
 namespace reel {
 class Tensor;
@@ -24,7 +23,7 @@ inline constexpr Attributes no_attributes{};
 /// What a shape rule and a kernel are given.
 struct Call {
     const char* name;
-    std::span<const View* const> inputs;
+    LeanSpan<const View* const> inputs;
     const Attributes& attributes;
 
     const View& operator[](size_t input) const { return *inputs[input]; }
@@ -64,7 +63,7 @@ struct Op {
     /// broadcast shape and dtype: the tape sums and casts it to the input's.
     Tensor (*gradient)(const Backward&, int input) = nullptr;
     /// In place of `gradient`, where the inputs' gradients share work: sets that of each tracked input.
-    void (*gradients)(const Backward&, std::span<Tensor> of_inputs) = nullptr;
+    void (*gradients)(const Backward&, LeanSpan<Tensor> of_inputs) = nullptr;
     /// For each of the first three inputs; the third's stands for any later one.
     std::uint8_t reads[3] = {};
     /// For an op that takes a part of its first input: adds that input's gradient to `total`, of the input's shape and

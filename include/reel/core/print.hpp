@@ -23,7 +23,7 @@ std::ostream& operator<<(std::ostream& out, const Tensor& x);
 namespace reel {
 namespace detail {
 
-class Printer {
+REEL_ON_DEMAND class Printer {
 public:
     explicit Printer(const View& view) : view_(view), shown_(view.shape) {
         // Fewer from each end, until even a tensor of many axes is short.
@@ -100,7 +100,8 @@ private:
 
 } // namespace detail
 
-REEL_DEFINE std::ostream& operator<<(std::ostream& out, const Tensor& x) {
+REEL_BEGIN_OPS(Print)
+REEL_OP(std::ostream&) operator<<(std::ostream& out, const Tensor& x) {
     if (!x.defined()) return out << "tensor(undefined)";
     out << "tensor(";
     if (x.numel() == 0)
@@ -112,6 +113,7 @@ REEL_DEFINE std::ostream& operator<<(std::ostream& out, const Tensor& x) {
     if (x.device().is_cuda()) out << ", device=" << x.device();
     return out << (x.requires_grad() ? ", tracked)" : ")");
 }
+REEL_END_OPS(Print)
 
 } // namespace reel
 #endif

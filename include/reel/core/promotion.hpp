@@ -29,7 +29,7 @@ enum class Typing : std::uint8_t {
 
 /// PyTorch's rule. Tensors with axes outrank scalar tensors, which outrank literals, and a lower rank counts only if it
 /// is of a higher kind: boolean, then integer, then floating.
-inline DType promoted_dtype(std::span<const View* const> inputs) {
+inline DType promoted_dtype(LeanSpan<const View* const> inputs) {
     const auto kind = [](DType dtype) { return is_floating(dtype) ? 2 : dtype != boolean; };
     DType result = boolean;
     int best = -1;
@@ -61,7 +61,7 @@ inline DType result_dtype(const Call& call, Typing typing) {
 }
 
 /// The result lies in memory as the first dense input of its size does, so that the two are walked together.
-inline void lay_out_like(std::span<const View* const> inputs, View& out) {
+inline void lay_out_like(LeanSpan<const View* const> inputs, View& out) {
     for (const View* input : inputs) {
         if (input->numel != out.numel || input->rank() != out.rank() || !input->dense()) continue;
         if (!input->contiguous) out.strides = input->strides;
@@ -99,7 +99,7 @@ inline bool holds(DType dtype, const View& scalar) {
 }
 
 /// Integers are compared in the narrowest dtype that holds them all, so that no scalar is cut short.
-inline DType comparison_dtype(std::span<const View* const> inputs) {
+inline DType comparison_dtype(LeanSpan<const View* const> inputs) {
     if (const DType promoted = promoted_dtype(inputs); is_floating(promoted)) return promoted;
     DType dtype = u8;
     for (const View* input : inputs)

@@ -76,11 +76,11 @@ public:
     }
 
     /// Makes `inputs` the only targets, and keeps only the nodes on a path to one of them.
-    void aim_at(const std::vector<Tensor>& inputs) {
+    REEL_ON_DEMAND void aim_at(const std::vector<Tensor>& inputs) {
         aimed_ = true;
         stops.begin()->second.target = false;
         for (const Tensor& input : inputs) stop_at(input.node()).target = true;
-        const uint64_t lowest = inputs.empty() ? 0 : stops.rbegin()->first;
+        const uint64_t lowest = inputs.empty() ? 0 : (--stops.end())->first;
         for (const auto& [sequence, stop] : stops)
             for (const Edge& edge : stop.node->edges())
                 if (edge.source && edge.source->sequence >= lowest) stop_at(edge.source);
@@ -201,8 +201,8 @@ REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions option
     }
 }
 
-REEL_DEFINE std::vector<Tensor> grad(const Tensor& output, const std::vector<Tensor>& inputs,
-                                     const GradOptions& options) {
+REEL_BEGIN_OPS(Tape)
+REEL_OP(std::vector<Tensor>) grad(const Tensor& output, const std::vector<Tensor>& inputs, const GradOptions& options) {
     for (size_t i = 0; i < inputs.size(); ++i)
         if (!inputs[i].requires_grad())
             detail::fail("grad", "input ", i, " is not tracked; make it a Variable before computing the output");
@@ -219,6 +219,7 @@ REEL_DEFINE std::vector<Tensor> grad(const Tensor& output, const std::vector<Ten
     }
     return gradients;
 }
+REEL_END_OPS(Tape)
 
 } // namespace reel
 #endif

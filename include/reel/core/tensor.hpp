@@ -69,13 +69,13 @@ public:
     [[nodiscard]] Tensor detach() const { return Tensor(array_); }
 
     /// NumPy's indexing: `x[0]`, `x[mask]`, `x[{1, Slice(1, none, 2), ellipsis, indices}]`. Defined in ops/index.hpp.
-    [[nodiscard]] Tensor operator[](const TensorIndex& index) const;
-    [[nodiscard]] Tensor operator[](std::initializer_list<TensorIndex> index) const;
-    [[nodiscard]] Tensor index(const std::vector<TensorIndex>& entries) const;
+    REEL_ON_DEMAND [[nodiscard]] Tensor operator[](const TensorIndex& index) const;
+    REEL_ON_DEMAND [[nodiscard]] Tensor operator[](std::initializer_list<TensorIndex> index) const;
+    REEL_ON_DEMAND [[nodiscard]] Tensor index(const std::vector<TensorIndex>& entries) const;
     /// Rebinds this tensor to one with `value`, broadcast, at `index`. It writes in place if nothing else can see that.
-    void set(const TensorIndex& index, const Operand& value) &;
-    void set(std::initializer_list<TensorIndex> index, const Operand& value) &;
-    void set(const std::vector<TensorIndex>& index, const Operand& value) &;
+    REEL_ON_DEMAND void set(const TensorIndex& index, const Operand& value) &;
+    REEL_ON_DEMAND void set(std::initializer_list<TensorIndex> index, const Operand& value) &;
+    REEL_ON_DEMAND void set(const std::vector<TensorIndex>& index, const Operand& value) &;
 
     /// Adds the gradient of this single number to `grad()` of every Variable that it depends on. In tape.hpp.
     void backward(BackwardOptions options = {}) const;

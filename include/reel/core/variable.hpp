@@ -50,9 +50,13 @@ public:
         return value().item<T>();
     }
 
-    [[nodiscard]] Tensor operator[](const TensorIndex& index) const { return Tensor(*this)[index]; }
-    [[nodiscard]] Tensor operator[](std::initializer_list<TensorIndex> index) const { return Tensor(*this)[index]; }
-    [[nodiscard]] Tensor index(const std::vector<TensorIndex>& entries) const { return Tensor(*this).index(entries); }
+    REEL_ON_DEMAND [[nodiscard]] Tensor operator[](const TensorIndex& index) const { return Tensor(*this)[index]; }
+    REEL_ON_DEMAND [[nodiscard]] Tensor operator[](std::initializer_list<TensorIndex> index) const {
+        return Tensor(*this)[index];
+    }
+    REEL_ON_DEMAND [[nodiscard]] Tensor index(const std::vector<TensorIndex>& entries) const {
+        return Tensor(*this).index(entries);
+    }
 
     /// Whether both are handles to one variable.
     bool is(const Variable& other) const { return node_.get() == other.node_.get(); }

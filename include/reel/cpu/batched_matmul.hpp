@@ -174,7 +174,7 @@ void run_batch(const Batch<T>& batch, ProductFunction<T> multiply_abreast) {
 }
 
 /// out = a b for a contiguous `out` and a depth above zero. A vector is a row on the left, a column on the right.
-inline void matmul(const View& out, const View& a, const View& b) {
+REEL_ON_DEMAND void matmul(const View& out, const View& a, const View& b) {
     if (out.dtype == u8) {
         const Contiguous left(a, i32), right(b, i32);
         const Scratch<std::byte> widened(out.numel * size_of(i32));

@@ -40,7 +40,7 @@ void short_dots(T* sums, const T* a, const T* b, int64_t rows, int64_t length, i
 }
 
 /// `a` and `b` are contiguous and floating point, and hold one row for each element of `out`.
-inline void dots(const View& out, const View& a, const View& b) {
+REEL_ON_DEMAND void dots(const View& out, const View& a, const View& b) {
     const int64_t length = a.numel / out.numel, pieces = std::max<int64_t>(ceil_div(length, longest_dot), 1);
     const int64_t lookahead = lookahead_for(a.bytes()) / 2;
     const Scratch<std::byte> partial(pieces > 1 ? pieces * out.bytes() : 0);

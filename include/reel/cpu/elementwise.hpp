@@ -23,7 +23,7 @@ struct ElementwiseKernel {
 
 class ElementwiseRun {
 public:
-    ElementwiseRun(const ElementwiseKernel& kernel, const View& out, std::span<const View* const> inputs)
+    ElementwiseRun(const ElementwiseKernel& kernel, const View& out, detail::LeanSpan<const View* const> inputs)
         : loop_(kernel.loop), count_(static_cast<int>(inputs.size()) + 1),
           flat_(out.dtype == kernel.out && out.dense()), streams_(can_stream && out.bytes() >= streamed_bytes) {
         int64_t traffic = out.bytes();
@@ -54,7 +54,7 @@ public:
         run_parts(parts, [this, parts](int part) { run_patch(piece(whole_, 0, share(whole_.cols, part, parts, 64))); });
     }
 
-    void run_strided(int64_t grain, const View& out, std::span<const View* const> inputs) const {
+    void run_strided(int64_t grain, const View& out, detail::LeanSpan<const View* const> inputs) const {
         const Walk walk(out, inputs);
         // Rows that leave most of a vector idle are laid end to end.
         const int64_t element = size_of(whole_.operands[count_ - 1].dtype);
@@ -141,7 +141,7 @@ private:
 
 /// Computes `out` from broadcast `inputs`.
 [[gnu::noinline]] inline void run_elementwise(const ElementwiseKernel& kernel, const View& out,
-                                              std::span<const View* const> inputs) {
+                                              detail::LeanSpan<const View* const> inputs) {
     const ElementwiseRun run(kernel, out, inputs);
     run.flat() ? run.run_flat(kernel.grain) : run.run_strided(kernel.grain, out, inputs);
 }

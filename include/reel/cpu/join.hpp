@@ -7,7 +7,7 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 /// If the inputs are evenly spaced columns of one tensor, the elements from one to the next; else 0.
-inline int64_t spacing_of_columns(std::span<const View* const> inputs) {
+inline int64_t spacing_of_columns(detail::LeanSpan<const View* const> inputs) {
     const View& first = *inputs[0];
     if (inputs.size() < 2 || first.contiguous) return 0;
     const int64_t size = size_of(first.dtype);
@@ -27,7 +27,7 @@ inline View place_in_join(const View& out, int axis, const View& x, int64_t star
 }
 
 /// For inputs of any strides and dtypes.
-[[gnu::noinline]] inline void join_strided(const View& out, int axis, std::span<const View* const> inputs,
+[[gnu::noinline]] inline void join_strided(const View& out, int axis, detail::LeanSpan<const View* const> inputs,
                                            const int64_t* starts) {
     const auto place_of = [&](int64_t i) { return place_in_join(out, axis, *inputs[i], starts[i]); };
     const int64_t count = std::ssize(inputs), average = out.numel / count;
@@ -63,8 +63,8 @@ inline int64_t row_step_of(const View& x, int axis, int64_t width) {
 
 /// Fills a part of `out`, whose columns from `starts[i]` to `starts[i + 1]` are input i. With `large` it streams, if it
 /// can.
-[[gnu::noinline]] inline void join_rows(const Operand& out, std::span<const Operand> inputs, const int64_t* starts,
-                                        Range rows, Range cols, bool large) {
+[[gnu::noinline]] inline void join_rows(const Operand& out, detail::LeanSpan<const Operand> inputs,
+                                        const int64_t* starts, Range rows, Range cols, bool large) {
     const int64_t size = size_of(out.dtype), row_bytes = out.row_step * size, least_bytes = 512 * std::ssize(inputs);
     // Short rows are put together in a buffer, and stream from there.
     const int64_t buffered_rows = ceil_div(least_bytes, row_bytes), ahead = ceil_div(8192, row_bytes);
@@ -95,7 +95,7 @@ inline int64_t row_step_of(const View& x, int axis, int64_t width) {
 
 /// Copies the inputs into the contiguous `out`, one after the other along `axis`. Inputs that lack the axis take one
 /// position each. Empty inputs may have any shape.
-inline void join(const View& out, int axis, std::span<const View* const> inputs) {
+inline void join(const View& out, int axis, detail::LeanSpan<const View* const> inputs) {
     // One after the other, such columns would each read all the lines of their tensor.
     if (const View& x = *inputs[0]; x.rank() < out.rank() && x.numel > 1)
         if (const int64_t spacing = spacing_of_columns(inputs))

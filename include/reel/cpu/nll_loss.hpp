@@ -27,7 +27,7 @@ REEL_INLINE void for_labelled_scores(const View& scores, const Targets& targets,
             visit(row, sample * sample_step + (row - first) * position_step);
 }
 
-inline void nll_loss(const View& out, const View& scores, const Targets& targets) {
+REEL_ON_DEMAND void nll_loss(const View& out, const View& scores, const Targets& targets) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
         parallel_for(out.numel, grain_elements / 8, [&](Range rows) {
             std::memset(out.as<T>() + rows.begin, 0, rows.size() * sizeof(T));
@@ -39,7 +39,7 @@ inline void nll_loss(const View& out, const View& scores, const Targets& targets
     });
 }
 
-inline void nll_loss_gradient(const View& out, const View& upstream, const Targets& targets) {
+REEL_ON_DEMAND void nll_loss_gradient(const View& out, const View& upstream, const Targets& targets) {
     const int64_t positions = out.shape[2], sample_size = out.shape[1] * positions;
     // With many classes the zeros are nearly all the work, and the C library writes one long run of them fastest.
     const bool sparse = out.shape[1] >= 512 && out.bytes() >= streamed_bytes;

@@ -77,7 +77,7 @@ inline bool pads_by_rows(const View& out, const View& x) {
     return added > 0 && added <= 16 && shares_evenly(length, parts_for(out.numel, grain_elements));
 }
 
-inline void pad_rows(const View& out, const View& x, const Margins* margins, const View* value) {
+REEL_ON_DEMAND void pad_rows(const View& out, const View& x, const Margins* margins, const View* value) {
     const int axis = shared_axis(out);
     const bool streams = worth_streaming(out) && size_of(x.dtype) >= 4 && x.shape.back() >= 32;
     with_word(x.dtype, [&]<class T>(T) {

@@ -85,7 +85,7 @@ inline void find_set(const View& out, const View& mask, const Sizes& shape) {
 }
 
 /// Writes each position as often as `counts`, a contiguous vector of i64, says.
-inline void repeat_positions(const View& out, const View& counts) {
+REEL_ON_DEMAND void repeat_positions(const View& out, const View& counts) {
     using V = Lanes<int64_t>;
     int64_t* next = out.as<int64_t>();
     for (int64_t i = 0; i < counts.numel; ++i) {

@@ -1,9 +1,8 @@
 // The matrix that every step of a recurrence multiplies by, packed once.
 #pragma once
 
+#include <reel/base/lean_span.hpp>
 #include <reel/cpu/recurrent_plan.hpp>
-
-#include <span>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -44,7 +43,8 @@ public:
 
     /// c = bias + a b, in the part's columns. Meanwhile it fetches the weights that follow or, if those stay in the
     /// cache, the memory that is `needed` afterwards.
-    void multiply(const Matrix<T>& c, const Matrix<T>& a, int part, int64_t step, std::span<const Span> needed) const {
+    void multiply(const Matrix<T>& c, const Matrix<T>& a, int part, int64_t step,
+                  detail::LeanSpan<const Span> needed) const {
         if (c.rows == 0) return;
         const Matrix<T> addend{bias_, c.rows, c.cols, 0, 1};
         if (!plan_.packs) return run_product<T>({c, a, b_, addend, &arithmetic_of<T>});
@@ -68,7 +68,7 @@ private:
 
     /// Hands out the spans to one tile after another.
     struct Fetching {
-        std::span<const Span> spans;
+        detail::LeanSpan<const Span> spans;
         int64_t done = 0;
 
         void assign(Tile<T>& tile) {

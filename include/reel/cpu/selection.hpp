@@ -29,7 +29,7 @@ inline void run_selection(SelectionLoop loop, const Selection& selection, const 
 }
 
 /// `out` is dense.
-inline void take(const View& out, Selection from) {
+REEL_ON_DEMAND void take(const View& out, Selection from) {
     const auto loop = with_word(out.dtype, []<class T>(T) -> SelectionLoop { return selection_loop<Take, T>; });
     from.streams = worth_streaming(out);
     const int parts = parts_for(out.numel, from.index.numel < out.numel ? grain_elements : grain_elements / 4);

@@ -7,8 +7,8 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 /// Each input is contiguous with `count` elements, or is a scalar. `compute(out, inputs)` is given matching pieces.
-inline void sum_in_pieces(const View& out, std::span<const View* const> inputs, int64_t count, int64_t cost,
-                          FunctionRef<const View&, std::span<const View* const>> compute) {
+REEL_ON_DEMAND void sum_in_pieces(const View& out, detail::LeanSpan<const View* const> inputs, int64_t count,
+                                  int64_t cost, FunctionRef<const View&, detail::LeanSpan<const View* const>> compute) {
     constexpr int64_t piece_bytes = 256 * sizeof(Lanes<float>); // so many vectors still add up accurately
     const int64_t element = size_of(out.dtype), piece = piece_bytes / element, pieces = ceil_div(count, piece);
     const Scratch<std::byte> partial(pieces > 1 ? pieces * element : 0);

@@ -6,7 +6,7 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-class TruncatedNormal {
+REEL_ON_DEMAND class TruncatedNormal {
 public:
     TruncatedNormal(double mean, double deviation, double low, double high) : low_(low), high_(high) {
         const double below = (low - mean) / deviation, above = (high - mean) / deviation;
@@ -79,7 +79,7 @@ private:
 };
 
 /// Each block has a stream of its own, since it takes an unknown number of draws.
-REEL_ON_DEMAND void fill_truncated_normal(const View& out, uint64_t key, const TruncatedNormal& distribution) {
+REEL_ON_DEMAND void fill_truncated_normal(const View& out, uint64_t key, const TruncatedNormal<>& distribution) {
     fill_blocks<double>(out, 8, [&](Range block, double* values) {
         distribution.draw(detail::random_bits(key, block.begin), values, block.size());
     });

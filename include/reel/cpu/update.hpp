@@ -1,9 +1,8 @@
 // Optimizer updates: one pass over each parameter, its gradient and its state, and one fork for all parameters.
 #pragma once
 
+#include <reel/base/lean_span.hpp>
 #include <reel/cpu/lanes.hpp>
-
-#include <span>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -37,7 +36,7 @@ void update_range(const Update<Rule>& update, Range range, std::index_sequence<s
 }
 
 template <class Rule>
-void run_updates(std::span<const Update<Rule>> updates) {
+void run_updates(detail::LeanSpan<const Update<Rule>> updates) {
     constexpr int64_t grain = grain_elements / 4;
     int64_t total = 0;
     for (const Update<Rule>& update : updates) total += update.numel;

@@ -1,9 +1,8 @@
 // The loop planner: cuts views of any strides and dtypes into matching two-dimensional patches, shared among threads.
 #pragma once
 
+#include <reel/base/lean_span.hpp>
 #include <reel/cpu/patch.hpp>
-
-#include <span>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -11,7 +10,7 @@ inline namespace REEL_ARCH {
 class Walk {
 public:
     /// Orders the axes as `out` lies in memory, and merges those that every operand steps through evenly.
-    Walk(const View& out, std::span<const View* const> inputs) : count_(static_cast<int>(inputs.size()) + 1) {
+    Walk(const View& out, detail::LeanSpan<const View* const> inputs) : count_(static_cast<int>(inputs.size()) + 1) {
         views_[0] = &out;
         std::copy(inputs.begin(), inputs.end(), views_ + 1);
         for (const int64_t axis : out.memory_order()) {

@@ -42,7 +42,7 @@ INLINE void run(const JoinArguments& a) {
 )cuda"};
 
 /// As `cpu::join`. An input that needs conversion, or whose rows are not dense, takes a launch of its own.
-[[gnu::noinline]] inline void join(const View& out, int axis, std::span<const View* const> inputs) {
+[[gnu::noinline]] inline void join(const View& out, int axis, detail::LeanSpan<const View* const> inputs) {
     const int64_t rows = out.shape.product(0, axis), size = size_of(out.dtype);
     JoinArguments a{};
     a.rows = rows;

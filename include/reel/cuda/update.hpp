@@ -71,7 +71,7 @@ std::string printed_rule() {
 
 /// Neighbours with the same dtype and numbers share a launch.
 template <class Rule>
-void run_updates(Device device, std::span<const cpu::Update<Rule>> updates) {
+void run_updates(Device device, detail::LeanSpan<const cpu::Update<Rule>> updates) {
     static_assert(sizeof(Rule) <= sizeof(UpdateArguments::numbers));
     context(device).throw_any_fault();
     for (size_t next = 0; next < updates.size();) {

@@ -2,6 +2,7 @@
 #pragma once
 #ifdef REEL_CUDA
 
+#include <reel/base/lean_span.hpp>
 #include <reel/cpu/walk.hpp>
 #include <reel/cuda/launch.hpp>
 
@@ -108,7 +109,7 @@ inline Divisor divisor(int64_t value) { return {value, value > 1 ? UINT64_MAX / 
 /// A walk over the axes of `shape` that `order` lists, innermost first. The views broadcast to `shape`; a null one has
 /// steps of zero. Neighbouring axes are merged where every view allows.
 template <int count>
-Walk<count> walk_over(const Sizes& shape, const Sizes& order, std::span<const View* const> views) {
+Walk<count> walk_over(const Sizes& shape, const Sizes& order, detail::LeanSpan<const View* const> views) {
     Walk<count> walk{};
     walk.numel = 1;
     for (const int64_t axis : order) {

@@ -25,7 +25,7 @@ Ref<Source> unbatched(const Ref<Source>& input);
 namespace reel::detail::pipeline {
 
 struct Stacking {
-    Tensor operator()(std::span<const Element> elements, size_t index) const {
+    Tensor operator()(LeanSpan<const Element> elements, size_t index) const {
         return stack_component("batch", elements, index);
     }
 };

@@ -102,8 +102,8 @@ struct Cache final : Stream {
 REEL_BEGIN_OPS(Cache)
 REEL_OP(Ref<Source>) cached(const Ref<Source>& input) {
     if (input->endless) fail("cache", "the dataset is endless, so it would fill the memory; cache before repeat");
-    using Pass = Cache<std::vector<Element>>;
-    const auto start = [store = std::make_shared<Pass::Store>()](const Source& stage, const Context& context) {
+    using Pass = Cache<std::vector<Deferred<Element, OnDemand>>>;
+    const auto start = [store = std::make_shared<typename Pass::Store>()](const Source& stage, const Context& context) {
         return new Pass(*store, stage, context);
     };
     Ref<Source> stage = new_stage("cache", {}, {&input, 1}, input->cardinality, start);

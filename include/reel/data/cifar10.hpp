@@ -19,7 +19,7 @@ struct Cifar10 {
 namespace reel {
 namespace detail::pipeline {
 
-class CifarRecords final : public FileReader {
+REEL_ON_DEMAND class CifarRecords final : public FileReader {
 public:
     static constexpr int64_t record_bytes = 1 + 3 * 32 * 32, classes = 10;
 
@@ -75,10 +75,11 @@ REEL_OP(Cifar10) cifar10(const io::Path& folder) {
         std::vector<std::string> paths;
         int64_t total = 0;
         for (const char* name : names) {
-            const int64_t count = CifarRecords(paths.emplace_back(find_cifar_file(folder.c_str(), name))).count();
+            const int64_t count =
+                CifarRecords<OnDemand>(paths.emplace_back(find_cifar_file(folder.c_str(), name))).count();
             total = count == unknown || total == unknown ? unknown : total + count;
         }
-        const auto open = [](const std::string& path) { return std::make_unique<CifarRecords>(path); };
+        const auto open = [](const std::string& path) { return std::make_unique<CifarRecords<OnDemand>>(path); };
         return Dataset<2>(read_files("cifar10", {}, paths, open, total));
     };
     return {part({"data_batch_1", "data_batch_2", "data_batch_3", "data_batch_4", "data_batch_5"}),

@@ -9,8 +9,7 @@ namespace reel {
 namespace detail::pipeline {
 
 /// Without components, each column is one.
-Ref<Source> csv_rows(const data::Files& files, std::span<const data::Columns> components,
-                     const io::CsvOptions& options);
+Ref<Source> csv_rows(const data::Files& files, LeanSpan<const data::Columns> components, const io::CsvOptions& options);
 
 } // namespace detail::pipeline
 
@@ -47,7 +46,7 @@ namespace reel {
 namespace detail::pipeline {
 
 REEL_BEGIN_OPS(CsvRows)
-REEL_OP(Ref<Source>) csv_rows(const data::Files& files, std::span<const data::Columns> components,
+REEL_OP(Ref<Source>) csv_rows(const data::Files& files, LeanSpan<const data::Columns> components,
                               const io::CsvOptions& options) {
     return csv::rows_source<csv::Plan<>>(files, components, options);
 }

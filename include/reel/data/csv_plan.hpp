@@ -30,7 +30,7 @@ struct Plan {
     Ref<pipeline::Names> names;
 
     /// Without components, each column is one.
-    Plan(const data::Files& files, std::span<const data::Columns> components, io::CsvOptions given)
+    Plan(const data::Files& files, LeanSpan<const data::Columns> components, io::CsvOptions given)
         : options(std::move(given)) {
         check_options();
         Expected asked;

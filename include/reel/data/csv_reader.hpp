@@ -131,7 +131,7 @@ private:
 };
 
 template <class Plan>
-Ref<pipeline::Source> rows_source(const data::Files& files, std::span<const data::Columns> components,
+Ref<pipeline::Source> rows_source(const data::Files& files, LeanSpan<const data::Columns> components,
                                   const io::CsvOptions& options) {
     const auto plan = std::make_shared<const Plan>(files, components, options);
     const auto open = [plan](const std::string& path) { return std::make_unique<Reader<Plan>>(path, *plan); };

@@ -1,10 +1,10 @@
 // What flows through a pipeline. No template here, so a pipeline costs its user little compile time.
 #pragma once
 
+#include <reel/base/lean_span.hpp>
 #include <reel/core/tensor.hpp>
 #include <reel/runtime/lean_vector.hpp>
 
-#include <span>
 #include <string>
 
 namespace reel::detail::pipeline {
@@ -52,12 +52,12 @@ struct Element {
 /// An element of `count` undefined tensors, for the caller to fill.
 Element new_element(size_t count, const Ref<Names>& names = {});
 /// An element of these tensors, which are moved from. `stage` names the culprit if one is undefined.
-Element element_of(const char* stage, std::span<Tensor> components, const Ref<Names>& names = {});
+Element element_of(const char* stage, LeanSpan<Tensor> components, const Ref<Names>& names = {});
 Tensor component_of(const Element& element, size_t index);
 /// The same tensors in a record of their own, if `element` is a row.
 Element as_whole(const Element& element);
 /// Drops the element, so that a tensor that nothing else holds can be written in place.
-void take_components(Element& element, std::span<Tensor> components);
+void take_components(Element& element, LeanSpan<Tensor> components);
 /// For messages: the name in quotes, or else the position.
 std::string label_of(const Element& element, size_t index);
 /// That every component has a first axis, of one size, which is returned.
@@ -87,7 +87,7 @@ REEL_DEFINE Element new_element(size_t count, const Ref<Names>& names) {
     return {Ref<Record>(new Record{{}, LeanVector<Tensor>(count), names, {}})};
 }
 
-REEL_DEFINE Element element_of(const char* stage, std::span<Tensor> components, const Ref<Names>& names) {
+REEL_DEFINE Element element_of(const char* stage, LeanSpan<Tensor> components, const Ref<Names>& names) {
     Element element = new_element(components.size(), names);
     for (size_t i = 0; i < components.size(); ++i) {
         if (!components[i].defined())
@@ -109,7 +109,7 @@ REEL_DEFINE Element as_whole(const Element& element) {
     return whole;
 }
 
-REEL_DEFINE void take_components(Element& element, std::span<Tensor> components) {
+REEL_DEFINE void take_components(Element& element, LeanSpan<Tensor> components) {
     if (element.size() != components.size())
         fail("dataset", "an element has ", element.size(), " components where ", components.size(), " are expected");
     const bool own = element.row == Element::whole && element.record->unique();

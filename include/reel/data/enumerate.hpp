@@ -17,7 +17,7 @@ inline Tensor integer_scalar(uint64_t value) {
     return scalar;
 }
 
-struct Enumerate final : Stream {
+REEL_ON_DEMAND struct Enumerate final : Stream {
     StreamPtr input;
     uint64_t start;
     int64_t index = 0;
@@ -32,7 +32,7 @@ struct Enumerate final : Stream {
         element = new_element(part.size() + 1, extended);
         element.record->batching = part.batching();
         element.record->components[0] = integer_scalar(start + index++);
-        take_components(part, std::span(element.record->components).subspan(1));
+        take_components(part, LeanSpan<Tensor>(element.record->components).subspan(1));
         return true;
     }
     void extend(const Ref<Names>& names) {

@@ -21,14 +21,14 @@ class Files {
 public:
     template <std::convertible_to<io::Path> Text>
     Files(const Text& path) : Files({io::Path(path)}) {}
-    Files(std::initializer_list<io::Path> paths) : Files(std::vector(paths)) {}
+    REEL_ON_DEMAND Files(std::initializer_list<io::Path> paths) : Files(std::vector(paths)) {}
     template <std::convertible_to<io::Path> Text>
     Files(const std::vector<Text>& paths) {
         std::vector<std::string> texts(paths.size());
         for (size_t i = 0; i < texts.size(); ++i) texts[i] = io::Path(paths[i]).c_str();
         source_ = detail::pipeline::paths_source(texts);
     }
-    Files(const Tensor& path) : Files(text_of(path)) {}
+    REEL_ON_DEMAND Files(const Tensor& path) : Files(text_of(path)) {}
     Files(const Dataset<1>& paths) : source_(paths.source()) {}
 
     /// For the authors of readers.
@@ -91,7 +91,7 @@ Ref<Source> read_files(const char* name, const Shape& settings, const data::File
 namespace reel {
 namespace detail::pipeline {
 
-struct ReadFiles final : Stream {
+REEL_ON_DEMAND struct ReadFiles final : Stream {
     const char* name;
     StreamPtr paths;
     const OpenFile& open;

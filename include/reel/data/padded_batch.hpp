@@ -53,7 +53,7 @@ struct Padding {
     /// The size of open axes, or -1 for the largest in the batch.
     int64_t open_size = -1;
 
-    Tensor operator()(std::span<const Element> elements, size_t index) const {
+    Tensor operator()(LeanSpan<const Element> elements, size_t index) const {
         const size_t count = elements[0].size(), shapes = options.shapes.size(), values = options.values.size();
         if ((shapes > 0 && shapes != count) || (values > 1 && values != count))
             fail(stage, "the elements have ", count, " components, but there are ", shapes, " shapes and ", values,
@@ -166,7 +166,7 @@ struct Buckets final : Stream {
 REEL_BEGIN_OPS(PaddedBatch)
 REEL_OP(Ref<Source>) padded(const Ref<Source>& input, int64_t size, const data::PaddingOptions& options) {
     return batching_stage("padded_batch", input, size, options.drop_remainder,
-                          [options](std::span<const Element> elements, size_t index) {
+                          [options](LeanSpan<const Element> elements, size_t index) {
                               return Padding<data::PaddingOptions>{"padded_batch", options}(elements, index);
                           });
 }

@@ -6,9 +6,9 @@
 namespace reel::detail::pipeline {
 
 Ref<Source> repeated(const Ref<Source>& input, int64_t count);
-Ref<Source> concatenated(std::span<const Ref<Source>> inputs);
+Ref<Source> concatenated(LeanSpan<const Ref<Source>> inputs);
 /// The cardinality of all their elements together.
-int64_t total_cardinality(std::span<const Ref<Source>> inputs);
+int64_t total_cardinality(LeanSpan<const Ref<Source>> inputs);
 
 #if REEL_DEFINITIONS
 struct Rounds final : Stream {
@@ -42,7 +42,7 @@ struct Rounds final : Stream {
     }
 };
 
-inline Ref<Source> in_rounds(const char* name, std::span<const Ref<Source>> inputs, int64_t rounds, int64_t total) {
+inline Ref<Source> in_rounds(const char* name, LeanSpan<const Ref<Source>> inputs, int64_t rounds, int64_t total) {
     return new_stage(name, rounds, inputs, total,
                      [=](const Source& stage, const Context& context) { return new Rounds(stage, context, rounds); });
 }
@@ -59,7 +59,7 @@ REEL_DEFINE Ref<Source> repeated(const Ref<Source>& input, int64_t count) {
     return in_rounds("repeat", {&input, 1}, std::max<int64_t>(count, -1), total);
 }
 
-REEL_DEFINE int64_t total_cardinality(std::span<const Ref<Source>> inputs) {
+REEL_DEFINE int64_t total_cardinality(LeanSpan<const Ref<Source>> inputs) {
     int64_t total = 0;
     for (const Ref<Source>& input : inputs) {
         if (input->cardinality == data::infinite) return data::infinite;
@@ -69,7 +69,7 @@ REEL_DEFINE int64_t total_cardinality(std::span<const Ref<Source>> inputs) {
     return total;
 }
 
-REEL_DEFINE Ref<Source> concatenated(std::span<const Ref<Source>> inputs) {
+REEL_DEFINE Ref<Source> concatenated(LeanSpan<const Ref<Source>> inputs) {
     if (inputs.empty()) fail("concatenate", "needs at least one dataset");
     return in_rounds("concatenate", inputs, std::ssize(inputs), total_cardinality(inputs));
 }

@@ -18,10 +18,10 @@ struct SampleOptions {
 
 namespace reel::detail::pipeline {
 
-Ref<Source> sampled(std::span<const Ref<Source>> inputs, const data::SampleOptions& options);
+Ref<Source> sampled(LeanSpan<const Ref<Source>> inputs, const data::SampleOptions& options);
 
 #if REEL_DEFINITIONS
-struct Sample final : Stream {
+REEL_ON_DEMAND struct Sample final : Stream {
     std::vector<StreamPtr> inputs;
     /// 0 once an input has ended.
     std::vector<double> weights;
@@ -64,7 +64,7 @@ struct Sample final : Stream {
 };
 
 REEL_BEGIN_OPS(Sample)
-REEL_OP(Ref<Source>) sampled(std::span<const Ref<Source>> inputs, const data::SampleOptions& options) {
+REEL_OP(Ref<Source>) sampled(LeanSpan<const Ref<Source>> inputs, const data::SampleOptions& options) {
     constexpr const char* name = "sample_from_datasets";
     data::SampleOptions kept = options;
     kept.weights.clear();

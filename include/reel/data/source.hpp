@@ -146,12 +146,12 @@ private:
 };
 
 void destroy(Source* source) noexcept;
-Ref<Source> connected(Source* stage, const char* name, const Shape& settings, std::span<const Ref<Source>> inputs,
+Ref<Source> connected(Source* stage, const char* name, const Shape& settings, LeanSpan<const Ref<Source>> inputs,
                       int64_t cardinality);
 
 /// `start(stage, context)` gives a new stream, which may refer to what `start` has captured.
 template <class Start>
-Ref<Source> new_stage(const char* name, const Shape& settings, std::span<const Ref<Source>> inputs, int64_t cardinality,
+Ref<Source> new_stage(const char* name, const Shape& settings, LeanSpan<const Ref<Source>> inputs, int64_t cardinality,
                       Start start) {
     struct Stage final : Source {
         Start make;
@@ -189,7 +189,7 @@ namespace reel::detail::pipeline {
 REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
 
 [[gnu::cold]] REEL_DEFINE Ref<Source> connected(Source* stage, const char* name, const Shape& settings,
-                                                std::span<const Ref<Source>> inputs, int64_t cardinality) {
+                                                LeanSpan<const Ref<Source>> inputs, int64_t cardinality) {
     Ref<Source> result(stage);
     stage->name = name;
     stage->settings = settings;

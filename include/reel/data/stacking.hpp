@@ -12,7 +12,7 @@
 namespace reel::detail::pipeline {
 
 /// Whether a component of these elements can be copied as bytes: gapless rows of one table, with no gradient to keep.
-inline bool are_plain_rows(std::span<const Element> elements, size_t index) {
+inline bool are_plain_rows(LeanSpan<const Element> elements, size_t index) {
     const Record* const table = elements[0].record.get();
     for (const Element& element : elements)
         if (element.record.get() != table || element.row == Element::whole) return false;
@@ -21,14 +21,14 @@ inline bool are_plain_rows(std::span<const Element> elements, size_t index) {
 }
 
 #ifdef REEL_CUDA
-inline Tensor gather_rows_on_gpu(std::span<const Element> elements, const Tensor& column) {
+inline Tensor gather_rows_on_gpu(LeanSpan<const Element> elements, const Tensor& column) {
     const Tensor rows(new_array(elements.size(), i64));
     for (size_t i = 0; i < elements.size(); ++i) rows.layout().as<int64_t>()[i] = elements[i].row;
     return index_select(column.detach(), 0, rows.to(column.device()));
 }
 #endif
 
-inline Tensor gather_rows(std::span<const Element> elements, size_t index) {
+inline Tensor gather_rows(LeanSpan<const Element> elements, size_t index) {
     const View& column = elements[0].record->components[index].layout();
     const int64_t count = std::ssize(elements);
     bool is_whole_table = count == column.shape[0] && column.contiguous;
@@ -65,7 +65,7 @@ inline size_t matching_index(const char* stage, const Element& first, size_t ind
     fail(stage, "elements must agree, but only some have the component ", label_of(first, index));
 }
 
-inline std::vector<Tensor> column_of(const char* stage, std::span<const Element> elements, size_t index) {
+inline std::vector<Tensor> column_of(const char* stage, LeanSpan<const Element> elements, size_t index) {
     std::vector<Tensor> parts(elements.size());
     for (size_t i = 0; i < parts.size(); ++i)
         parts[i] = component_of(elements[i], matching_index(stage, elements[0], index, elements[i]));
@@ -97,7 +97,7 @@ inline constexpr Op batch_op{.name = "batch",
                              .gradient = stack_op.gradient,
                              .only_copies = true};
 
-inline Tensor stack_component(const char* stage, std::span<const Element> elements, size_t index) {
+inline Tensor stack_component(const char* stage, LeanSpan<const Element> elements, size_t index) {
     if (are_plain_rows(elements, index)) return gather_rows(elements, index);
     const std::vector<Tensor> parts = column_of(stage, elements, index);
     for (size_t i = 1; i < parts.size(); ++i) {
@@ -113,7 +113,7 @@ inline Tensor stack_component(const char* stage, std::span<const Element> elemen
 
 /// `join(index)` gives each component.
 template <class Join>
-Element batch_of(std::span<const Element> elements, bool may_be_short, const Join& join) {
+Element batch_of(LeanSpan<const Element> elements, bool may_be_short, const Join& join) {
     Element batch = new_element(elements[0].size(), elements[0].record->names);
     batch.record->batching = {std::ssize(elements), may_be_short};
     for (size_t i = 0; i < batch.size(); ++i) batch.record->components[i] = join(i);

@@ -5,10 +5,10 @@
 namespace reel::detail::pipeline {
 
 /// With `by_name` the inputs' names are kept, and must differ.
-Ref<Source> zipped(std::span<const Ref<Source>> inputs, bool by_name);
+Ref<Source> zipped(LeanSpan<const Ref<Source>> inputs, bool by_name);
 
 #if REEL_DEFINITIONS
-struct Zip final : Stream {
+REEL_ON_DEMAND struct Zip final : Stream {
     std::vector<StreamPtr> inputs;
     std::vector<Element> parts;
     bool by_name, ended = false;
@@ -67,7 +67,7 @@ struct Zip final : Stream {
 };
 
 REEL_BEGIN_OPS(Zip)
-REEL_OP(Ref<Source>) zipped(std::span<const Ref<Source>> inputs, bool by_name) {
+REEL_OP(Ref<Source>) zipped(LeanSpan<const Ref<Source>> inputs, bool by_name) {
     int64_t least = data::infinite;
     for (const Ref<Source>& input : inputs)
         if (input->cardinality != data::infinite)

@@ -26,9 +26,9 @@ struct CheckpointPart {
           }) {}
 };
 
-void save_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts);
+void save_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts);
 /// False if there is no such file, and `optional` allows that.
-bool load_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts, bool optional);
+bool load_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts, bool optional);
 
 } // namespace detail
 
@@ -66,7 +66,7 @@ private:
 #if REEL_DEFINITIONS
 namespace reel::detail {
 
-REEL_ON_DEMAND void exchange_parts(StateArchive& archive, std::span<const CheckpointPart> parts) {
+REEL_ON_DEMAND void exchange_parts(StateArchive& archive, LeanSpan<const CheckpointPart> parts) {
     for (const CheckpointPart& part : parts) {
         if (part.name.empty() || part.name == "random")
             archive.refuse(part.name, "cannot name a part: it must not be empty, and \"random\" is taken");
@@ -78,14 +78,14 @@ REEL_ON_DEMAND void exchange_parts(StateArchive& archive, std::span<const Checkp
 }
 
 REEL_BEGIN_OPS(CheckpointFile)
-REEL_OP(void) save_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts) {
+REEL_OP(void) save_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts) {
     const auto list = [&](StateArchive& archive) { exchange_parts(archive, parts); };
     TensorMap tensors;
     blaming([&] { tensors = StateMap<>::gather(list); }, "save: ", path.c_str());
     safetensors::write({"save", path.c_str()}, tensors);
 }
 
-REEL_OP(bool) load_checkpoint(const io::Path& path, std::span<const CheckpointPart> parts, bool optional) {
+REEL_OP(bool) load_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts, bool optional) {
     if (optional && ::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return false;
     const FileName file{"load", path.c_str()};
     TensorMap tensors = safetensors::read<void>(file);

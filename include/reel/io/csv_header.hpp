@@ -2,9 +2,8 @@
 // there.
 #pragma once
 
+#include <reel/base/lean_span.hpp>
 #include <reel/io/csv_kinds.hpp>
-
-#include <span>
 
 namespace reel::detail::csv {
 
@@ -98,7 +97,7 @@ private:
         for (int64_t column = 0; column < width_; ++column) {
             if (kinds_[column] == Kinds::word) continue;
             if (kinds_[column] == Kinds::number && kinds_.kind_of(row, column) == Kinds::digits) return true;
-            for (const Row& below : std::span(&row + 1, rows_.data() + rows_.size()))
+            for (const Row& below : LeanSpan<const Row>(rows_).subspan(&row - rows_.data() + 1))
                 if (below.count() == row.count() && below.cells != row.cells &&
                     kinds_.kind_of(below, column) == Kinds::word)
                     return true;

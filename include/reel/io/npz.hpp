@@ -124,14 +124,14 @@ void write(FileName name, const Tensors& tensors, bool compress) {
 namespace io {
 
 REEL_BEGIN_OPS(Npz)
-REEL_OP(detail::npz::Tensors) read_npz(const Path& path) { return detail::npz::read(path, nullptr); }
+REEL_OP(detail::npz::Tensors) read_npz(const Path& path) { return detail::npz::read<OnDemand>(path, nullptr); }
 
 REEL_OP(detail::npz::Tensors) read_npz(const Path& path, const std::vector<std::string>& names) {
-    return detail::npz::read(path, &names);
+    return detail::npz::read<OnDemand>(path, &names);
 }
 
 REEL_OP(std::vector<std::string>) npz_names(const Path& path) {
-    const detail::zip::Reader<> archive("npz_names", path.c_str());
+    const detail::zip::Reader<OnDemand> archive("npz_names", path.c_str());
     std::vector<std::string> names;
     for (const detail::zip::Entry& entry : archive.entries())
         if (!detail::npz::is_clutter(entry.name)) names.emplace_back(detail::npz::name_of(entry));

@@ -170,7 +170,7 @@ private:
 
 REEL_BEGIN_OPS(Output)
 REEL_OP(Ref<Output>) open_output(const char* op, const io::Path& path, const io::TFRecordOptions& options) {
-    return Ref<Output>(new FileOutput<AtomicFile, Deflater>(op, path.c_str(), options.compression));
+    return Ref<Output>(new FileOutput<Deferred<AtomicFile, OnDemand>, Deflater>(op, path.c_str(), options.compression));
 }
 REEL_END_OPS(Output)
 

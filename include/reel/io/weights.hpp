@@ -118,8 +118,8 @@ namespace io {
 REEL_BEGIN_OPS(Weights)
 REEL_OP(detail::TensorMap) state_dict(const nn::Module& module) {
     detail::TensorMap tensors;
-    for (const auto& [name, parameter] : module.named_parameters()) tensors[name] = parameter.value();
-    for (const auto& [name, buffer] : module.named_buffers()) tensors[name] = buffer.value();
+    for (const auto& [name, parameter] : module.named_parameters()) tensors.emplace(name, parameter.value());
+    for (const auto& [name, buffer] : module.named_buffers()) tensors.emplace(name, buffer.value());
     return tensors;
 }
 

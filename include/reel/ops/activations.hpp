@@ -154,13 +154,15 @@ REEL_ON_DEMAND inline constinit const Op glu_gradient_op =
                            elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
                        }});
 
-REEL_ON_DEMAND Tensor glu_gradient(const Backward& b, int) {
+template <class Maths = Glu>
+Tensor glu_gradient(const Backward& b, int) {
     const Tensor x = b.input(0);
     if (!recording) return apply(glu_gradient_op<>, {&x, &b.upstream}, b.attributes);
     const int64_t axis = b.attributes.ints[0], size = x.shape()[axis];
     const Tensor values = slice(x, axis, 0, size / 2), gate = slice(x, axis, size / 2, size);
-    return cat({Glu::backward(First(), b.upstream, values, gate), Glu::backward(Second(), b.upstream, values, gate)},
-               axis);
+    return cat(
+        {Maths::backward(First(), b.upstream, values, gate), Maths::backward(Second(), b.upstream, values, gate)},
+        axis);
 }
 
 REEL_ON_DEMAND inline constinit const Op glu_op =

@@ -58,7 +58,7 @@ REEL_ON_DEMAND Tensor composed_attention(const Tensor& query, const Tensor& key,
 }
 
 /// Replaces the query, key and value in `terms` with their gradients.
-REEL_ON_DEMAND void composed_attention_gradients(std::span<Tensor> terms, const Tensor& mask, const Tensor& upstream,
+REEL_ON_DEMAND void composed_attention_gradients(LeanSpan<Tensor> terms, const Tensor& mask, const Tensor& upstream,
                                                  const AttentionSettings& settings) {
     const Tensor query = terms[0], key = terms[1], weights = attention_weights(query, key, mask, settings);
     const Tensor kept = settings.dropout > 0 ? weights * attention_dropout_factors(weights, settings) : weights;

@@ -70,7 +70,7 @@ struct FusedAttention {
         kernel(problem(call, count, call[count]), {heads_of(call[count + 1], call), term(0), term(1), term(2)});
     }
 
-    static void composed_gradients(const Backward& b, const Tensor& mask, std::span<Tensor> of_inputs) {
+    static void composed_gradients(const Backward& b, const Tensor& mask, LeanSpan<Tensor> of_inputs) {
         const AttentionSettings settings = attention_settings(b.attributes);
         if constexpr (packed) {
             const int64_t heads = b.attributes.ints[attention_setting_count];
@@ -87,7 +87,7 @@ struct FusedAttention {
         return chunk(transpose(unflatten(qkv, 2, {3 * heads, qkv.size(2) / (3 * heads)}), 1, 2), 3, 1);
     }
 
-    static void gradients(const Backward& b, std::span<Tensor> of_inputs) {
+    static void gradients(const Backward& b, LeanSpan<Tensor> of_inputs) {
         if (recording)
             return composed_gradients(b, of_inputs.size() > terms + 1 ? b.input(terms) : Tensor(), of_inputs);
         Tensor saved[terms + 2];

@@ -50,7 +50,7 @@ REEL_ON_DEMAND inline constinit const Op channel_norm_gradient_op{
 
 /// In plain ops, on the input as [batch, groups, channels of a group, the rest].
 REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& means, const Tensor& variances,
-                                            std::span<Tensor> gradients) {
+                                            LeanSpan<Tensor> gradients) {
     const Tensor x = b.input(0), weight = b.input(1);
     const int64_t channels = x.size(1), given = b.attributes.ints[ChannelCall::groups],
                   groups = given ? given : channels;
@@ -73,7 +73,7 @@ REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& mea
     if (b.tracked(2)) gradients[2] = reshape(sum_floating(upstream, 0b1001, 0), channels);
 }
 
-REEL_ON_DEMAND void channel_norm_gradients(const Backward& b, std::span<Tensor> gradients) {
+REEL_ON_DEMAND void channel_norm_gradients(const Backward& b, LeanSpan<Tensor> gradients) {
     const int last = static_cast<int>(gradients.size()) - 1;
     const Tensor means = b.input(last - 1), variances = b.input(last);
     if (recording) return plain_channel_gradients(b, means, variances, gradients);

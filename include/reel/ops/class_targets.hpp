@@ -33,7 +33,7 @@ inline cpu::Targets targets_of(const Call& call) {
     size_t count = 2;
     if (weights.defined()) inputs[count++] = &weights;
     if (last) inputs[count++] = last;
-    return apply(op, std::span(inputs, count), attributes, Overwrite::nothing);
+    return apply(op, LeanSpan(inputs, count), attributes, Overwrite::nothing);
 }
 
 /// The same with the targets of the op that `b` is the gradient of.

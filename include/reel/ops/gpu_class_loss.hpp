@@ -43,7 +43,7 @@ Tensor gpu_class_gradient(const Backward& b, const Tensor& scores, const Tensor&
     const Tensor targets = b.input(1).detach(), third = b.input(2), fourth = b.input(saved);
     const Tensor* inputs[] = {&scores, &targets, &third, &fourth, nullptr};
     inputs[saved + 1] = &upstream;
-    return apply(op, std::span(inputs, saved + 2), b.attributes, Overwrite::nothing);
+    return apply(op, LeanSpan(inputs, saved + 2), b.attributes, Overwrite::nothing);
 }
 
 /// The rows that the labels stand for, scaled as for the mean.

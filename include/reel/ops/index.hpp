@@ -4,6 +4,42 @@
 #include <reel/core/index.hpp>
 #include <reel/core/operand.hpp>
 
+namespace reel {
+namespace detail {
+
+Tensor read_at(const Tensor& x, LeanSpan<const TensorIndex> index);
+void write_at(Tensor& x, LeanSpan<const TensorIndex> index, const Operand& given);
+
+} // namespace detail
+
+template <class>
+Tensor Tensor::operator[](const TensorIndex& index) const {
+    return detail::read_at(*this, {&index, 1});
+}
+template <class>
+Tensor Tensor::operator[](std::initializer_list<TensorIndex> index) const {
+    return detail::read_at(*this, index);
+}
+template <class>
+Tensor Tensor::index(const std::vector<TensorIndex>& entries) const {
+    return detail::read_at(*this, entries);
+}
+
+template <class>
+void Tensor::set(const TensorIndex& index, const Operand& value) & {
+    detail::write_at(*this, {&index, 1}, value);
+}
+template <class>
+void Tensor::set(std::initializer_list<TensorIndex> index, const Operand& value) & {
+    detail::write_at(*this, index, value);
+}
+template <class>
+void Tensor::set(const std::vector<TensorIndex>& index, const Operand& value) & {
+    detail::write_at(*this, index, value);
+}
+
+} // namespace reel
+
 #if REEL_DEFINITIONS
 #include <reel/ops/index_plan.hpp>
 #include <reel/ops/mask.hpp>
@@ -11,8 +47,7 @@
 
 #include <bit>
 
-namespace reel {
-namespace detail {
+namespace reel::detail {
 
 /// Positions in two axes as positions in the two together. The attribute is the size of the second.
 REEL_ON_DEMAND constexpr Op combine_op(const char* name) {
@@ -70,25 +105,10 @@ struct Picked {
     }
 };
 
-inline Tensor view_of(const Tensor& x, const IndexPlan& plan) {
+REEL_ON_DEMAND Tensor view_of(const Tensor& x, const IndexPlan& plan) {
     Tensor view = cut(x, plan.cuts());
     if (plan.added) view = reshape(view, plan.shape);
     return plan.reversed ? apply(flip_op<>, {&view}, {.ints = plan.reversed}) : view;
-}
-
-REEL_ON_DEMAND Tensor read_at(const Tensor& x, std::span<const TensorIndex> index) {
-    const IndexPlan plan("index", x.shape(), index);
-    if (plan.view_is_whole() && plan.picks().empty()) return reshape(x, x.shape()); // with a gradient of its own
-    const bool exclusive = x.array()->exclusive();
-    Tensor view = view_of(x, plan);
-    if (plan.picks().empty()) {
-        // In `x.set(i, x[i - 1] + 1)` a view would still hold the memory, and `set` would have to copy all of it.
-        const bool small = view.layout().bytes() <= 16384 && view.numel() * 16 <= x.numel();
-        return exclusive && small ? copy_as(view, view.dtype()) : view;
-    }
-    const Picked picked(index_positions_op<>, plan, false);
-    Tensor part = apply(index_op<>, {&view, &picked.positions}, picked.picking);
-    return picked.index_shape.rank() == 1 ? part : reshape(part, picked.shape);
 }
 
 /// `value` with no more axes than `shape`, which it must broadcast to.
@@ -101,7 +121,7 @@ inline Tensor fitted_value(Tensor value, const Shape& shape) {
 }
 
 /// Undoes the new axes and the reversals of the plan's view on a value that broadcasts to it, and writes that.
-inline void write_view(Tensor& x, const IndexPlan& plan, Tensor value) {
+REEL_ON_DEMAND void write_view(Tensor& x, const IndexPlan& plan, Tensor value) {
     const int missing = plan.shape.rank() - value.rank();
     if (plan.reversed >> missing) value = apply(flip_op<>, {&value}, {.ints = plan.reversed >> missing});
     if (plan.added >> missing) value = squeeze_marked(value, plan.added >> missing);
@@ -142,7 +162,23 @@ REEL_ON_DEMAND void write_picked(Tensor& x, const IndexPlan& plan, Tensor value)
     x = apply(op, {&x, &picked.positions, &value}, picked.picking, Overwrite::first);
 }
 
-REEL_ON_DEMAND void write_at(Tensor& x, std::span<const TensorIndex> index, const Operand& given) {
+REEL_BEGIN_OPS(Index)
+REEL_OP(Tensor) read_at(const Tensor& x, LeanSpan<const TensorIndex> index) {
+    const IndexPlan plan("index", x.shape(), index);
+    if (plan.view_is_whole() && plan.picks().empty()) return reshape(x, x.shape()); // with a gradient of its own
+    const bool exclusive = x.array()->exclusive();
+    Tensor view = view_of(x, plan);
+    if (plan.picks().empty()) {
+        // In `x.set(i, x[i - 1] + 1)` a view would still hold the memory, and `set` would have to copy all of it.
+        const bool small = view.layout().bytes() <= 16384 && view.numel() * 16 <= x.numel();
+        return exclusive && small ? copy_as(view, view.dtype()) : view;
+    }
+    const Picked picked(index_positions_op<>, plan, false);
+    Tensor part = apply(index_op<>, {&view, &picked.positions}, picked.picking);
+    return picked.index_shape.rank() == 1 ? part : reshape(part, picked.shape);
+}
+
+REEL_OP(void) write_at(Tensor& x, LeanSpan<const TensorIndex> index, const Operand& given) {
     const IndexPlan plan("set", x.shape(), index);
     Tensor value = as_element("set", given, x.dtype());
     if (plan.picks().empty()) return write_view(x, plan, fitted_value(std::move(value), plan.shape));
@@ -157,26 +193,7 @@ REEL_ON_DEMAND void write_at(Tensor& x, std::span<const TensorIndex> index, cons
     else
         write_picked(x, plan, std::move(value));
 }
+REEL_END_OPS(Index)
 
-} // namespace detail
-
-REEL_DEFINE Tensor Tensor::operator[](const TensorIndex& index) const { return detail::read_at(*this, {&index, 1}); }
-REEL_DEFINE Tensor Tensor::operator[](std::initializer_list<TensorIndex> index) const {
-    return detail::read_at(*this, index);
-}
-REEL_DEFINE Tensor Tensor::index(const std::vector<TensorIndex>& entries) const {
-    return detail::read_at(*this, entries);
-}
-
-REEL_DEFINE void Tensor::set(const TensorIndex& index, const Operand& value) & {
-    detail::write_at(*this, {&index, 1}, value);
-}
-REEL_DEFINE void Tensor::set(std::initializer_list<TensorIndex> index, const Operand& value) & {
-    detail::write_at(*this, index, value);
-}
-REEL_DEFINE void Tensor::set(const std::vector<TensorIndex>& index, const Operand& value) & {
-    detail::write_at(*this, index, value);
-}
-
-} // namespace reel
+} // namespace reel::detail
 #endif

@@ -20,7 +20,7 @@ public:
     /// Bits for the view's axes that are new, and for those that run backwards.
     uint32_t added = 0, reversed = 0;
 
-    IndexPlan(const char* op, const Shape& indexed, std::span<const TensorIndex> index) : op_(op), indexed_(indexed) {
+    IndexPlan(const char* op, const Shape& indexed, LeanSpan<const TensorIndex> index) : op_(op), indexed_(indexed) {
         int64_t used = 0, ellipses = 0;
         for (const TensorIndex& entry : index) {
             used += axes_used(entry);
@@ -41,8 +41,8 @@ public:
     }
 
     /// The last axis first, so that a cut which drops its axis does not renumber those still to come.
-    std::span<const Cut> cuts() const { return {cuts_ + first_cut_, cuts_ + max_rank}; }
-    std::span<const Pick> picks() const { return {picks_, pick_count_}; }
+    LeanSpan<const Cut> cuts() const { return LeanSpan<const Cut>(cuts_).subspan(first_cut_); }
+    LeanSpan<const Pick> picks() const { return {picks_, pick_count_}; }
     bool view_is_whole() const { return cuts().empty() && !added && !reversed; }
 
 private:

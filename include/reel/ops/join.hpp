@@ -42,7 +42,7 @@ template <std::convertible_to<Tensor> T>
 namespace reel {
 namespace detail {
 
-inline DType widest_dtype(const char* op, std::span<const View* const> inputs) {
+inline DType widest_dtype(const char* op, LeanSpan<const View* const> inputs) {
     DType dtype = boolean;
     for (const View* input : inputs) dtype = std::max(dtype, input->dtype);
     for (const View* input : inputs)
@@ -50,7 +50,7 @@ inline DType widest_dtype(const char* op, std::span<const View* const> inputs) {
     return dtype;
 }
 
-inline void join_elements(const View& out, int64_t axis, std::span<const View* const> inputs) {
+inline void join_elements(const View& out, int64_t axis, LeanSpan<const View* const> inputs) {
     REEL_ON_GPU(out.device, cuda::join(out, static_cast<int>(axis), inputs));
     cpu::join(out, static_cast<int>(axis), inputs);
 }

@@ -54,7 +54,7 @@ REEL_ON_DEMAND inline constinit const Op layer_norm_gradient_op{
     .cuda = REEL_IF_CUDA(layer_norm_gradient_with<cuda::layer_norm_gradient>),
     .byproducts = 2};
 
-REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, std::span<Tensor> gradients) {
+REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, LeanSpan<Tensor> gradients) {
     const Tensor x = b.input(0), weight = b.input(1);
     if (recording) {
         const RowNorm norm = RowNorm::of(b.attributes);

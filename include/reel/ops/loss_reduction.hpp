@@ -56,7 +56,7 @@ constexpr LossOps loss_ops_of(const char* name) {
     ops.total.rule = [](const Call& call) { return View({}, elementwise_layout(call, Maths::typing).dtype); };
     ops.total.cpu = [](const Call& call, const View& out) {
         cpu::sum_in_pieces(out, call.inputs, call[0].numel, Maths::cost,
-                           [&](const View& values, std::span<const View* const> inputs) {
+                           [&](const View& values, LeanSpan<const View* const> inputs) {
                                elementwise_kernel<Maths>({call.name, inputs, call.attributes}, values);
                            });
     };

@@ -41,7 +41,7 @@ inline Tensor with_unit_axis(const Tensor& x, int following) {
     return reshape(x, x.shape().inserted(x.rank() - following, 1));
 }
 
-inline Tensor matmul_gradient(const Backward& b, int input) {
+REEL_ON_DEMAND Tensor matmul_gradient(const Backward& b, int input) {
     const Tensor other = b.input(1 - input);
     const bool is_vector = b.input_shape(input).rank() == 1;
     if (other.rank() == 1 && is_vector) return other * b.upstream;
@@ -52,7 +52,7 @@ inline Tensor matmul_gradient(const Backward& b, int input) {
     return input == 0 ? matmul(b.upstream, transpose(other, -1, -2)) : matmul(transpose(other, -1, -2), b.upstream);
 }
 
-inline constexpr Op matmul_op{
+REEL_ON_DEMAND inline constinit const Op matmul_op{
     .name = "matmul",
     .rule = matmul_layout,
     .cpu =
@@ -150,7 +150,7 @@ REEL_OP(Tensor) matmul(const Tensor& a, const Tensor& b) {
                      a.shape().back() == b.shape().back() ? "; transpose the second?" : "");
     detail::require_same_dtype("matmul", a, b);
     if (a.dtype() == boolean) detail::fail("matmul", "is not defined for boolean; convert with .to(i64)");
-    const auto product = [&](const Tensor& left) { return detail::apply(detail::matmul_op, {&left, &b}); };
+    const auto product = [&](const Tensor& left) { return detail::apply(detail::matmul_op<>, {&left, &b}); };
     if (a.rank() <= 2 && b.rank() <= 2) return product(a);
     if (detail::has_idle_batch(a, b)) return matmul(reshape(a, {a.size(-2), a.size(-1)}), b);
     if (detail::has_idle_batch(b, a)) return matmul(a, reshape(b, {b.size(-2), b.size(-1)}));

@@ -78,7 +78,7 @@ inline void write_padded(PadMode mode, const View& out, const View& x, const Vie
     }
 }
 
-inline void pad_kernel(PadMode mode, const Call& call, const View& out) {
+REEL_ON_DEMAND void pad_kernel(PadMode mode, const Call& call, const View& out) {
     const View &x = call[0], &value = call[1];
     const Sizes& amounts = call.attributes.ints;
     if (out.device.is_cuda() || cpu::pads_by_rows(out, x)) {
@@ -114,7 +114,7 @@ inline Tensor pad_gradient(PadMode mode, const Backward& b) {
             CutWindow::add(total, border, Cuts(borders.source(front, mode)));
         }
     }
-    return cut(total, std::span(insides, pairs));
+    return cut(total, LeanSpan(insides, pairs));
 }
 
 /// The attributes are the amounts, none negative, and the second input is the value.

@@ -98,7 +98,7 @@ struct RecurrentCall {
                 return all.rank() == 3 && options.num_layers > 1 ? narrow(all, 0, i * directions, directions) : all;
             };
             const RecurrentResults results = run(layer, {y, own(initial[0]), own(initial[1]), checked},
-                                                 std::span(weights).subspan(i * in_layer, in_layer));
+                                                 LeanSpan<const Tensor>(weights).subspan(i * in_layer, in_layer));
             y = layer.batch_major ? transpose(results.y, 0, 1) : results.y;
             layer.inputs = directions * layer.hidden;
             for (int s = 0; s < states_of(cell); ++s) last[s].push_back(results.last[s]);
@@ -169,7 +169,7 @@ private:
             fail(op, "lengths must be [", layer.batch, "] for the input ", x.shape(), ", but is ", given.shape());
         const Tensor lengths = contiguous(given.to(Device::cpu()).to(i64));
         bool all_whole = true;
-        for (const int64_t length : std::span(lengths.layout().as<int64_t>(), layer.batch)) {
+        for (const int64_t length : LeanSpan(lengths.layout().as<int64_t>(), layer.batch)) {
             if (length < 1 || length > layer.steps) fail(op, "lengths must be in [1, ", layer.steps, "], not ", length);
             all_whole &= length == layer.steps;
         }
@@ -178,7 +178,7 @@ private:
 
     /// `inputs` are those before the weights.
     RecurrentResults run(const RecurrentLayer& layer, std::vector<Tensor> inputs,
-                         std::span<const Tensor> weights) const {
+                         LeanSpan<const Tensor> weights) const {
         Tensor& steps = inputs[recurrent_x];
         if (steps.device().is_cuda() || steps.layout().strides[2] != 1) steps = in_order(steps);
         const int64_t width = layer.gate_width(), given = std::ssize(weights) / layer.directions;

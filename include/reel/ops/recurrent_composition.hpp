@@ -29,7 +29,7 @@ void plain_step(const Tensor& of_x, const Tensor& weight, const Tensor& bias, Te
 
 /// The output and then the last states, in one vector.
 template <Cell cell>
-Tensor plain_layer(const RecurrentLayer& layer, std::span<const Tensor> inputs) {
+Tensor plain_layer(const RecurrentLayer& layer, LeanSpan<const Tensor> inputs) {
     Tensor x = inputs[recurrent_x], running;
     if (layer.lengths) {
         const Tensor lengths = copy_of(layer.lengths, layer.batch, i64, {layer.batch, 1});

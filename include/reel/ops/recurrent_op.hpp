@@ -87,14 +87,14 @@ inline constinit const Op recurrent_gradient_op{
 #endif
     .byproducts = first_weight + directions * weights_per_direction};
 
-REEL_ON_DEMAND Tensor apply_to_list(const Op& op, std::span<const Tensor> inputs, const Attributes& attributes) {
+REEL_ON_DEMAND Tensor apply_to_list(const Op& op, LeanSpan<const Tensor> inputs, const Attributes& attributes) {
     const Scratch<const Tensor*> pointers(std::ssize(inputs));
     for (size_t i = 0; i < inputs.size(); ++i) pointers.data()[i] = &inputs[i];
     return apply(op, {pointers.data(), inputs.size()}, attributes, Overwrite::nothing);
 }
 
 template <Cell cell>
-void fused_recurrent_gradients(const RecurrentLayer& layer, const Backward& b, std::span<Tensor> of_inputs) {
+void fused_recurrent_gradients(const RecurrentLayer& layer, const Backward& b, LeanSpan<Tensor> of_inputs) {
     const auto count = static_cast<int>(input_count_of(layer));
     std::vector<Tensor> inputs(2 * count + 3);
     for (int i = 0; i <= count; ++i) inputs[i] = b.input(i);
@@ -119,7 +119,7 @@ void fused_recurrent_gradients(const RecurrentLayer& layer, const Backward& b, s
 }
 
 template <Cell cell>
-void recurrent_gradients(const Backward& b, std::span<Tensor> of_inputs) {
+void recurrent_gradients(const Backward& b, LeanSpan<Tensor> of_inputs) {
     const Tensor lengths = b.input(sequence_lengths);
     const RecurrentLayer layer = layer_of(b.attributes, lengths.layout());
     if (!recording && layer.batch > 0) return fused_recurrent_gradients<cell>(layer, b, of_inputs);

@@ -69,7 +69,7 @@ inline Tensor repeated(const char* op, const Tensor& x, const Sizes& counts, boo
     return reached == result ? part : repeated(op, part, later, whole);
 }
 
-inline int64_t checked_total(const char* op, std::span<const int64_t> counts) {
+inline int64_t checked_total(const char* op, LeanSpan<const int64_t> counts) {
     int64_t total = 0;
     for (const int64_t count : counts) {
         require_count(op, count);
@@ -94,7 +94,7 @@ REEL_ON_DEMAND int64_t checked_total_on_gpu(const char* op, const View& counts) 
     }
     const Scratch<int64_t> all(counts.numel);
     cuda::download(counts.device, reinterpret_cast<std::byte*>(all.data()), counts.data, counts.bytes());
-    return checked_total(op, std::span(all.data(), counts.numel));
+    return checked_total(op, LeanSpan(all.data(), counts.numel));
 }
 #endif
 
@@ -104,7 +104,7 @@ REEL_ON_DEMAND inline constinit const Op repeat_positions_op =
                    .rule =
                        [](const Call& call) {
                            REEL_ON_GPU(call[0].device, View(checked_total_on_gpu(call.name, call[0]), i64));
-                           return View(checked_total(call.name, std::span(call[0].as<int64_t>(), call[0].numel)), i64);
+                           return View(checked_total(call.name, LeanSpan(call[0].as<int64_t>(), call[0].numel)), i64);
                        },
                    .cpu =
                        [](const Call& call, const View& out) {

@@ -38,7 +38,7 @@ REEL_ON_DEMAND Tensor resize_back(const Op& op, const Backward& b, const Tensor*
     if (b.upstream.numel() == 0) return expand(sum_floating(b.upstream, 15, 15), b.input_shape(0));
     const Tensor upstream = in_channel_order(b.upstream, plan.channels_last);
     const Tensor* const inputs[] = {&upstream, positions};
-    return apply(op, std::span(inputs, positions ? 2 : 1), attributes_of(plan), Overwrite::nothing);
+    return apply(op, LeanSpan(inputs, positions ? 2 : 1), attributes_of(plan), Overwrite::nothing);
 }
 
 REEL_ON_DEMAND Tensor resample_gradient(const Backward& b, int);

@@ -93,9 +93,9 @@ struct Cut {
 struct Cuts : Attributes {
     static constexpr size_t capacity = max_rank / 4;
 
-    explicit Cuts(const Cut& cut) : Cuts(std::span(&cut, 1)) {}
+    explicit Cuts(const Cut& cut) : Cuts(LeanSpan(&cut, 1)) {}
     /// The first of `cuts`, as many as fit.
-    explicit Cuts(std::span<const Cut> cuts) {
+    explicit Cuts(LeanSpan<const Cut> cuts) {
         for (const Cut& cut : cuts.first(std::min(cuts.size(), capacity)))
             for (const int64_t entry : {cut.axis, cut.start, cut.count, cut.step}) ints.push_back(entry);
     }
@@ -121,13 +121,13 @@ using CutWindow = Window<cut_view>;
 inline Tensor cut(const Tensor& x, Cut along) { return CutWindow::read(x, Cuts(along)); }
 
 /// Any number of cuts.
-inline Tensor cut(const Tensor& x, std::span<const Cut> cuts) {
+inline Tensor cut(const Tensor& x, LeanSpan<const Cut> cuts) {
     if (cuts.empty()) return x;
     const Tensor part = CutWindow::read(x, Cuts(cuts));
     return cuts.size() <= Cuts::capacity ? part : cut(part, cuts.subspan(Cuts::capacity));
 }
 
-inline void write_cut(Tensor& x, std::span<const Cut> cuts, const Tensor& value) {
+inline void write_cut(Tensor& x, LeanSpan<const Cut> cuts, const Tensor& value) {
     if (cuts.size() <= Cuts::capacity) return CutWindow::write(x, value, Cuts(cuts));
     Tensor part = CutWindow::read(x, Cuts(cuts));
     write_cut(part, cuts.subspan(Cuts::capacity), value);

@@ -110,7 +110,7 @@ REEL_ON_DEMAND void make_writable(Slot& slot, int states, double initial_state) 
     Leaf& leaf = slot.parameter.leaf();
     const Device device = slot.parameter.device();
     if (!leaf.value->exclusive()) leaf.value = copy_as(slot.parameter.value(), leaf.dtype).array();
-    for (Tensor& state : std::span(slot.state, states)) {
+    for (Tensor& state : LeanSpan(slot.state, states)) {
         if (!state.defined())
             state = full(leaf.shape, initial_state, leaf.dtype, device);
         else if (state.dtype() != leaf.dtype || state.device() != device || !state.array()->exclusive())
@@ -120,7 +120,7 @@ REEL_ON_DEMAND void make_writable(Slot& slot, int states, double initial_state) 
 
 /// All the updates are on `device`.
 template <class Rule>
-void run_updates_on(Device device, std::span<const cpu::Update<Rule>> updates) {
+void run_updates_on(Device device, LeanSpan<const cpu::Update<Rule>> updates) {
     REEL_ON_GPU(device, cuda::run_updates<Rule>(device, updates));
     cpu::run_updates<Rule>(updates);
 }

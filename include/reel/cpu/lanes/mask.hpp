@@ -31,7 +31,8 @@ struct LaneMask { // NOLINT(bugprone-crtp-constructor-accessibility): an aggrega
     REEL_INLINE bool any() const { return xsimd::any(bits); }
     REEL_INLINE bool all() const { return xsimd::all(bits); }
 
-    REEL_INLINE static Mask repeated(Element value) { return {{Bits(value != 0)}}; }
+    /// A comparison, because xsimd's constructor from a bool instantiates a function for each lane.
+    REEL_INLINE static Mask repeated(Element value) { return {{xsimd::batch<T>(T(value == 0)) == T{0}}}; }
     /// As those of Lanes.
     REEL_INLINE static Mask load_first(const Element* from, int64_t count) { return load(from, count); }
     REEL_INLINE void store_first(Element* to, int64_t count) const { store(to, count); }
