@@ -2,6 +2,8 @@
 #include "../io/files.hpp"
 #include "../support/matchers.hpp"
 
+#include <reel/autograd/custom_elementwise.hpp>
+
 #include <reel/data/image_encode.hpp>
 #include <reel/io/npz.hpp>
 // A machine with a GPU may lack it.
