@@ -7,6 +7,7 @@
 #include <reel/cuda/transfer.hpp>
 
 #include <algorithm>
+#include <span>
 
 namespace reel::cuda {
 
