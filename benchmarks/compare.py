@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 PEERS = Path(__file__).resolve().parent / "peers"
 OURS = "reel-eager"
@@ -30,6 +31,7 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
     parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
     parser.add_argument("--header-only", action="store_true", help="time reel header-only, not the compiled library")
+    parser.add_argument("--inference", action="store_true", help="time the forward pass at batch 1, against libtorch")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--precision", choices=["f32", "tf32"], default="f32", help="of products on a GPU")
     options = parser.parse_intermixed_args(arguments)
@@ -58,7 +60,13 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
         commands["jax-jit"] = [jax_python, PEERS / "jax_peer.py"]
     if options.torch_compile:
         commands["torch-compile"] = [torch_python, PEERS / "torch_peer.py", "--mode", "compile"]
+    if options.inference:
+        commands = {
+            OURS: [train_step, "--mode", "inference"],
+            "libtorch": [torch_python, PEERS / "torch_peer.py", "--mode", "inference"],
+        }
     contestants = list(commands)
+    peaks: dict[str, dict[str, float]] = {name: {} for name in options.names}
     results: dict[str, dict[str, list[float]]] = {name: {c: [] for c in contestants} for name in options.names}
     shared = ["--workloads", str(options.workloads), "--seconds", str(options.seconds)]
     shared += ["--device", options.device, "--precision", options.precision]
@@ -68,13 +76,19 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
         first = index % len(contestants)  # rotate, so that no one always runs on a processor another has heated
         for names in groups:
             for contestant in contestants[first:] + contestants[:first]:
-                for name, micros in time_steps(contestant, [*commands[contestant], *shared], names).items():
+                for report in reports_of(contestant, [*commands[contestant], *shared], names):
+                    name, micros = report["workload"], report["step_us"]
+                    peaks[name][contestant] = report["peak_mb"]
                     results[name][contestant].append(micros)
                     print(f"round {index + 1}  {name}  {contestant}  {duration(micros)}", file=sys.stderr)
     print(table(results))
+    if options.device == "cpu":
+        print("\nPeak resident memory above that of the idle process, in MB:")
+        for name, megabytes in peaks.items():
+            print(f"{name}:", ", ".join(f"{contestant} {megabytes[contestant]}" for contestant in contestants))
 
 
-def time_steps(contestant: str, command: Sequence[str | Path], names: Sequence[str]) -> dict[str, float]:
+def reports_of(contestant: str, command: Sequence[str | Path], names: Sequence[str]) -> list[dict[str, Any]]:
     env = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
     result = subprocess.run(
         [*command, *names], env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
@@ -82,7 +96,7 @@ def time_steps(contestant: str, command: Sequence[str | Path], names: Sequence[s
     reports = [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
     if result.returncode != 0 or len(reports) != len(names):
         sys.exit(f"{result.stdout}{result.stderr}{contestant} gave no time (exit status {result.returncode})")
-    return {report["workload"]: float(report["step_us"]) for report in reports}
+    return reports
 
 
 def duration(micros: float) -> str:

@@ -9,28 +9,51 @@
 #include <cmath>
 #include <fstream>
 
+#include <sys/resource.h>
+
 using namespace workloads;
 
 namespace {
 
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
 
-void report(const std::string& name, Workload workload, double seconds, Device device) {
-    workload.move_to(device);
+int64_t peak_kilobytes() {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+const int64_t idle_kilobytes = peak_kilobytes();
+
+/// `step(i)` leaves its result in `last`.
+void report(const char* peer, const std::string& name, double seconds, const Tensor& last, const auto& step) {
+    const double first = timing::block(1, step), steady = timing::per_call(seconds, step);
+    const Json line{{"peer", peer},
+                    {"workload", name},
+                    {"step_us", rounded(steady * 1e6, 100)},
+                    {"first_step_s", rounded(first, 1e3)},
+                    {"peak_mb", (peak_kilobytes() - idle_kilobytes) / 1024},
+                    {"loss", rounded(mean(last).item<double>(), 1e4)}};
+    std::cout << line << '\n' << std::flush;
+}
+
+void time_training(const std::string& name, const Workload& workload, double seconds) {
     optim::Adam adam(workload.model.parameters());
     Tensor loss;
-    const auto step = [&](int64_t i) {
+    report("reel-eager", name, seconds, loss, [&](int64_t i) {
         adam.zero_grad();
         loss = workload.loss_at(i);
         loss.backward();
         adam.step();
-    };
-    const double first = timing::block(1, step), steady = timing::per_call(seconds, step);
-    std::cout << "{\"peer\": \"reel-eager\", \"workload\": " << Json(name)
-              << ", \"step_us\": " << Json(rounded(steady * 1e6, 10))
-              << ", \"first_step_s\": " << Json(rounded(first, 1e3))
-              << ", \"loss\": " << Json(rounded(loss.item<double>(), 1e4)) << "}\n"
-              << std::flush;
+    });
+}
+
+void time_inference(const std::string& name, const Workload& workload, double seconds) {
+    const NoGrad no_grad;
+    workload.model.eval();
+    Tensor output;
+    report("reel-inference", name, seconds, output,
+           [&](int64_t i) { output = workload.model(workload.batches[i % pool].first); });
 }
 
 } // namespace
@@ -42,7 +65,8 @@ int main(int argc, char** argv) {
     CLI::App app("Times a training step of reel.");
     app.add_option("names", names, "workloads to run (default: all)");
     app.add_option("--workloads", file, "the models, as in benchmarks/peers/workloads.json")->check(CLI::ExistingFile);
-    app.add_option("--mode", mode)->check(CLI::IsMember({"eager"}));
+    app.add_option("--mode", mode, "inference is the forward pass alone, at batch 1")
+        ->check(CLI::IsMember({"eager", "inference"}));
     app.add_option("--seconds", seconds, "length of one timing")->check(CLI::Range(0.001, 3600.0));
     app.add_option("--device", device_name)->check(CLI::IsMember({"cpu", "cuda"}));
     app.add_option("--precision", precision, "of products on a GPU")->check(CLI::IsMember({"f32", "tf32", "bf16"}));
@@ -61,7 +85,11 @@ int main(int argc, char** argv) {
             where = name;
             if (!table.contains(name)) throw Error("is not in " + file);
             manual_seed(0);
-            report(name, build(table[name]), seconds, device);
+            Json spec = table[name];
+            if (mode == "inference") spec["batch"] = 1;
+            Workload workload = build(spec);
+            workload.move_to(device);
+            (mode == "inference" ? time_inference : time_training)(name, workload, seconds);
         }
     } catch (const std::exception& error) {
         std::cerr << where << ": " << error.what() << '\n';

@@ -1,7 +1,9 @@
 """The timing rule and command line that every peer shares."""
 
 import argparse
+import functools
 import json
+import resource
 import statistics
 import time
 from collections.abc import Callable
@@ -13,7 +15,18 @@ POOL = 8  # distinct random batches that a run rotates through
 Workload = dict[str, Any]  # an entry of workloads.json
 
 
+def peak_kilobytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+@functools.cache
+def idle_kilobytes() -> int:
+    """As it was at the first call, which comes after the imports."""
+    return peak_kilobytes()
+
+
 def arguments(modes: list[str]) -> tuple[argparse.Namespace, dict[str, Workload]]:
+    idle_kilobytes()
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
     parser.add_argument("--mode", choices=modes, default=modes[0])
@@ -48,6 +61,7 @@ def report(peer: str, name: str, step: Callable[[int], object], wait: Callable[[
                 "workload": name,
                 "step_us": round(micros, 1),
                 "first_step_s": round(first, 3),
+                "peak_mb": (peak_kilobytes() - idle_kilobytes()) // 1024,
                 "loss": round(runs[-1][1], 4),
             }
         ),

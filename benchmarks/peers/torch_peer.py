@@ -171,14 +171,26 @@ def measure(name: str, w: Workload, mode: str, seconds: float, device: str) -> N
     report(f"torch-{mode}", name, replayed(step) if captures else step, lambda loss: loss.item(), seconds)
 
 
+def measure_inference(name: str, w: Workload, seconds: float, device: str) -> None:
+    """Frozen TorchScript, which folds batch norm away and runs all of a call inside libtorch."""
+    model, batches = build({**w, "batch": 1})
+    inputs = [x.to(device) for x, _ in batches]
+    with torch.no_grad():
+        frozen = torch.jit.freeze(torch.jit.trace(model.to(device).eval(), inputs[0]))
+        report("libtorch", name, lambda i: frozen.forward(inputs[i]), lambda output: output.mean().item(), seconds)
+
+
 def main() -> None:
-    args, workloads = arguments(["eager", "compile"])
+    args, workloads = arguments(["eager", "compile", "inference"])
     torch.set_flush_denormal(True)  # before the thread pool starts, so that its threads inherit it
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = args.precision == "tf32"
     for name, w in workloads.items():
-        measure(name, w, args.mode, args.seconds, args.device)
+        if args.mode == "inference":
+            measure_inference(name, w, args.seconds, args.device)
+        else:
+            measure(name, w, args.mode, args.seconds, args.device)
 
 
 if __name__ == "__main__":
