@@ -9,18 +9,20 @@
 #include <cmath>
 #include <fstream>
 
-#include <sys/resource.h>
-
 using namespace workloads;
 
 namespace {
 
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
 
+/// Not getrusage's, which starts at the parent's.
 int64_t peak_kilobytes() {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    int64_t kilobytes = 0;
+    status >> kilobytes;
+    return kilobytes;
 }
 
 const int64_t idle_kilobytes = peak_kilobytes();
