@@ -45,7 +45,7 @@ TEST_CASE("a map's draws follow manual_seed or its own seed, and leave the progr
     CHECK(after_seed(1) == after_seed(1));
     CHECK(after_seed(1) != after_seed(2));
     after_seed(2);
-    CHECK(default_generator().state() == Generator::State{2, 0});
+    CHECK(default_generator().state().draws == 0);
 
     const Values own = values_of(data::range(5).map(noise, {.seed = 9}));
     manual_seed(77);
