@@ -17,7 +17,6 @@ from typing import Any
 
 PEERS = Path(__file__).resolve().parent / "peers"
 OURS = "reel-eager"
-SUPPORTED_KINDS = ("mlp", "lenet", "resnet", "lstm", "gpt")
 BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would hold the peers to another processor's kernels
 
 Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one for each round
@@ -25,7 +24,7 @@ Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one 
 
 def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Time a training step against JAX and PyTorch.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="workloads (default: all that reel supports)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="workloads (default: all)")
     parser.add_argument("--workloads", type=Path, default=PEERS / "workloads.json", metavar="FILE")
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: 3")
     parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
@@ -38,16 +37,15 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     if options.rounds < 1 or not options.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
     try:
-        kinds = {name: workload["kind"] for name, workload in json.loads(options.workloads.read_text()).items()}
+        known = [name for name, workload in json.loads(options.workloads.read_text()).items() if workload["kind"]]
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         parser.error(f"cannot read workloads from {options.workloads}: {type(error).__name__}: {error}")
-    supported = [name for name, kind in kinds.items() if kind in SUPPORTED_KINDS]
-    if not supported:
-        parser.error(f"{options.workloads} has no workload of a kind that reel supports: {', '.join(SUPPORTED_KINDS)}")
+    if not known:
+        parser.error(f"{options.workloads} has no workload")
     for name in options.names:
-        if name not in supported:
-            parser.error(f"{name!r} is not among the workloads that reel supports: {', '.join(supported)}")
-    options.names = options.names or supported
+        if name not in known:
+            parser.error(f"{name!r} is not among the workloads: {', '.join(known)}")
+    options.names = options.names or known
     return options
 
 

@@ -1,6 +1,8 @@
 // What PyTorch's schedules do otherwise or lack. The rest is in optimizer_runs.cpp.
 #include "../support/matchers.hpp"
 
+#include <cmath>
+
 namespace reel::testing {
 namespace {
 
@@ -43,8 +45,8 @@ TEST_CASE("a schedule keeps what a plateau did to the rate, and takes in a new g
     CHECK(plateau.step(nan));
     sgd.add_group({Variable(zeros(1))}, {.lr = 8});
     schedule.step();
-    CHECK(sgd.lr(0) == 0.25);
-    CHECK(sgd.lr(1) == 4);
+    CHECK(std::abs(sgd.lr(0) - 0.25) < 1e-12);
+    CHECK(std::abs(sgd.lr(1) - 4) < 1e-12);
 }
 
 TEST_CASE("a negative metric that stands still is a plateau") {

@@ -11,8 +11,8 @@ class CompareTest(unittest.TestCase):
             ["mlp", "100.0 us (20%)", "20.0 ms (0%)", "200.0 us (75%)", "fast", "2.00x", "2.00-3.00x"],
         )
 
-    def test_the_default_is_every_supported_workload(self):
-        self.assertEqual(parse_options([]).names, ["tiny", "mlp", "wide"])
+    def test_the_default_is_every_workload(self):
+        self.assertEqual(parse_options([]).names, ["tiny", "mlp", "wide", "lenet", "resnet", "lstm", "gpt"])
 
     def test_bad_options_are_refused(self):
         for arguments in (["nothing"], ["--rounds", "0"], ["--workloads", "missing.json"], ["--workloads", __file__]):
