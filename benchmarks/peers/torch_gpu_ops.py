@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 SECONDS = 0.02
+VIEW_SECONDS = 2e-6  # a gradient that is quicker is a view, and would only time the interpreter
 
 
 def per_call(call: Callable[[], object]) -> float:
@@ -39,7 +40,7 @@ def compare(case: dict[str, Any]) -> list[float]:
     x = [make(*description) for description in case["inputs"]]
     call = eval(f"lambda: {case['pytorch']}", {"torch": torch, "F": F, "x": x})
     times = {"forward": per_call(call)}
-    if "backward" in case:
+    if case.get("backward", 0) > VIEW_SECONDS:
         y, tracked = call(), [tensor for tensor in x if tensor.requires_grad]
         times["backward"] = per_call(lambda: torch.autograd.grad(y, tracked, y.detach(), retain_graph=True))
     cells = [f"{case[way] * 1e6:8.0f} us {theirs / case[way]:5.2f}x" for way, theirs in times.items()]

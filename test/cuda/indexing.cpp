@@ -185,4 +185,10 @@ TEST_CASE("dot products cut long lines into pieces") {
                    whole_numbers({3, length}), whole_numbers({3, length}));
 }
 
+TEST_CASE("a few of each of many short rows are found by a search") {
+    const Tensor x = randint(500, {1000, 1100}, f32), there = x.to(Device::cuda());
+    CHECK(equal(topk(there, 5).indices.to(Device::cpu()), topk(x, 5).indices));
+    CHECK(equal(median(there, 1).values.to(Device::cpu()), median(x, 1).values));
+}
+
 } // namespace reel::testing

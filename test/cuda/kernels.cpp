@@ -139,6 +139,7 @@ TEST_CASE("every optimizer steps as on the CPU, for many parameters of any size 
         const auto stepped = [&](Device device) {
             manual_seed(0);
             std::vector<Variable> parameters;
+            parameters.reserve(70);
             for (int i = 0; i < 70; ++i)
                 parameters.emplace_back(randn(i % 9 == 1 ? 1500 + i : i % 4, i < 68 ? f32 : f64).to(device));
             auto optimizer = make(parameters);
@@ -149,6 +150,7 @@ TEST_CASE("every optimizer steps as on the CPU, for many parameters of any size 
                 optimizer.step();
             }
             std::vector<Tensor> values;
+            values.reserve(parameters.size());
             for (const Variable& parameter : parameters) values.push_back(parameter.value().to(cpu).to(f64));
             return cat(values);
         };

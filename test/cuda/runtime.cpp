@@ -37,8 +37,8 @@ TEST_CASE("a tensor comes back from the GPU as it went, in any layout and of any
 
 TEST_CASE("an upload takes its values when it is called") {
     Tensor x = zeros(300'000);
-    std::vector<Tensor> sent;
-    for (int i = 0; i < 64; ++i) sent.push_back((x += 1).to(gpu));
+    Tensor sent[64];
+    for (Tensor& copy : sent) copy = (x += 1).to(gpu);
     for (int i = 0; i < 64; ++i) CHECK(equal(sent[i].to(cpu), full(300'000, i + 1.0)));
 }
 
@@ -141,9 +141,9 @@ TEST_CASE("sizes that keep changing do not pile up") {
 TEST_CASE("threads share a GPU") {
     double totals[4] = {};
     {
-        std::vector<std::jthread> threads;
+        std::jthread threads[4];
         for (int i = 0; i < 4; ++i)
-            threads.emplace_back([&totals, i] {
+            threads[i] = std::jthread([&totals, i] {
                 for (int round = 0; round < 10; ++round)
                     totals[i] += sum(matmul(full({10, 70}, i * 1.0).to(gpu), ones({70, 10}, f32, gpu))).item<double>();
             });

@@ -84,6 +84,7 @@ TEST_CASE("layers take a stride and a padding in PyTorch's order") {
 TEST_CASE("a convolution layer is a class that a program can derive from") {
     struct Causal : nn::Conv1d {
         Causal() : Conv1d(1, 1, 3) {}
+        // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): as a user would
         Tensor operator()(const Tensor& x) const { return Conv1d::operator()(pad(x, {2, 0})); }
     };
     CHECK(Causal()(ones({1, 5})).shape() == Shape(1, 5));

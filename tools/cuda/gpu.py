@@ -33,6 +33,11 @@ TARGETS = (
 )
 SANITIZER = "compute-sanitizer --error-exitcode 1 --report-api-errors no"
 MNIST_ACCURACY = 0.97
+JAX_SETTINGS = {
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "JAX_COMPILATION_CACHE_DIR": str(BUILD / "jax-cache"),
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+}
 
 
 def build() -> bool:
@@ -49,8 +54,14 @@ def build() -> bool:
 
 
 def warm_up_commands() -> list[list[str | Path]]:
-    peer: list[str | Path] = [PYTHON, compare.PEERS / "torch_peer.py", "--mode", "compile", "--device", "cuda"]
-    return [[*peer, "--seconds", "0.01", name] for name in compare.parse_options([]).names]
+    brief = ["--device", "cuda", "--seconds", "0.01"]
+    torch: list[str | Path] = [PYTHON, compare.PEERS / "torch_peer.py", "--mode", "compile", *brief]
+    jax: list[list[str | Path]] = [[PYTHON, compare.PEERS / "jax_peer.py", *brief]] if has_jax() else []
+    return [*jax, *([*torch, name] for name in compare.parse_options([]).names)]
+
+
+def has_jax() -> bool:
+    return importlib.util.find_spec("jax") is not None
 
 
 def compare_table() -> bool:
@@ -93,7 +104,7 @@ def train_mnist() -> bool:
 
 def time_workloads() -> bool:
     options = compare.parse_options(["--device", "cuda", "--torch-compile", "--rounds", "2", "--seconds", "0.4"])
-    jax = PYTHON if importlib.util.find_spec("jax") else None
+    jax = PYTHON if has_jax() else None
     compare.compare(options, BUILD / "benchmarks" / "train_step", jax, PYTHON)
     return True
 
@@ -155,7 +166,7 @@ def main(arguments: Sequence[str]) -> int:
         return 0
     if unknown := set(options.steps) - set(STEPS):
         parser.error(f"no step is called {unknown.pop()!r}")
-    os.environ["LD_LIBRARY_PATH"] = library_path()
+    os.environ.update(JAX_SETTINGS, LD_LIBRARY_PATH=library_path())
     summary = []
     for name in options.steps or STEPS:
         start = time.monotonic()

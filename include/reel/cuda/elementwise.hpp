@@ -51,10 +51,17 @@ INLINE void run(const Arguments& a) {
         }
         *reinterpret_cast<Pack<Result, 4>*>(static_cast<Result*>(a.operands[0].data) + at[0]) = results;
     } else {
-        for (int64_t i = thread_number(); i < a.walk.numel; i += thread_count()) {
+        // Two at a time, since one load a thread cannot keep the memory busy.
+        for (int64_t i = thread_number() + int64_t(blockIdx.x) * blockDim.x; i < a.walk.numel; i += 2 * thread_count()) {
+            const bool both = i + blockDim.x < a.walk.numel;
+            int64_t other_at[inputs + 1];
+            T other[inputs];
             locate(a.walk, i, at);
+            locate(a.walk, both ? i + blockDim.x : i, other_at);
             for (int k = 0; k < inputs; ++k) x[k] = load<T>(a.operands[k + 1], at[k + 1]);
+            for (int k = 0; k < inputs; ++k) other[k] = load<T>(a.operands[k + 1], other_at[k + 1]);
             store(a.operands[0], at[0], maths(a.faults, x));
+            if (both) store(a.operands[0], other_at[0], maths(a.faults, other));
         }
     }
 }
@@ -84,8 +91,9 @@ bool can_pack(const ElementwiseArguments<count>& a, const Maths& maths) {
 template <int count>
 void launch_elementwise(Device device, const Maths& maths, const ElementwiseArguments<count>& a) {
     const bool packed = can_pack(a, maths);
-    elementwise_kernel.launch(device, packed ? Grid(ceil_div(a.walk.numel, 4 * 128), 128) : grid_over(a.walk.numel), a,
-                              {{"T", maths.dtype}, {"inputs", count - 1}, {"packed", packed}, maths.print});
+    elementwise_kernel.launch(
+        device, packed ? Grid(ceil_div(a.walk.numel, 4 * 128), 128) : grid_over(ceil_div(a.walk.numel, 2)), a,
+        {{"T", maths.dtype}, {"inputs", count - 1}, {"packed", packed}, maths.print});
 }
 
 /// `views` are the output and the broadcast inputs, which may be single numbers on the host.

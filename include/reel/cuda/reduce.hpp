@@ -40,26 +40,35 @@ INLINE void run(const ReduceArguments& a) {
     const T side = end > 0 ? load<T>(a.side, start[1]) : T();
 
     T total = nothing;
-    const auto fold = [&](auto element_at) {
-        for (int64_t first = blockIdx.y * a.chunk + share; first < end; first += 8 * a.sharers) {
-            T x[8][3], terms[8];
-            for (int j = 0; j < 8; ++j) element_at(minimum(first + j * a.sharers, end - 1), x[j]);
-            for (int j = 0; j < 8; ++j) terms[j] = first + j * a.sharers < end ? T(term(Faults(), x[j])) : nothing;
-            for (int half = 4; half > 0; half /= 2)
-                for (int j = 0; j < half; ++j) terms[j] = combined(terms[j], terms[j + half]);
-            total = combined(total, terms[0]);
+    int64_t next = blockIdx.y * a.chunk + share;
+    // `count` terms at a time, while there are so many. Their loads are all under way before the first is used.
+    const auto fold = [&]<int count>(Pack<T, count> terms, auto element_after) {
+        for (; next + (count - 1) * a.sharers < end; next += count * a.sharers) {
+            T x[count][3];
+            for (int j = 0; j < count; ++j) element_after(j * a.sharers, x[j]);
+            for (int j = 0; j < count; ++j) terms.at[j] = term(Faults(), x[j]);
+            for (int half = count / 2; half > 0; half /= 2)
+                for (int j = 0; j < half; ++j) terms.at[j] = combined(terms.at[j], terms.at[j + half]);
+            total = combined(total, terms.at[0]);
         }
     };
     if constexpr (plain) {
-        const T* const in = static_cast<const T*>(a.in.data) + start[0];
+        const In* const in = static_cast<const In*>(a.in.data) + start[0];
         const int64_t step = a.along.axes[0].steps[0], position_step = a.along.axes[0].steps[1];
-        fold([&](int64_t i, T* x) { x[0] = in[i * step], x[1] = side, x[2] = T(i * position_step); });
+        const auto element_after = [&](int ahead, T* x) {
+            x[0] = (in + next * step)[ahead * step], x[1] = side, x[2] = T(next * position_step + ahead * position_step);
+        };
+        fold(Pack<T, 8>(), element_after);
+        fold(Pack<T, 2>(), element_after);
+        fold(Pack<T, 1>(), element_after);
     } else {
-        fold([&](int64_t i, T* x) {
+        const auto element_after = [&](int ahead, T* x) {
             int64_t at[2];
-            locate(a.along, i, at);
+            locate(a.along, next + ahead, at);
             x[0] = load<T>(a.in, start[0] + at[0]), x[1] = side, x[2] = T(at[1]);
-        });
+        };
+        fold(Pack<T, 4>(), element_after);
+        fold(Pack<T, 1>(), element_after);
     }
 
     for (int half = a.sharers / 2; half > 0; half /= 2) {
@@ -137,8 +146,12 @@ inline Grid plan_reduction(ReduceArguments& a, int64_t multiprocessors) {
     a.out = elements_of(pieces > 1 ? partial : result);
     a.out_step = out.numel;
     a.divisor = pieces > 1 ? 1 : how.divisor;
-    const bool plain = a.along.rank == 1 && std::max(in.dtype, u8) == how.dtype;
-    reduce_kernel.launch(out.device, grid, a, {{"T", how.dtype}, {"plain", plain}, how.first});
+    // Variances sum f32 in f64.
+    const bool plain =
+        a.along.rank == 1 && (std::max(in.dtype, u8) == how.dtype || (in.dtype == f32 && how.dtype == f64));
+    reduce_kernel.launch(
+        out.device, grid, a,
+        {{"T", how.dtype}, {"In", plain && in.dtype == f32 ? f32 : how.dtype}, {"plain", plain}, how.first});
     if (pieces > 1)
         reduce({.dtype = how.dtype, .first = how.later, .later = how.later, .divisor = how.divisor}, out, partial, 1);
 }

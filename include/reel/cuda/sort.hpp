@@ -72,7 +72,9 @@ public:
     /// Either the first ranks are wanted or a single one, as it must be if NaN wins.
     [[gnu::noinline]] void run(const Ranked& out, const Unsorted& in) const {
         if (in.length > INT32_MAX) fail(op_, "a GPU orders at most ", INT32_MAX, " elements a row, not ", in.length);
-        if (in.length <= longest_short_row) return sort_short_rows(out, in);
+        // A search passes over the keys a few times, and a sorting network some eighty times.
+        const bool few_of_many = in.length >= 1024 && out.count <= in.length / 16 && in.rows * in.length > 1 << 20;
+        if (in.length <= longest_short_row && !few_of_many) return sort_short_rows(out, in);
         const int64_t tile = radix_tile_bytes / key_bytes_;
         // As many blocks as can run at once.
         const int64_t spans = std::max<int64_t>(4 * int64_t{context(device_).multiprocessors} / in.rows, 1);

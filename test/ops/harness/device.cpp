@@ -61,6 +61,15 @@ double epsilon_of_call(const Tensors& outputs, const Sample& sample) {
     return result;
 }
 
+/// A sum that cancels keeps the rounding of its partial sums, which grow with the root of the number of terms.
+double ulps_of_a_sum(const Tensors& outputs, const Sample& sample) {
+    double terms = 1;
+    for (const Input& input : sample.inputs)
+        for (const Tensor& output : outputs)
+            terms = std::max(terms, static_cast<double>(input.values.size()) / std::max<int64_t>(output.numel(), 1));
+    return std::max(64., 16 * std::sqrt(terms));
+}
+
 void compare(const Row& row, const Sample& sample, const Regime& regime) {
     const Answer cpu = answer_of(row, sample, regime), gpu = answer_of(on_gpu(row), sample, regime);
     if (cpu.refusal.empty() != gpu.refusal.empty())
@@ -71,7 +80,9 @@ void compare(const Row& row, const Sample& sample, const Regime& regime) {
     if (extreme && !row.is_elementwise && row.allowed_ulps > 0) return;
     const double unit = epsilon_of_call(cpu.outputs, sample), ulps = row.allowed_ulps;
     const double exact = row.has_signed_zeros && row.is_elementwise ? 0 : std::numeric_limits<double>::min();
-    const double allowed = row.is_random ? 64 : row.is_elementwise ? 2 * ulps : std::max(64., 4 * ulps);
+    const double allowed = row.is_random        ? 64
+                           : row.is_elementwise ? 2 * ulps
+                                                : std::max(ulps_of_a_sum(cpu.outputs, sample), 4 * ulps);
     require_near("the results", gpu.outputs, cpu.outputs, ulps == 0 && !row.is_random ? exact : allowed * unit);
     if (extreme) return;
     require_near("the gradients", gpu.first, cpu.first, std::max(256., 8 * ulps) * unit);
