@@ -186,9 +186,9 @@ TEST_CASE("dot products cut long lines into pieces") {
 }
 
 TEST_CASE("a few of each of many short rows are found by a search") {
-    const Tensor x = randint(500, {1000, 1100}, f32), there = x.to(Device::cuda());
-    CHECK(equal(topk(there, 5).indices.to(Device::cpu()), topk(x, 5).indices));
-    CHECK(equal(median(there, 1).values.to(Device::cpu()), median(x, 1).values));
+    const Tensor x = hard_to_sort({1000, 1100}, f32);
+    check_same([](const Tensor& a) { return topk(a, 5).indices; }, x);
+    check_same([](const Tensor& a) { return median(a, 1); }, x);
 }
 
 } // namespace reel::testing
