@@ -17,7 +17,6 @@ REEL_SHARED_SOURCE(reduce_types,
         int sharers, neighbours_share;
         /// Block y takes this much of each line, and writes `out_step` after block y - 1.
         int64_t chunk, out_step;
-        double divisor;
     };
 );
 // clang-format on
@@ -76,8 +75,7 @@ INLINE void run(const ReduceArguments& a) {
         __syncthreads();
         if (share < half) total = combined(total, totals[threadIdx.x + half * apart]);
     }
-    if (share == 0 && line < a.across.numel)
-        store(a.out, start[2] + blockIdx.y * a.out_step, a.divisor == 1 ? total : total / T(a.divisor));
+    if (share == 0 && line < a.across.numel) store(a.out, start[2] + blockIdx.y * a.out_step, total);
 }
 )cuda"};
 
@@ -87,8 +85,6 @@ struct Reduction {
     Printed first, later;
     const View* side = nullptr;
     const View* positions = nullptr;
-    /// Each result is divided by it.
-    double divisor = 1;
 };
 
 template <class Reducer, class Term, class T>
@@ -145,15 +141,13 @@ inline Grid plan_reduction(ReduceArguments& a, int64_t multiprocessors) {
     const ScratchView partial(pieces > 1 ? Shape(pieces, out.numel) : Shape(0), how.dtype, out.device);
     a.out = elements_of(pieces > 1 ? partial : result);
     a.out_step = out.numel;
-    a.divisor = pieces > 1 ? 1 : how.divisor;
     // Variances sum f32 in f64.
     const bool plain =
         a.along.rank == 1 && (std::max(in.dtype, u8) == how.dtype || (in.dtype == f32 && how.dtype == f64));
     reduce_kernel.launch(
         out.device, grid, a,
         {{"T", how.dtype}, {"In", plain && in.dtype == f32 ? f32 : how.dtype}, {"plain", plain}, how.first});
-    if (pieces > 1)
-        reduce({.dtype = how.dtype, .first = how.later, .later = how.later, .divisor = how.divisor}, out, partial, 1);
+    if (pieces > 1) reduce({.dtype = how.dtype, .first = how.later, .later = how.later}, out, partial, 1);
 }
 
 } // namespace reel::cuda
