@@ -18,7 +18,7 @@ programs = {
     'autograd/programs.cpp',
   ),
   'convolution': files('nn/convolution.cpp'),
-  'core': files('core/half.cpp', 'core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
+  'core': files('core/half.cpp', 'core/name_scope.cpp', 'core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files(
     'kernels/convolution.cpp',
     'kernels/gemm_plan.cpp',

@@ -9,6 +9,7 @@
 #include <reel/autograd/hooks.hpp>
 #include <reel/core/apply.hpp>
 #include <reel/core/creation.hpp>
+#include <reel/core/name_scope.hpp>
 #include <reel/core/print.hpp>
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <reel/base/config.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace reel {
+namespace detail {
+
+/// One of the scopes that are open on a thread. Opening one only links it: names are made when they are asked for.
+class Scope {
+public:
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+    static const Scope* innermost() { return innermost_; }
+    const Scope* outer() const { return outer_; }
+    /// What it adds to the path of the scopes around it, which may be nothing or several levels.
+    std::string name() const { return namer(*this); }
+
+    /// It also tells the kinds of scope apart.
+    std::string (*const namer)(const Scope&);
+
+protected:
+    explicit Scope(std::string (*name_of)(const Scope&)) : namer(name_of), outer_(innermost_) { innermost_ = this; }
+    // One that lives on the heap may end before those inside it.
+    [[gnu::noinline]] ~Scope() {
+        Scope** link = &innermost_;
+        while (*link && *link != this) link = &(*link)->outer_;
+        if (*link) *link = outer_;
+    }
+
+private:
+    static inline constinit thread_local Scope* innermost_ = nullptr;
+    Scope* outer_;
+};
+
+/// The names of this thread's scopes from the outermost, as "a/b". It is empty if there are none.
+std::string scope_path();
+
+} // namespace detail
+
+/// While one lives, its name is a prefix for the graph nodes and summaries that this thread makes. Scopes nest, and a
+/// name may have several levels: "encoder/layer2". It must end on the thread that made it.
+class NameScope : detail::Scope {
+public:
+    [[nodiscard]] explicit NameScope(std::string_view name);
+
+private:
+    static std::string name_of(const Scope& scope) { return static_cast<const NameScope&>(scope).name_; }
+
+    std::string name_;
+};
+
+#if REEL_DEFINITIONS
+REEL_DEFINE NameScope::NameScope(std::string_view name) : Scope(name_of) {
+    for (const char c : name)
+        if (c != '/' || (!name_.empty() && name_.back() != '/')) name_ += c;
+    if (!name_.empty() && name_.back() == '/') name_.pop_back();
+}
+
+REEL_DEFINE std::string detail::scope_path() {
+    std::string path;
+    for (const Scope* scope = Scope::innermost(); scope; scope = scope->outer()) {
+        std::string name = scope->name();
+        if (!name.empty() && !path.empty()) name += '/';
+        path.insert(0, name);
+    }
+    return path;
+}
+#endif
+
+} // namespace reel
