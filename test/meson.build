@@ -27,7 +27,7 @@ programs = {
     'kernels/matmul.cpp',
     'kernels/streaming.cpp',
   ),
-  'nn': files('nn/modules.cpp', 'nn/optimizers.cpp'),
+  'nn': files('nn/modules.cpp', 'nn/optimizers.cpp', 'nn/scopes.cpp'),
   'norms': files('nn/norms.cpp'),
   'recurrent': files('nn/recurrent.cpp'),
   'runtime': files('runtime/build_info.cpp', 'runtime/memory.cpp', 'runtime/threads.cpp'),

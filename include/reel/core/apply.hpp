@@ -1,6 +1,7 @@
 // The one door: every op is checked, allocated, run and recorded here.
 #pragma once
 
+#include <reel/core/observer.hpp>
 #include <reel/core/tensor.hpp>
 
 #if REEL_DEFINITIONS
@@ -145,6 +146,8 @@ inline bool check_placement(const Op& op, LeanSpan<const Tensor* const> inputs, 
 
 REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
                          Overwrite overwrite) {
+    if (observer) [[unlikely]]
+        return observer->observe(op, inputs, attributes, overwrite);
     const View* few[4];
     const Scratch<const View*> many(inputs.size() > std::size(few) ? std::ssize(inputs) : 0);
     const View** const views = many.data() ? many.data() : few;

@@ -31,6 +31,10 @@ public:
         return *this;
     }
 
+    bool is(const Membership& other) const {
+        return owner_.get() == other.owner_.get() && position_ == other.position_;
+    }
+
     /// Replaces the mark without asking.
     void reset(const Membership& other) {
         owner_ = other.owner_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <reel/base/config.hpp>
+#include <reel/core/observer.hpp>
 
 #include <string>
 #include <string_view>
@@ -25,7 +25,7 @@ public:
 protected:
     explicit Scope(std::string (*name_of)(const Scope&)) : namer(name_of), outer_(innermost_) { innermost_ = this; }
     // One that lives on the heap may end before those inside it.
-    [[gnu::noinline]] ~Scope() {
+    ~Scope() {
         Scope** link = &innermost_;
         while (*link && *link != this) link = &(*link)->outer_;
         if (*link) *link = outer_;
@@ -45,19 +45,25 @@ std::string scope_path();
 /// name may have several levels: "encoder/layer2". It must end on the thread that made it.
 class NameScope : detail::Scope {
 public:
-    [[nodiscard]] explicit NameScope(std::string_view name);
+    [[nodiscard]] explicit NameScope(std::string_view name) : Scope(name_of), name_(without_empty_levels(name)) {}
+
+    [[gnu::noinline]] ~NameScope() = default;
 
 private:
+    static std::string without_empty_levels(std::string_view name);
     static std::string name_of(const Scope& scope) { return static_cast<const NameScope&>(scope).name_; }
 
     std::string name_;
+    detail::Span span_{detail::Activity::scope, "scope"};
 };
 
 #if REEL_DEFINITIONS
-REEL_DEFINE NameScope::NameScope(std::string_view name) : Scope(name_of) {
+REEL_DEFINE std::string NameScope::without_empty_levels(std::string_view name) {
+    std::string kept;
     for (const char c : name)
-        if (c != '/' || (!name_.empty() && name_.back() != '/')) name_ += c;
-    if (!name_.empty() && name_.back() == '/') name_.pop_back();
+        if (c != '/' || (!kept.empty() && kept.back() != '/')) kept += c;
+    if (!kept.empty() && kept.back() == '/') kept.pop_back();
+    return kept;
 }
 
 REEL_DEFINE std::string detail::scope_path() {

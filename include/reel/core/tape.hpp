@@ -124,6 +124,7 @@ private:
         if (node.spent)
             fail(name_, "the tape was already freed at `", node.op->name,
                  "` by an earlier pass; run the forward pass again, or give the earlier pass {.retain_graph = true}");
+        const Span span(Activity::gradient, node.op->name, &node);
         const Ref<Node> recomputed = node.extras && node.extras->recompute ? node.extras->recompute() : Ref<Node>();
         const Backward backward(stop.node, recomputed ? *recomputed : node, stop.gradient);
         std::vector<Tensor> given;
@@ -166,6 +167,7 @@ private:
     }
 
     const char* name_;
+    Span span_{Activity::backward, name_};
     Setting<bool> recording_;
     const Watcher* const watcher_ = watcher;
     Setting<const Watcher*> unwatched_{watcher, nullptr};

@@ -1,6 +1,7 @@
 // One iteration over a dataset: what iterators and cursors hold.
 #pragma once
 
+#include <reel/core/observer.hpp>
 #include <reel/data/source.hpp>
 
 namespace reel::detail::pipeline {
@@ -19,7 +20,10 @@ struct Traversal {
     Traversal& operator=(const Traversal&) = delete;
     [[gnu::noinline]] ~Traversal() = default;
 
-    bool next(Element& element) const { return stream->next(element); }
+    bool next(Element& element) const {
+        const Span waiting(Activity::data, "next");
+        return stream->next(element);
+    }
 };
 
 } // namespace reel::detail::pipeline
@@ -45,6 +49,7 @@ inline constinit std::mutex chance_mutex;
 }
 
 [[gnu::cold]] REEL_DEFINE Traversal::Traversal(Ref<Source> stages, Purpose purpose) : source(std::move(stages)) {
+    const Span waiting(Activity::data, "begin");
     {
         const std::lock_guard lock(chance_mutex);
         add_to_plan(plan, *source, purpose);

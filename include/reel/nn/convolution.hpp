@@ -51,7 +51,9 @@ public:
     ConvLayer(int64_t inputs, int64_t outputs, const Shape& kernel, Stride stride, int64_t padding = 0)
         : ConvLayer(inputs, outputs, kernel, {.stride = stride, .padding = padding}) {}
 
-    Tensor operator()(const Tensor& x) const { return bias ? run(x, Lent(*bias).tensor) : run(x, {}); }
+    Tensor operator()(const Tensor& x) const {
+        return name_scope().result(bias ? run(x, Lent(*bias).tensor) : run(x, {}));
+    }
 
     Variable weight;
     std::optional<Variable> bias;

@@ -3,7 +3,8 @@
 #include <reel/base/function_ref.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/nn/buffer.hpp>
-#include <reel/runtime/lean_vector.hpp>
+#include <reel/nn/lineage.hpp>
+#include <reel/nn/module_scope.hpp>
 
 #include <concepts>
 #include <memory>
@@ -42,19 +43,36 @@ public:
     void to(Device device) const;
     bool is_training() const { return state_->training; }
 
+    /// While the result lives, this thread's scope is named by the module's registered path, such as "block/fc1".
+    /// Layers open theirs. A module of your own may begin its call with `const auto scope = name_scope();`.
+    [[nodiscard]] ModuleScope name_scope() const& { return {*this, scope_name}; }
+    void name_scope() const&& = delete;
+
+    /// For the authors of tools: calls `f(name, handle)` on each of its own parts.
+    void for_each_part(detail::FunctionRef<const std::string&, const Module&> f) const {
+        for (const auto& [name, part] : state_->parts) f(name, part);
+    }
+    /// The same for all handles to one module.
+    const detail::Lineage& lineage() const { return *state_; }
+    /// Tells apart the handles of a module that is registered several times.
+    const detail::Membership& membership() const { return membership_; }
+
 protected:
+    /// Gives the module the name of a type, unless it has one.
+    static Module typed(const Module& module, const char* type);
+
     /// Registers a part, a parameter or a buffer, and returns a handle to it.
     template <std::derived_from<Module> Part>
     Part add(const std::string& name, const Part& part) {
         Part handle = part;
-        add_part(name, handle);
+        add_part(name, handle, detail::type_signature<Part>());
         return handle;
     }
     Variable add(const std::string& name, const Variable& parameter);
     Buffer add(const std::string& name, const Buffer& buffer);
 
 private:
-    struct State {
+    struct State : detail::Lineage {
         template <class T>
         struct Named {
             std::string name;
@@ -63,9 +81,13 @@ private:
 
         detail::LeanVector<Named<Variable>> parameters;
         detail::LeanVector<Named<Buffer>> buffers;
-        detail::LeanVector<Named<std::shared_ptr<State>>> parts;
+        detail::LeanVector<Named<Module>> parts;
         bool training = true;
         detail::Ref<detail::Owner> owner{new detail::Owner};
+
+        [[gnu::noinline]] ~State() {
+            for (const auto& [name, part] : parts) part.state_->unlink(*this);
+        }
 
         detail::Membership next_membership() const {
             return {owner, parameters.size() + buffers.size() + parts.size()};
@@ -75,7 +97,8 @@ private:
         void visit(detail::FunctionRef<State&, const std::string&> f, const std::string& prefix = "");
     };
 
-    void add_part(const std::string& name, Module& part);
+    static std::string scope_name(const detail::Scope& scope);
+    void add_part(const std::string& name, Module& part, const char* type);
     void check_name(const std::string& name) const;
 
     detail::Membership membership_;
@@ -90,10 +113,22 @@ namespace reel::nn {
 [[gnu::cold]] REEL_DEFINE void Module::State::visit(detail::FunctionRef<State&, const std::string&> f,
                                                     const std::string& prefix) {
     f(*this, prefix);
-    for (const auto& [name, part] : parts) part->visit(f, prefix + name + '.');
+    for (const auto& [name, part] : parts) part.state_->visit(f, prefix + name + '.');
 }
 
 [[gnu::cold]] REEL_DEFINE Module::Module() : state_(std::make_shared<State>()) {}
+
+[[gnu::cold]] REEL_DEFINE Module Module::typed(const Module& module, const char* type) {
+    if (!module.state_->type) module.state_->type = type;
+    return module;
+}
+
+[[gnu::cold]] REEL_DEFINE std::string Module::scope_name(const detail::Scope& scope) {
+    const Module& module = ModuleScope::module_of(scope);
+    return module.state_->path_within(scope.outer(), module.membership_, [](const detail::Scope& other) {
+        return other.namer == scope_name ? &ModuleScope::module_of(other).lineage() : nullptr;
+    });
+}
 
 // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): every member's is safe
 [[gnu::cold]] REEL_DEFINE Module& Module::operator=(const Module& other) {
@@ -163,13 +198,15 @@ REEL_DEFINE void Module::zero_grad() const {
     return buffer.marked(state_->next_membership());
 }
 
-[[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, Module& part) {
+[[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, Module& part, const char* type) {
     check_name(name);
     part.state_->visit([&](const State& state, const std::string&) {
         if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
     });
-    state_->parts.push_back({name, part.state_});
+    state_->parts.push_back({name, typed(part, type)});
     part.membership_.reset(state_->next_membership());
+    state_->parts.back().value.membership_.reset(part.membership_);
+    part.state_->link(*state_, name, part.membership_);
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::check_name(const std::string& name) const {

@@ -9,9 +9,9 @@ class AnyLayer : public Module {
 public:
     template <std::derived_from<Module> L>
         requires Layer<L>
-    AnyLayer(const L& layer) : Module(layer), call_(layer) {}
+    AnyLayer(const L& layer) : Module(typed(layer, detail::type_signature<L>())), call_(layer) {}
 
-    Tensor operator()(const Tensor& x) const { return call_(x); }
+    Tensor operator()(const Tensor& x) const { return name_scope().result(call_(x)); }
 
 private:
     std::function<Tensor(const Tensor&)> call_;

@@ -53,11 +53,12 @@ protected:
         if (has_weight && has_bias) bias.emplace(add("bias", Variable(zeros(shape))));
     }
 
-    /// Calls `f(weight, bias)`, with undefined tensors for those that there are not.
+    /// Calls `f(weight, bias)` in the layer's scope, with undefined tensors for those that there are not.
     Tensor with_parameters(const auto& f) const {
-        if (!weight) return f(Tensor(), Tensor());
+        const auto scope = name_scope();
+        if (!weight) return scope.result(f(Tensor(), Tensor()));
         const Lent factors(*weight);
-        return bias ? f(factors.tensor, Lent(*bias).tensor) : f(factors.tensor, Tensor());
+        return scope.result(bias ? f(factors.tensor, Lent(*bias).tensor) : f(factors.tensor, Tensor()));
     }
 };
 

@@ -41,7 +41,7 @@ public:
 
     REEL_ON_DEMAND LSTMResult operator()(const Tensor& x, const LSTMState& state = {},
                                          const Tensor& lengths = {}) const {
-        return lstm(x, state, tensors(), options_in_force(), lengths);
+        return name_scope().result(lstm(x, state, tensors(), options_in_force(), lengths));
     }
 };
 
@@ -52,7 +52,7 @@ public:
         : Recurrent("GRU", detail::Cell::gru, inputs, hidden, options, Names::numbered) {}
 
     REEL_ON_DEMAND GRUResult operator()(const Tensor& x, const Tensor& h = {}, const Tensor& lengths = {}) const {
-        return gru(x, h, tensors(), options_in_force(), lengths);
+        return name_scope().result(gru(x, h, tensors(), options_in_force(), lengths));
     }
 };
 
@@ -66,7 +66,8 @@ public:
         : Recurrent("LSTMCell", detail::Cell::lstm, inputs, hidden, {.bias = options.bias}, Names::plain) {}
 
     REEL_ON_DEMAND LSTMState operator()(const Tensor& x, const LSTMState& state = {}) const {
-        return lstm_cell(x, state, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3));
+        return name_scope().result(
+            lstm_cell(x, state, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3)));
     }
 };
 
@@ -76,7 +77,7 @@ public:
         : Recurrent("GRUCell", detail::Cell::gru, inputs, hidden, {.bias = options.bias}, Names::plain) {}
 
     REEL_ON_DEMAND Tensor operator()(const Tensor& x, const Tensor& h = {}) const {
-        return gru_cell(x, h, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3));
+        return name_scope().result(gru_cell(x, h, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3)));
     }
 };
 

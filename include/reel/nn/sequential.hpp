@@ -23,9 +23,11 @@ public:
     template <Layer L>
     Sequential& append(L layer) {
         const std::remove_reference_t<std::unwrap_reference_t<L>>& target = layer;
-        if constexpr (std::derived_from<std::remove_cvref_t<decltype(target)>, Module>)
-            add(std::to_string(size()), Module(target));
-        layers_->push_back(std::move(layer));
+        using Target = std::remove_cvref_t<decltype(target)>;
+        if constexpr (std::derived_from<Target, Module>)
+            append_step(typed(target, detail::type_signature<Target>()), std::move(layer));
+        else
+            append_step(typed(Module(), "function"), std::move(layer));
         return *this;
     }
     // NOLINTEND(performance-unnecessary-value-param)
@@ -33,8 +35,9 @@ public:
     size_t size() const { return layers_->size(); }
 
     Tensor operator()(Tensor x) const {
-        for (const auto& layer : *layers_) x = layer(x);
-        return x;
+        const auto scope = name_scope();
+        for (const auto& [part, call] : *layers_) x = part.name_scope().result(call(x));
+        return scope.result(std::move(x));
     }
 
     // There is no move, so that no handle is ever empty.
@@ -42,8 +45,17 @@ public:
     Sequential& operator=(const Sequential&) = default;
 
 private:
-    using Functions = detail::LeanVector<std::function<Tensor(const Tensor&)>>;
-    std::shared_ptr<Functions> layers_ = std::make_shared<Functions>();
+    struct Step {
+        /// Names the call. For a function it is an empty module.
+        Module part;
+        std::function<Tensor(const Tensor&)> call;
+    };
+
+    [[gnu::noinline]] void append_step(const Module& part, std::function<Tensor(const Tensor&)> call) {
+        layers_->push_back({add(std::to_string(size()), part), std::move(call)});
+    }
+
+    std::shared_ptr<detail::LeanVector<Step>> layers_ = std::make_shared<detail::LeanVector<Step>>();
 };
 
 } // namespace reel::nn

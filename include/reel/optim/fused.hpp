@@ -5,6 +5,7 @@
 // branches on its numbers, so that it can also be printed as the source of a kernel.
 #pragma once
 
+#include <reel/core/observer.hpp>
 #include <reel/optim/optimizer.hpp>
 
 namespace reel::optim {
@@ -45,6 +46,7 @@ public:
     }
 
     void step() override {
+        const detail::Span span(detail::Activity::optimizer, Method::name);
         for (size_t group = 0; group < group_count(); ++group) Method::update(options_[group], group_at(group));
     }
 
