@@ -31,6 +31,7 @@ template <class F, class... Arguments>
 
 #if REEL_DEFINITIONS
 #include <reel/core/apply.hpp>
+#include <reel/core/creation.hpp>
 #include <reel/cpu/walk.hpp>
 #include <reel/cuda/same_bits.hpp>
 #include <reel/ops/generator.hpp>
@@ -87,7 +88,7 @@ inline bool repeats_result(const Tensor& a, const Tensor& b) {
 
 REEL_ON_DEMAND class Recomputation {
 public:
-    Recomputation(Rerun rerun, const Segment<>& first, std::vector<uint64_t> keys)
+    Recomputation(Rerun rerun, const Segment<>& first, std::vector<Tensor> keys)
         : rerun_(std::move(rerun)), keys_(std::move(keys)), threads_(get_num_threads()) {
         for (const Tensor& output : first.outputs) outputs_.push_back(output.detach());
         for (const Ref<Node>& node : first.variables) values_.emplace_back(static_cast<Leaf&>(*node).value, node);
@@ -116,7 +117,9 @@ private:
                 fail("checkpoint", "a variable of shape ", value.shape(),
                      " was changed after the forward pass, so that cannot be repeated; call backward before the step");
         size_t next = 0;
-        const auto replay = [&](const Generator&, uint64_t& key) { key = next < keys_.size() ? keys_[next++] : 0; };
+        const auto replay = [&](const Generator&, Tensor& key) {
+            key = next < keys_.size() ? keys_[next++] : zeros({}, i64);
+        };
         const KeySource source = replay;
         const Setting replaying(key_source, &source);
         const Setting on(recording, true);
@@ -135,7 +138,7 @@ private:
     }
 
     Rerun rerun_;
-    std::vector<uint64_t> keys_;
+    std::vector<Tensor> keys_;
     int threads_;
     /// Of the first run: its results, and the variables as it read them.
     std::vector<Tensor> outputs_, values_;
@@ -146,10 +149,10 @@ private:
 REEL_BEGIN_OPS(Checkpoint)
 REEL_OP(void) run_forgetfully(const Rerun& run, Rerun rerun) {
     if (!recording) return void(run());
-    std::vector<uint64_t> keys;
-    const auto log = [&, outer = key_source](const Generator& generator, uint64_t& key) {
+    std::vector<Tensor> keys;
+    const auto log = [&, outer = key_source](const Generator& generator, Tensor& key) {
         const Setting outside(key_source, outer);
-        key = keys.emplace_back(generator.next_key());
+        key = keys.emplace_back(draw_key(generator));
     };
     const KeySource source = log;
     const Setting logging(key_source, &source);

@@ -23,6 +23,7 @@ struct OpName {
 template <OpName op_name, size_t input_count, class Value, class... Derivatives>
 struct CustomMaths : Elementwise<input_count, Typing::floating> {
     static constexpr const char* name = op_name.text;
+    static constexpr const char* variant = "custom";
     static constexpr int64_t cost = 4;
     static constexpr std::uint8_t reads_all = (1U << input_count) - 1, reads[3] = {reads_all, reads_all, reads_all};
     /// The lambda may also give a comparison or a number.
@@ -31,9 +32,12 @@ struct CustomMaths : Elementwise<input_count, Typing::floating> {
         return V(Value()(first, others...));
     }
 
-    template <class Derivative>
+    template <size_t input, class Derivative = std::tuple_element_t<input, std::tuple<Derivatives...>>>
     struct Gradient : Elementwise<input_count + 1, Typing::floating> {
         static constexpr const char* name = op_name.text;
+        static constexpr const char* variant = input == 0   ? "custom.gradient"
+                                               : input == 1 ? "custom.gradient.second"
+                                                            : "custom.gradient.third";
         static constexpr int64_t cost = 4;
         static auto value(const auto& upstream, const auto&... x) { return upstream * Derivative()(x...); }
     };
@@ -55,14 +59,14 @@ private:
         const Setting on(recording, true);
         const Tensor x = inputs[input] = tracked_afresh(inputs[input]);
         const Tensor y = *Operand(std::apply(Value(), inputs)).get();
-        return y.requires_grad() ? grad(y, {x}, options)[0] : zeros_like(x);
+        return y.requires_grad() ? grad(y, {x}, options)[0] : zeros_after(x, x.shape());
     }
 
+    template <size_t first = 0>
     static Tensor given_gradient(int input, const auto&... arguments) {
-        Tensor result;
-        int next = 0;
-        ((next++ == input ? void(result = fused<Gradient<Derivatives>>(arguments...)) : void()), ...);
-        return result;
+        if constexpr (first + 1 < input_count)
+            if (input != first) return given_gradient<first + 1>(input, arguments...);
+        return fused<Gradient<first>>(arguments...);
     }
 };
 

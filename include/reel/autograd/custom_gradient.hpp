@@ -67,7 +67,7 @@ REEL_ON_DEMAND std::vector<Tensor> custom_gradients(const CustomBackward& backwa
         if (!b.edges()[i].source) continue;
         Tensor& gradient = gradients[i];
         if (!gradient.defined()) {
-            gradient = zeros(b.input_shape(i), b.upstream.dtype(), b.upstream.device());
+            gradient = zeros_after(b.upstream, b.input_shape(i));
             continue;
         }
         require_fit(b.name(), i, gradient.shape(), b.input_shape(i));

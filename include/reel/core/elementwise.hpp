@@ -20,6 +20,9 @@ struct Elementwise {
     static constexpr DType narrowest = u8;
     /// Booleans are computed as u8. Unless the maths then gives only 0 and 1, the result has to be converted.
     static constexpr bool keeps_booleans = true;
+    /// For the ids of the op, and of the ops that give its gradient for each input.
+    static constexpr const char* variant = nullptr;
+    static constexpr const char* gradient_variants[3] = {"gradient", "gradient.second", "gradient.third"};
     static constexpr std::nullptr_t gradient = nullptr;
     static constexpr std::uint8_t reads[3] = {};
 };
@@ -94,12 +97,13 @@ void elementwise_kernel(const Call& call, const View& out) {
 }
 
 template <class Maths>
-constexpr Op op_of(const char* name = Maths::name) {
+constexpr Op op_of(const char* name = Maths::name, const char* variant = Maths::variant) {
     Op op{.name = name,
           .rule = [](const Call& call) { return elementwise_layout(call, Maths::typing); },
           .cpu = elementwise_kernel<Maths>,
           .gradient = Maths::gradient,
-          .placement = Placement::numbers_stay};
+          .placement = Placement::numbers_stay,
+          .variant = variant};
     for (size_t i = 0; i < std::size(Maths::reads); ++i) op.reads[i] = Maths::reads[i];
     return on_any_device(op);
 }
@@ -127,6 +131,7 @@ template <class Maths, Reads source, Typing typing = Typing::floating>
 struct Function : Elementwise<1, typing> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
     struct Gradient : Elementwise<2, Typing::floating> {
         static constexpr const char* name = Maths::name;
+        static constexpr const char* variant = Maths::gradient_variants[0];
         static constexpr int64_t cost = source == reads_output ? 1 : Maths::cost;
         static auto value(const auto& upstream, const auto& v) { return Maths::backward(upstream, v); }
     };

@@ -22,13 +22,12 @@ inline Tensor settled(const Tensor& x, DType dtype) { return x.layout().literal 
 }
 
 /// The gradient of an op that is flat wherever it is continuous.
-inline Tensor flat_gradient(const Backward& b, int input) {
-    return zeros(b.input_shape(input), b.upstream.dtype(), b.upstream.device());
-}
+inline Tensor flat_gradient(const Backward& b, int input) { return zeros_after(b.upstream, b.input_shape(input)); }
 
 template <class Maths, class Input>
 struct Slope : Elementwise<Maths::arity + 1, Typing::floating> {
     static constexpr const char* name = Maths::name;
+    static constexpr const char* variant = Maths::gradient_variants[Input::value];
     static constexpr int64_t cost = Maths::cost;
     static auto value(const auto&... arguments) { return Maths::backward(Input(), arguments...); }
 };

@@ -78,7 +78,17 @@ struct Op {
     Placement placement = Placement::together;
     /// Its kernel only copies or converts, so it takes f16 and bf16 too.
     bool only_copies = false;
+    /// Tells apart the ops that share a name in messages. See `id_of`.
+    const char* variant = nullptr;
 };
+
+/// Such as "tanh" or "tanh.gradient". No two of reel's ops have the same, and saved graphs rely on that it stays.
+inline std::string id_of(const Op& op) { return op.variant ? joined(op.name, ".", op.variant) : op.name; }
+
+constexpr Op with_variant(Op op, const char* variant) {
+    op.variant = variant;
+    return op;
+}
 
 /// For an op whose `cpu` kernel does nothing but call kernels that choose by device, such as `copy_elements`.
 constexpr Op on_any_device(Op op) {

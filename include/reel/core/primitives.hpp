@@ -29,6 +29,8 @@ void accumulate(Tensor& total, const Tensor& x);
 Tensor sum_marked(const Tensor& x, uint32_t reduced, uint32_t dropped);
 /// The same for f32 and f64 alone, so that gradients bring no kernel for integers into a program.
 Tensor sum_floating(const Tensor& x, uint32_t reduced, uint32_t dropped);
+/// Untracked, in the dtype and on the device of `like`. An op makes them, so that no graph stores them.
+Tensor zeros_after(const Tensor& like, const Shape& shape);
 /// Undoes the broadcasting of `shape` to that of `x`.
 Tensor sum_to(const Tensor& x, const Shape& shape);
 
@@ -49,7 +51,8 @@ inline constexpr Op copy_op = on_any_device(
      .rule = [](const Call& call) { return View(call[0].shape, static_cast<DType>(call.attributes.ints[0])); },
      .cpu = [](const Call& call, const View& out) { copy_elements(out, call[0]); },
      .gradient = pass_upstream,
-     .only_copies = true});
+     .only_copies = true,
+     .variant = "contiguous"});
 
 /// The result lies in memory as the input does, which spares a transposition.
 inline constexpr Op cast_op{.name = "to",
@@ -82,7 +85,8 @@ inline constexpr Op transfer_op = on_any_device(
      .cpu = [](const Call& call, const View& out) { cuda::transfer(out, call[0]); },
      .gradient = [](const Backward& b, int) { return b.upstream.to(device_numbered(b.attributes.ints[1])); },
      .placement = Placement::moves,
-     .only_copies = true});
+     .only_copies = true,
+     .variant = "device"});
 #endif
 
 struct Add : Elementwise<2, Typing::same> {
@@ -177,7 +181,20 @@ inline constexpr Op floating_sum_op =
                            const auto in = [](auto type) { return folding_in<cpu::Sum, cpu::Itself>(type); };
                            fold(with_floating_type(out.dtype, in), out, call[0], reduced_axes(call.attributes));
                        },
-                   .gradient = sum_op.gradient});
+                   .gradient = sum_op.gradient,
+                   .variant = "floating"});
+
+/// The attributes are the shape. Of its input it takes only the dtype and the device.
+inline constexpr Op zeros_op =
+    on_any_device({.name = "zeros",
+                   .rule = [](const Call& call) { return View(call.attributes.ints, call[0].dtype); },
+                   .cpu = [](const Call&, const View& out) { zero_elements(out); },
+                   .only_copies = true});
+
+REEL_DEFINE Tensor zeros_after(const Tensor& like, const Shape& shape) {
+    const Setting off(recording, false);
+    return apply(zeros_op, {&like}, {.ints = shape});
+}
 
 REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {
     return apply(copy_op, {&x}, {.ints = static_cast<int>(dtype)});

@@ -46,10 +46,11 @@ inline View resized_images(const Call& call) {
     return image_axes(call.attributes).resized(call[0], call.attributes.ints[2], call.attributes.ints[3]);
 }
 
-inline Tensor apply_to_images(const Op& op, const Tensor& x, const Attributes& attributes) {
-    if (x.numel() == 0 || image_axes(attributes).has_dense_rows(x.layout())) return apply(op, {&x}, attributes);
-    const Tensor dense = contiguous(x);
-    return apply(op, {&dense}, attributes);
+/// A `key` is the op's second input.
+inline Tensor apply_to_images(const Op& op, const Tensor& x, const Attributes& attributes, const Tensor& key = {}) {
+    const bool fits = x.numel() == 0 || image_axes(attributes).has_dense_rows(x.layout());
+    const Tensor dense = fits ? Tensor() : contiguous(x), *const inputs[] = {fits ? &x : &dense, &key};
+    return apply(op, LeanSpan(inputs, key.defined() ? 2 : 1), attributes, Overwrite::nothing);
 }
 
 /// The attributes of `b`, for a result of its input's size.

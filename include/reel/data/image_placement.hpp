@@ -52,17 +52,17 @@ struct Placing {
     Kind kind;
     /// A shift, the largest random one, or 1 for the axis to flip.
     int64_t rows, cols;
-    uint64_t key = 0;
     /// The bytes of the element that lies outside the source.
     int64_t fill = 0;
+    /// No attribute: a random kind has it as its second input.
+    uint64_t key = 0;
 
     Attributes attributes() const {
-        return {.ints = {axes.height, axes.channel, height, width, int{kind}, rows, cols, key, fill}};
+        return {.ints = {axes.height, axes.channel, height, width, int{kind}, rows, cols, fill}};
     }
     static Placing from(const Attributes& attributes) {
         const Sizes& n = attributes.ints;
-        return {image_axes(attributes),      n[2], n[3], static_cast<Kind>(n[4]), n[5], n[6],
-                static_cast<uint64_t>(n[7]), n[8]};
+        return {image_axes(attributes), n[2], n[3], static_cast<Kind>(n[4]), n[5], n[6], n[7]};
     }
 
     cpu::Placement operator()(int64_t image) const {
@@ -83,7 +83,8 @@ inline constexpr Op place_op{.name = "image",
                              .rule = resized_images,
                              .cpu =
                                  [](const Call& call, const View& out) {
-                                     const P placing = P::from(call.attributes);
+                                     P placing = P::from(call.attributes);
+                                     if (call.inputs.size() > 1) placing.key = key_in(call[1]);
                                      cpu::place_images(out, call[0], placing.axes, &placing.fill, placing);
                                  },
                              .gradient =
@@ -92,8 +93,11 @@ inline constexpr Op place_op{.name = "image",
                                      back.rows = -back.rows;
                                      back.cols = -back.cols;
                                      back.fill = 0;
-                                     return apply_to_images(place_op<P>, b.upstream, back.attributes());
-                                 }};
+                                     return apply_to_images(place_op<P>, b.upstream, back.attributes(),
+                                                            b.edges().size() > 1 ? b.input(1) : Tensor());
+                                 },
+                             .reads = {reads_second},
+                             .variant = "place"};
 
 /// A crop whose shift is the largest that stays inside the image.
 inline Placing last_crop(const char* op, const Tensor& x, int64_t height, int64_t width, image::Layout layout) {
@@ -107,18 +111,14 @@ inline Placing last_crop(const char* op, const Tensor& x, int64_t height, int64_
 }
 
 /// At random if there is a generator.
-inline Attributes flipping(const char* op, const Tensor& x, bool rows, image::Layout layout,
-                           const Generator* generator = nullptr) {
+REEL_ON_DEMAND Tensor flipped_images(const char* op, const Tensor& x, bool rows, image::Layout layout,
+                                     const Generator* generator = nullptr) {
     require_on_cpu(op, x);
     const cpu::ImageAxes axes = image_axes(op, x, layout);
-    return Placing{axes,
-                   x.shape()[axes.height],
-                   x.shape()[axes.width()],
-                   generator ? Placing::random_flip : Placing::flip,
-                   rows,
-                   !rows,
-                   generator ? generator->next_key() : 0}
-        .attributes();
+    const Placing placing{
+        axes, x.shape()[axes.height], x.shape()[axes.width()], generator ? Placing::random_flip : Placing::flip, rows,
+        !rows};
+    return apply_to_images(place_op<>, x, placing.attributes(), generator ? draw_key(*generator) : Tensor());
 }
 
 } // namespace detail
@@ -172,30 +172,23 @@ REEL_OP(Tensor) random_crop(const Tensor& x, int64_t height, int64_t width, cons
     using namespace detail;
     Placing placing = last_crop("image::random_crop", x, height, width, options.layout);
     placing.kind = Placing::random_shift;
-    placing.key = options.generator.next_key();
-    return apply_to_images(place_op<>, x, placing.attributes());
+    return apply_to_images(place_op<>, x, placing.attributes(), draw_key(options.generator));
 }
 
 REEL_OP(Tensor) flip_left_right(const Tensor& x, LayoutOptions options) {
-    using namespace detail;
-    return apply_to_images(place_op<>, x, flipping("image::flip_left_right", x, false, options.layout));
+    return detail::flipped_images("image::flip_left_right", x, false, options.layout);
 }
 
 REEL_OP(Tensor) flip_up_down(const Tensor& x, LayoutOptions options) {
-    using namespace detail;
-    return apply_to_images(place_op<>, x, flipping("image::flip_up_down", x, true, options.layout));
+    return detail::flipped_images("image::flip_up_down", x, true, options.layout);
 }
 
 REEL_OP(Tensor) random_flip_left_right(const Tensor& x, const RandomOptions& options) {
-    using namespace detail;
-    return apply_to_images(place_op<>, x,
-                           flipping("image::random_flip_left_right", x, false, options.layout, &options.generator));
+    return detail::flipped_images("image::random_flip_left_right", x, false, options.layout, &options.generator);
 }
 
 REEL_OP(Tensor) random_flip_up_down(const Tensor& x, const RandomOptions& options) {
-    using namespace detail;
-    return apply_to_images(place_op<>, x,
-                           flipping("image::random_flip_up_down", x, true, options.layout, &options.generator));
+    return detail::flipped_images("image::random_flip_up_down", x, true, options.layout, &options.generator);
 }
 REEL_END_OPS(Placement)
 

@@ -54,7 +54,8 @@ Tensor apply_resize(const Tensor& x, const Attributes& attributes) {
         .name = "image::resize",
         .rule = resized_images,
         .cpu = resize_kernel<adjoint>,
-        .gradient = [](const Backward& b, int) { return apply_resize<!adjoint>(b.upstream, back_to_input_size(b)); }};
+        .gradient = [](const Backward& b, int) { return apply_resize<!adjoint>(b.upstream, back_to_input_size(b)); },
+        .variant = adjoint ? "adjoint" : nullptr};
     return apply_to_images(op, x, attributes);
 }
 

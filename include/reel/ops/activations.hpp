@@ -75,6 +75,8 @@ struct Gelu : Function<Gelu, reads_first, Typing::floating_only> {
 
 struct TanhGelu : Function<TanhGelu, reads_first, Typing::floating_only> {
     static constexpr const char* name = "gelu";
+    static constexpr const char* variant = "tanh";
+    static constexpr const char* gradient_variants[1] = {"tanh.gradient"};
     static auto value(auto x) { return gelu(x, Approximate::tanh); }
     static auto backward(const auto& upstream, const auto& x) {
         const auto gate = cpu::gelu_gate(x);
@@ -152,7 +154,8 @@ REEL_ON_DEMAND inline constinit const Op glu_gradient_op =
                            const Call on_halves{call.name, inputs, no_attributes};
                            elementwise_kernel<Slope<Glu, First>>(on_halves, half_of(out, call.attributes, 0));
                            elementwise_kernel<Slope<Glu, Second>>(on_halves, half_of(out, call.attributes, 1));
-                       }});
+                       },
+                   .variant = "gradient"});
 
 template <class Maths = Glu>
 Tensor glu_gradient(const Backward& b, int) {

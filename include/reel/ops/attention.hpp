@@ -43,8 +43,8 @@ namespace reel {
 namespace detail {
 
 /// Checks the options against the scores' shape, and takes a random key if one is needed.
-REEL_ON_DEMAND AttentionSettings settle_attention(const char* op, const AttentionOptions& options, const Shape& scores,
-                                                  int64_t features, DType dtype) {
+REEL_ON_DEMAND AttentionCall settle_attention(const char* op, const AttentionOptions& options, const Shape& scores,
+                                              int64_t features, DType dtype) {
     const double dropout = options.dropout_p;
     if (!(dropout >= 0 && dropout <= 1)) fail(op, "dropout_p must be in [0, 1], not ", dropout);
     if (const Tensor& mask = options.attn_mask; mask.defined()) {
@@ -55,7 +55,7 @@ REEL_ON_DEMAND AttentionSettings settle_attention(const char* op, const Attentio
                  ", which end in [queries, keys]");
     }
     return {options.scale.value_or(1 / std::sqrt(static_cast<double>(features))), dropout, options.is_causal,
-            dropout > 0 ? next_random_key() : 0};
+            dropout > 0 ? draw_key(default_generator()) : Tensor()};
 }
 
 /// [batch, heads, ...] for a shape of two axes or more.
@@ -126,7 +126,7 @@ scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
     const auto fitted = [&](const Tensor& x) { return with_heads(x, batch_of(x.size(-2), x.size(-1))); };
 
     const Shape scores = batch_of(query.size(-2), key.size(-2));
-    const AttentionSettings settings = settle_attention(op, options, scores, query.size(-1), query.dtype());
+    const AttentionCall settings = settle_attention(op, options, scores, query.size(-1), query.dtype());
     const Tensor q = fitted(query), k = fitted(keys), v = fitted(values),
                  mask = mask_with_heads(options.attn_mask, scores, query.dtype());
     const Tensor result = needs_composition(mask, {&q, &k, &v}, std::max(k.size(3), v.size(3)))
@@ -150,7 +150,7 @@ REEL_OP(Tensor) self_attention(const Tensor& qkv, int64_t heads, const Attention
     const int64_t length = qkv.size(-2), width = qkv.size(-1) / 3;
     Sizes shape = qkv.shape(), scores = shape.inserted(shape.rank() - 2, heads);
     scores.back() = length;
-    const AttentionSettings settings = settle_attention(op, options, scores, width / heads, qkv.dtype());
+    const AttentionCall settings = settle_attention(op, options, scores, width / heads, qkv.dtype());
     if (qkv.rank() == 2) scores = scores.inserted(0, 1);
     const Tensor terms = qkv.rank() == 3 ? qkv : reshape(qkv, {shape.product(0, shape.rank() - 2), length, 3 * width}),
                  mask = mask_with_heads(options.attn_mask, scores, qkv.dtype());

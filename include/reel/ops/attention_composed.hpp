@@ -8,38 +8,53 @@
 #include <reel/cpu/attention.hpp>
 #include <reel/cuda/attention.hpp>
 #include <reel/ops/compare.hpp>
+#include <reel/ops/generator.hpp>
 #include <reel/ops/matmul.hpp>
 #include <reel/ops/softmax.hpp>
 
 namespace reel::detail {
 
 /// Any further integers follow these.
-inline constexpr int attention_setting_count = 2;
+inline constexpr int attention_setting_count = 1;
 
-inline Attributes attributes_of(const AttentionSettings& settings) {
-    return {.ints = {int{settings.causal}, settings.random_key}, .reals = {settings.scale, settings.dropout}};
-}
+/// `AttentionSettings` as ops have them, with the key as a tensor.
+struct AttentionCall {
+    double scale, dropout;
+    bool causal;
+    /// Undefined without dropout.
+    Tensor random_key;
 
-inline AttentionSettings attention_settings(const Attributes& attributes) {
+    Attributes attributes() const { return {.ints = int{causal}, .reals = {scale, dropout}}; }
+};
+
+inline bool drops_weights(const Attributes& attributes) { return attributes.reals[1] > 0; }
+
+/// `key` is read only with dropout.
+inline AttentionSettings attention_settings(const Attributes& attributes, const View& key) {
     return {attributes.reals[0], attributes.reals[1], attributes.ints[0] != 0,
-            static_cast<uint64_t>(attributes.ints[1])};
+            drops_weights(attributes) ? key_in(key) : 0};
 }
 
-/// Of its input it takes only the shape and dtype.
+/// Of its first input it takes only the shape and dtype. The second is the key.
 REEL_ON_DEMAND inline constinit const Op attention_dropout_op = on_any_device(
-    {.name = "scaled_dot_product_attention", .rule = floating_like_first, .cpu = [](const Call& call, const View& out) {
-         REEL_ON_GPU(out.device, cuda::attention_dropout(out, attention_settings(call.attributes)));
-         cpu::attention_dropout(out, attention_settings(call.attributes));
-     }});
+    {.name = "scaled_dot_product_attention",
+     .rule = floating_like_first,
+     .cpu =
+         [](const Call& call, const View& out) {
+             REEL_ON_GPU(out.device, cuda::attention_dropout(out, attention_settings(call.attributes, call[1])));
+             cpu::attention_dropout(out, attention_settings(call.attributes, call[1]));
+         },
+     .placement = Placement::numbers_stay,
+     .variant = "dropout"});
 
-REEL_ON_DEMAND Tensor attention_dropout_factors(const Tensor& weights, const AttentionSettings& settings) {
+REEL_ON_DEMAND Tensor attention_dropout_factors(const Tensor& weights, const AttentionCall& settings) {
     const Tensor like = weights.detach();
-    return apply(attention_dropout_op<>, {&like}, attributes_of(settings));
+    return apply(attention_dropout_op<>, {&like, &settings.random_key}, settings.attributes());
 }
 
 /// Before dropout. A query that sees no key has weights of zero.
 REEL_ON_DEMAND Tensor attention_weights(const Tensor& query, const Tensor& key, const Tensor& mask,
-                                        const AttentionSettings& settings) {
+                                        const AttentionCall& settings) {
     constexpr double unseen = -std::numeric_limits<double>::infinity();
     Tensor scores = matmul(query * settings.scale, transpose(key, 2, 3));
     if (mask.defined()) scores = scores + (mask.dtype() == boolean ? where(mask, 0, unseen) : mask);
@@ -52,14 +67,14 @@ REEL_ON_DEMAND Tensor attention_weights(const Tensor& query, const Tensor& key, 
 }
 
 REEL_ON_DEMAND Tensor composed_attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                                         const Tensor& mask, const AttentionSettings& settings) {
+                                         const Tensor& mask, const AttentionCall& settings) {
     const Tensor weights = attention_weights(query, key, mask, settings);
     return matmul(settings.dropout > 0 ? weights * attention_dropout_factors(weights, settings) : weights, value);
 }
 
 /// Replaces the query, key and value in `terms` with their gradients.
 REEL_ON_DEMAND void composed_attention_gradients(LeanSpan<Tensor> terms, const Tensor& mask, const Tensor& upstream,
-                                                 const AttentionSettings& settings) {
+                                                 const AttentionCall& settings) {
     const Tensor query = terms[0], key = terms[1], weights = attention_weights(query, key, mask, settings);
     const Tensor kept = settings.dropout > 0 ? weights * attention_dropout_factors(weights, settings) : weights;
     const Tensor gains = kept * matmul(upstream, transpose(terms[2], 2, 3));

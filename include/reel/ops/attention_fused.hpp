@@ -23,8 +23,8 @@ inline View swapped_layout(Sizes shape, DType dtype, int outer, bool swapped) {
 
 inline bool is_swapped(const View& x, int outer) { return x.strides[outer] < x.strides[outer + 1]; }
 
-/// The op's inputs are the terms, any mask, and the statistics, a by-product. Its gradient's are the same, then the
-/// result, the upstream, and unless packed two by-products: the gradients of the key and the value.
+/// The op's inputs are the terms, any mask, any random key, and the statistics, a by-product. Its gradient's are the
+/// same, then the result, the upstream, and unless packed two by-products: the gradients of the key and the value.
 template <bool packed>
 struct FusedAttention {
     static constexpr const char* name = packed ? "self_attention" : "scaled_dot_product_attention";
@@ -39,11 +39,22 @@ struct FusedAttention {
                            {x.strides[0], width / heads * step, x.strides[1], step}, part * width * step);
     }
 
+    /// Given the number of the op's inputs.
+    static bool has_mask(size_t count, const Attributes& attributes) {
+        return count > terms + 1 + drops_weights(attributes);
+    }
+
     /// From the first `count` inputs, which are the op's own.
     static Attention problem(const Call& call, size_t count, const View& result) {
         const auto term = [&](int i) { return heads_of(call[packed ? 0 : i], call, i, 3); };
-        const View *const mask = count > terms + 1 ? &call[terms] : nullptr, &statistics = call[count - 1];
-        return {attention_settings(call.attributes),         term(0), term(1), term(2), heads_of(result, call), mask,
+        const View *const mask = has_mask(count, call.attributes) ? &call[terms] : nullptr,
+                          &statistics = call[count - 1];
+        return {attention_settings(call.attributes, call[count - 2]),
+                term(0),
+                term(1),
+                term(2),
+                heads_of(result, call),
+                mask,
                 statistics.numel ? statistics.data : nullptr};
     }
 
@@ -70,8 +81,11 @@ struct FusedAttention {
         kernel(problem(call, count, call[count]), {heads_of(call[count + 1], call), term(0), term(1), term(2)});
     }
 
-    static void composed_gradients(const Backward& b, const Tensor& mask, LeanSpan<Tensor> of_inputs) {
-        const AttentionSettings settings = attention_settings(b.attributes);
+    static void composed_gradients(const Backward& b, LeanSpan<Tensor> of_inputs) {
+        const auto count = static_cast<int>(of_inputs.size());
+        const Tensor mask = has_mask(count, b.attributes) ? b.input(terms) : Tensor();
+        const AttentionCall settings{b.attributes.reals[0], b.attributes.reals[1], b.attributes.ints[0] != 0,
+                                     drops_weights(b.attributes) ? b.input(count - 2) : Tensor()};
         if constexpr (packed) {
             const int64_t heads = b.attributes.ints[attention_setting_count];
             std::vector<Tensor> parts = unpacked(b.input(0), heads);
@@ -88,11 +102,10 @@ struct FusedAttention {
     }
 
     static void gradients(const Backward& b, LeanSpan<Tensor> of_inputs) {
-        if (recording)
-            return composed_gradients(b, of_inputs.size() > terms + 1 ? b.input(terms) : Tensor(), of_inputs);
-        Tensor saved[terms + 2];
+        if (recording) return composed_gradients(b, of_inputs);
+        Tensor saved[terms + 3];
         const Tensor result = b.output();
-        const Tensor* inputs[2 * terms + 3];
+        const Tensor* inputs[2 * terms + 4];
         size_t count = 0;
         for (; count < of_inputs.size(); ++count) inputs[count] = &(saved[count] = b.input(static_cast<int>(count)));
         inputs[count++] = &result;
@@ -110,7 +123,9 @@ struct FusedAttention {
                                     .rule = [](const Call& call) { return gradient_layout(call[0]); },
                                     .cpu = backward<cpu::attention_gradients<>>,
                                     .cuda = REEL_IF_CUDA(backward<cuda::attention_gradients<>>),
-                                    .byproducts = terms - 1};
+                                    .byproducts = terms - 1,
+                                    .placement = Placement::numbers_stay,
+                                    .variant = "gradient"};
 
     static constexpr std::uint8_t everything = reads_all_inputs | reads_output;
     static constexpr Op op{.name = name,
@@ -119,20 +134,22 @@ struct FusedAttention {
                            .cuda = REEL_IF_CUDA(forward<cuda::attend<>>),
                            .gradients = gradients,
                            .reads = {everything, everything, everything},
-                           .byproducts = 1};
+                           .byproducts = 1,
+                           .placement = Placement::numbers_stay};
 
     /// `scores` is the shape [batch, heads, queries, keys], which any mask has.
     static Tensor run(std::initializer_list<const Tensor*> given, const Tensor& mask, const Sizes& scores,
-                      const AttentionSettings& settings) {
-        const Tensor* inputs[terms + 2];
+                      const AttentionCall& settings) {
+        const Tensor* inputs[terms + 3];
         size_t count = 0;
         bool tracked = false;
         for (const Tensor* term : given) tracked |= (inputs[count++] = term)->requires_grad() && recording;
         if (mask.defined()) inputs[count++] = &mask;
+        if (settings.random_key.defined()) inputs[count++] = &settings.random_key;
         const Tensor statistics(
             new_array({tracked ? scores[0] : 0, scores[1], 2, scores[2]}, inputs[0]->dtype(), inputs[0]->device()));
         inputs[count++] = &statistics;
-        Attributes attributes = attributes_of(settings);
+        Attributes attributes = settings.attributes();
         attributes.ints.push_back(scores[1]);
         return apply(op, {inputs, count}, attributes, Overwrite::nothing);
     }

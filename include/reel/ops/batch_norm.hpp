@@ -73,13 +73,13 @@ train_batch_norm(const Tensor& x, RunningStatistics& running, const Tensor& weig
     const Tensor means = new_like(x, x.size(1)), variances = new_like(x, x.size(1));
     const Tensor *const factors = checked("weight", weight), *const offsets = checked("bias", bias);
     if (!running.mean.defined())
-        return apply(channel_norm_op<2>, {&call.x, factors, offsets, &means, &variances}, call.attributes);
+        return apply(training_batch_norm_op<>, {&call.x, factors, offsets, &means, &variances}, call.attributes);
 
     const Tensor old_mean = running.mean.detach(), old_variance = running.variance.detach();
     const Tensor& old_batches = running.batches.defined() ? running.batches : *checked.nothing();
     RunningStatistics next{new_like(x, x.size(1)), new_like(x, x.size(1)), new_like(old_batches, old_batches.shape())};
     Tensor y =
-        apply(channel_norm_op<5>,
+        apply(updating_batch_norm_op<>,
               {&call.x, factors, offsets, checked("running_mean", old_mean), checked("running_var", old_variance),
                &old_batches, &next.mean, &next.variance, &next.batches, &means, &variances},
               call.attributes);
@@ -108,7 +108,7 @@ batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_va
     if (recording && (running_mean.requires_grad() || running_var.requires_grad()))
         fail(op, "has no gradient for the running statistics; detach them");
     const ChannelCall call(x, 0, options.eps, true);
-    return apply(channel_norm_op<0>,
+    return apply(batch_norm_op<>,
                  {&call.x, checked("weight", weight), checked("bias", bias), checked("running_mean", running_mean),
                   checked("running_var", running_var)},
                  call.attributes);
@@ -133,7 +133,7 @@ REEL_OP(Tensor) group_norm(const Tensor& x, int64_t num_groups, const Tensor& we
     require_groups(num_groups, x.size(1));
     const ChannelCall call(x, num_groups, eps, false);
     const Tensor means = new_like(x, {x.size(0), num_groups}), variances = new_like(x, means.shape());
-    return apply(channel_norm_op<2>, {&call.x, checked("weight", weight), checked("bias", bias), &means, &variances},
+    return apply(group_norm_op<>, {&call.x, checked("weight", weight), checked("bias", bias), &means, &variances},
                  call.attributes);
 }
 REEL_END_OPS(BatchNorm)

@@ -41,12 +41,14 @@ void channel_norm_gradient_with(const Call& call, const View& out) {
 }
 
 /// Of upstream, x, weight, means and variances. It also fills the gradients of weight and bias.
-REEL_ON_DEMAND inline constinit const Op channel_norm_gradient_op{
-    .name = "batch_norm or group_norm",
+template <bool grouped, class = void>
+inline constinit const Op channel_norm_gradient_op{
+    .name = grouped ? "group_norm" : "batch_norm",
     .rule = same_layout,
     .cpu = channel_norm_gradient_with<cpu::channel_norm_gradient<>>,
     .cuda = REEL_IF_CUDA(channel_norm_gradient_with<cuda::channel_norm_gradient>),
-    .byproducts = 2};
+    .byproducts = 2,
+    .variant = "gradient"};
 
 /// In plain ops, on the input as [batch, groups, channels of a group, the rest].
 REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& means, const Tensor& variances,
@@ -73,15 +75,18 @@ REEL_ON_DEMAND void plain_channel_gradients(const Backward& b, const Tensor& mea
     if (b.tracked(2)) gradients[2] = reshape(sum_floating(upstream, 0b1001, 0), channels);
 }
 
-REEL_ON_DEMAND void channel_norm_gradients(const Backward& b, LeanSpan<Tensor> gradients) {
+template <class OnDemand = void>
+void channel_norm_gradients(const Backward& b, LeanSpan<Tensor> gradients) {
     const int last = static_cast<int>(gradients.size()) - 1;
     const Tensor means = b.input(last - 1), variances = b.input(last);
     if (recording) return plain_channel_gradients(b, means, variances, gradients);
+    if (b.upstream.numel() == 0) return zero_gradients(b, gradients);
     const Tensor upstream = in_channel_order(b.upstream, b.attributes.ints[ChannelCall::channels_last] != 0);
     const Tensor x = b.input(0), weight = b.input(1);
     for (const int input : {1, 2}) gradients[input] = parameter_gradient(b, input);
-    gradients[0] = apply(channel_norm_gradient_op<>,
-                         {&upstream, &x, &weight, &means, &variances, &gradients[1], &gradients[2]}, b.attributes);
+    const Op& op = b.attributes.ints[ChannelCall::groups] ? channel_norm_gradient_op<true, OnDemand>
+                                                          : channel_norm_gradient_op<false, OnDemand>;
+    gradients[0] = apply(op, {&upstream, &x, &weight, &means, &variances, &gradients[1], &gradients[2]}, b.attributes);
 }
 
 template <auto kernel>
@@ -96,14 +101,21 @@ void channel_norm_with(const Call& call, const View& out) {
 }
 
 /// Of x, weight, bias, perhaps the six tensors of a RunningUpdate, means and variances.
-template <int byproducts>
-inline constinit const Op channel_norm_op{.name = "batch_norm or group_norm",
-                                          .rule = same_layout,
-                                          .cpu = channel_norm_with<cpu::channel_norm<>>,
-                                          .cuda = REEL_IF_CUDA(channel_norm_with<cuda::channel_norm>),
-                                          .gradients = channel_norm_gradients<>,
-                                          .reads = {reads_all_but_bias, reads_all_but_bias, reads_all_but_bias},
-                                          .byproducts = byproducts};
+REEL_ON_DEMAND constexpr Op channel_norm_op(const char* name, const char* variant, std::uint8_t byproducts) {
+    return {.name = name,
+            .rule = same_layout,
+            .cpu = channel_norm_with<cpu::channel_norm<>>,
+            .cuda = REEL_IF_CUDA(channel_norm_with<cuda::channel_norm>),
+            .gradients = channel_norm_gradients<>,
+            .reads = {reads_all_but_bias, reads_all_but_bias, reads_all_but_bias},
+            .byproducts = byproducts,
+            .variant = variant};
+}
+
+REEL_ON_DEMAND inline constinit const Op batch_norm_op = channel_norm_op("batch_norm", nullptr, 0);
+REEL_ON_DEMAND inline constinit const Op training_batch_norm_op = channel_norm_op("batch_norm", "training", 2);
+REEL_ON_DEMAND inline constinit const Op updating_batch_norm_op = channel_norm_op("batch_norm", "updating", 5);
+REEL_ON_DEMAND inline constinit const Op group_norm_op = channel_norm_op("group_norm", nullptr, 2);
 
 } // namespace reel::detail
 #endif

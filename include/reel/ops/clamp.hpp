@@ -85,34 +85,37 @@ struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Graph::piecewise_
 template <class Maths, class Values, size_t arity>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): all static
 struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Graph::piecewise_linear> {
-    static constexpr const char* name = "clamp";
+    static constexpr const char* gradient_variants[1] = {"numbers.gradient"};
     static constexpr size_t tensors = 1;
-    static constexpr Op op(const char* op_name) {
-        Op op = op_of<Values>(op_name);
+    static constexpr Op op(const char* op_name, const char* op_variant = nullptr) {
+        Op op = op_of<Values>(op_name, op_variant);
         op.gradient = Maths::gradient;
         return op;
     }
 };
 
 struct Between : NumberBounds<Between, Clamp, 3> {
+    static constexpr const char* name = "clamp";
     static auto backward(First, auto upstream, auto x, auto min, auto max) {
         return where((x > min) & (x < max), upstream, 0);
     }
 };
 
 struct Above : NumberBounds<Above, Maximum, 2> {
+    static constexpr const char* name = "clamp_min";
     static auto backward(First, auto upstream, auto x, auto min) { return where(x > min, upstream, 0); }
 };
 
 struct Below : NumberBounds<Below, Minimum, 2> {
+    static constexpr const char* name = "clamp_max";
     static auto backward(First, auto upstream, auto x, auto max) { return where(x < max, upstream, 0); }
 };
 
-REEL_ON_DEMAND inline constinit const Op clamp_to_numbers_op = Between::op("clamp");
+REEL_ON_DEMAND inline constinit const Op clamp_to_numbers_op = Between::op("clamp", "numbers");
 REEL_ON_DEMAND inline constinit const Op clamp_min_op = op_of<Maximum>("clamp_min");
-REEL_ON_DEMAND inline constinit const Op clamp_min_to_number_op = Above::op("clamp_min");
+REEL_ON_DEMAND inline constinit const Op clamp_min_to_number_op = Above::op("clamp_min", "numbers");
 REEL_ON_DEMAND inline constinit const Op clamp_max_op = op_of<Minimum>("clamp_max");
-REEL_ON_DEMAND inline constinit const Op clamp_max_to_number_op = Below::op("clamp_max");
+REEL_ON_DEMAND inline constinit const Op clamp_max_to_number_op = Below::op("clamp_max", "numbers");
 
 inline bool is_number(const Operand& bound) { return bound.get()->layout().literal; }
 

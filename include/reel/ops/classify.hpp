@@ -68,8 +68,8 @@ struct ClosenessOps {
     Op exact, tolerant, tolerant_of_nan;
 
     REEL_ON_DEMAND explicit constexpr ClosenessOps(const char* name)
-        : exact(op_of<Equal>(name)), tolerant(op_of<IsClose<false>>(name)),
-          tolerant_of_nan(op_of<IsClose<true>>(name)) {}
+        : exact(op_of<Equal>(name, "exact")), tolerant(op_of<IsClose<false>>(name)),
+          tolerant_of_nan(op_of<IsClose<true>>(name, "equal_nan")) {}
 };
 
 REEL_ON_DEMAND inline constinit const ClosenessOps isclose_ops("isclose");

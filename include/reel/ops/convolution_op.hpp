@@ -56,7 +56,8 @@ inline constinit const Op convolution_op{.name = unknown == Unknown::x ? "conv_t
                                          .cpu = run_convolution<unknown, cpu::convolve<unknown>>,
                                          .cuda = REEL_IF_CUDA(run_convolution<unknown, cuda::convolve<unknown>>),
                                          .gradient = convolution_gradient<unknown>,
-                                         .reads = {reads_second, reads_first}};
+                                         .reads = {reads_second, reads_first},
+                                         .variant = unknown == Unknown::weights ? "weights" : nullptr};
 
 template <Unknown unknown>
 Tensor convolve(const Tensor& first, const Tensor& second, const Convolution& how, const Shape& like,

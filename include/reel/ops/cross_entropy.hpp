@@ -32,19 +32,32 @@ namespace reel {
 namespace detail {
 
 inline constexpr Op cross_entropy_gradient_op{
-    .name = "cross_entropy", .rule = floating_like_first, .cpu = [](const Call& call, const View& out) {
-        cpu::cross_entropy_gradient(out, call[0], targets_of(call), *call.inputs.back());
-    }};
+    .name = "cross_entropy",
+    .rule = floating_like_first,
+    .cpu = [](const Call& call,
+              const View& out) { cpu::cross_entropy_gradient(out, call[0], targets_of(call), *call.inputs.back()); },
+    .variant = "gradient"};
 
 /// Of the logits it takes only the shape and dtype.
 inline constexpr Op spell_out_op{
-    .name = "cross_entropy", .rule = floating_like_first, .cpu = [](const Call& call, const View& out) {
-        cpu::spell_out(out, targets_of(call));
-    }};
+    .name = "cross_entropy",
+    .rule = floating_like_first,
+    .cpu = [](const Call& call, const View& out) { cpu::spell_out(out, targets_of(call)); },
+    .variant = "spell_out"};
+
+/// For the higher gradients: it compiles to little more than cross_entropy does already.
+inline constexpr Op lean_softmax_op{.name = "cross_entropy",
+                                    .rule = floating_like_first,
+                                    .cpu = [](const Call& call, const View& out) { cpu::softmax<false>(out, call[0]); },
+                                    .cuda = REEL_IF_CUDA(softmax_rows_on_gpu<false>),
+                                    .gradient = composed_softmax_gradient<false>,
+                                    .reads = {reads_output},
+                                    .variant = "softmax"};
 
 /// By how much the softmax, scaled to the sum of each row of `target`, exceeds it.
 [[gnu::noinline]] inline Tensor excess(const Tensor& logits, const Tensor& target) {
-    return softmax_of_rows<false>(logits) * sum_floating(target, 1U << (target.rank() - 1), 0) + -1 * target;
+    return apply(lean_softmax_op, {&logits}, {.ints = -1}) * sum_floating(target, 1U << (target.rank() - 1), 0) +
+           -1 * target;
 }
 
 /// log_softmax with a gradient in ops that cross_entropy needs anyway, which keeps its users' builds short.
@@ -54,7 +67,8 @@ inline constexpr Op lean_log_softmax_op{
     .cpu = [](const Call& call, const View& out) { cpu::softmax<true>(out, call[0]); },
     .cuda = REEL_IF_CUDA(softmax_rows_on_gpu<true>),
     .gradient = [](const Backward& b, int) { return -1 * excess(b.input(0), b.upstream); },
-    .reads = {reads_first}};
+    .reads = {reads_first},
+    .variant = "log_softmax"};
 
 inline Tensor cross_entropy_gradient(const Backward& b, int input) {
     const Tensor logits = b.input(0);

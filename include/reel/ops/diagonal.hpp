@@ -43,7 +43,7 @@ inline View diagonal_view(const View& x, const Sizes& where) {
     return x.restrided(shape, strides, row * x.strides[row_axis] + col * x.strides[col_axis]);
 }
 
-using DiagonalWindow = Window<diagonal_view>;
+using DiagonalWindow = Window<diagonal_view, true>;
 
 inline Attributes diagonal_of(const char* op, int rank, int64_t offset, int64_t row_axis, int64_t col_axis) {
     const int rows = wrap_real_axis(op, row_axis, rank), cols = wrap_real_axis(op, col_axis, rank);
@@ -60,7 +60,7 @@ inline Tensor embed_diagonal(const char* op, const Tensor& x, int64_t offset, in
     Shape shape;
     for (int axis = 0, next = 0; axis <= x.rank(); ++axis)
         shape.push_back(axis == where.ints[1] || axis == where.ints[2] ? side : x.shape()[next++]);
-    Tensor result = zeros(shape, x.dtype(), x.device());
+    Tensor result = zeros_after(x, shape);
     DiagonalWindow::write(result, x, where);
     return result;
 }

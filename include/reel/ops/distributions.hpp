@@ -80,6 +80,13 @@ struct Bernoulli : Elementwise<2, Typing::floating> {
     }
 };
 
+/// On the CPU. Its parameter holds the mean, the deviation and the bounds.
+REEL_ON_DEMAND inline constinit const Op trunc_normal_op =
+    drawing_op("trunc_normal", [](const Call& call, const View& out) {
+        const double* const given = call[1].as<double>();
+        cpu::fill_truncated_normal(out, key_in(call[0]), cpu::TruncatedNormal(given[0], given[1], given[2], given[3]));
+    });
+
 /// Applies the maths to a new draw, in its memory and off the tape.
 template <class Maths, class... Tensors>
 Tensor transformed(const Tensor& draw, const Tensors*... parameters) {
@@ -96,7 +103,7 @@ REEL_OP(Tensor) uniform(double low, double high, const Shape& shape, DType dtype
     if (!(low <= high && low >= -limit && high <= limit && high - low <= limit))
         detail::fail("uniform", "the range [", low, ", ", high, ") must be in order and finite in ", dtype);
     return detail::transformed<detail::Uniform>(
-        detail::draw_floating("uniform", detail::fill_uniform, shape, dtype, device, generator), Operand(low).get(),
+        detail::draw_floating("uniform", detail::rand_op<>, shape, dtype, device, generator), Operand(low).get(),
         Operand(high).get());
 }
 
@@ -104,7 +111,7 @@ REEL_OP(Tensor) normal(double mean, double std, const Shape& shape, DType dtype,
                        const Generator& generator) {
     if (!(std >= 0)) detail::fail("normal", "std must not be negative or NaN, but it is ", std);
     return detail::transformed<detail::Normal>(
-        detail::draw_floating("normal", detail::fill_normal<>, shape, dtype, device, generator), Operand(mean).get(),
+        detail::draw_floating("normal", detail::randn_op<>, shape, dtype, device, generator), Operand(mean).get(),
         Operand(std).get());
 }
 
@@ -123,11 +130,8 @@ REEL_OP(Tensor) trunc_normal(const Shape& shape, const TruncNormalOptions& optio
                      options.std);
     if (!(options.b - options.a >= 0))
         detail::fail("trunc_normal", "the bounds [", options.a, ", ", options.b, "] hold no number");
-    const cpu::TruncatedNormal distribution(options.mean, options.std, options.a, options.b);
-    const auto fill = [&](const detail::View& out, uint64_t key) {
-        cpu::fill_truncated_normal(out, key, distribution);
-    };
-    return detail::draw_floating("trunc_normal", fill, shape, options.dtype, Device::cpu(), generator)
+    return detail::draw_floating("trunc_normal", detail::trunc_normal_op<>, shape, options.dtype, Device::cpu(),
+                                 generator, tensor({options.mean, options.std, options.a, options.b}))
         .to(options.device);
 }
 

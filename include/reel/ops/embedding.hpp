@@ -35,7 +35,7 @@ REEL_ON_DEMAND inline constinit const Op embedding_op = take_op("embedding");
 
 /// Its last attribute is the padding row.
 REEL_ON_DEMAND inline constinit const Op padded_embedding_op = [] {
-    Op op = take_op("embedding");
+    Op op = with_variant(take_op("embedding"), "padded");
     op.add_gradient = nullptr;
     op.gradient = [](const Backward& b, int) {
         Tensor total = upstream_among_zeros(b);

@@ -1,11 +1,13 @@
 // Streams of random keys. Each draw takes the next key of its stream, so a program repeats bit for bit.
 #pragma once
 
-#include <reel/base/config.hpp>
 #include <reel/base/function_ref.hpp>
-#include <reel/runtime/ref.hpp>
+#include <reel/core/tensor.hpp>
 
 namespace reel {
+
+class Generator;
+
 namespace detail {
 
 struct RandomStream : Counted {
@@ -19,6 +21,10 @@ void destroy(RandomStream* stream) noexcept;
 
 /// The global stream's next key for `random_bits`.
 uint64_t next_random_key();
+/// Advances the stream, and gives its key as an op's input: an i64 scalar on the host.
+Tensor draw_key(const Generator& generator);
+/// What a kernel makes of that input.
+inline uint64_t key_in(const View& key) { return static_cast<uint64_t>(*key.as<int64_t>()); }
 
 } // namespace detail
 
@@ -53,13 +59,14 @@ public:
         if (archive.loading()) set_state(saved);
     }
 
-    /// For the authors of ops: advances the stream, and gives a key for `random_bits`.
+    /// Advances the stream, and gives a key for `random_bits`. An op takes `draw_key` instead, which can be traced.
     uint64_t next_key() const;
 
 private:
     struct Global {};
     explicit Generator(Global) {}
     friend Generator default_generator();
+    friend Tensor detail::draw_key(const Generator&);
     detail::RandomStream& stream() const;
 
     /// Null for the global stream.
@@ -76,6 +83,7 @@ void manual_seed(uint64_t seed);
 
 #if REEL_DEFINITIONS
 #include <reel/base/threefry.hpp>
+#include <reel/core/primitives.hpp>
 
 namespace reel {
 namespace detail {
@@ -92,7 +100,7 @@ inline RandomStream& default_stream() { return element_stream ? *element_stream 
 }
 
 /// If set, it gives this thread its keys in place of the generators, so that draws can be recorded and repeated.
-using KeySource = FunctionRef<const Generator&, uint64_t&>;
+using KeySource = FunctionRef<const Generator&, Tensor&>;
 inline constinit thread_local const KeySource* key_source = nullptr;
 
 REEL_DEFINE void destroy(RandomStream* stream) noexcept { delete stream; }
@@ -120,14 +128,23 @@ REEL_DEFINE void Generator::set_state(State state) {
     stream().stage_keys = state.stage_keys;
 }
 
-REEL_DEFINE uint64_t Generator::next_key() const {
-    if (detail::default_stream().among_threads && !stream().within_call)
-        detail::fail("map", "workers would draw from one Generator in an order that changes from run to run; draw "
-                            "without a generator, and give the stage a seed");
-    if (!detail::key_source) return detail::random_bits(stream().seed, stream().draws++);
-    uint64_t key = 0;
-    (*detail::key_source)(*this, key);
+REEL_DEFINE Tensor detail::draw_key(const Generator& generator) {
+    RandomStream& stream = generator.stream();
+    if (default_stream().among_threads && !stream.within_call)
+        fail("map", "workers would draw from one Generator in an order that changes from run to run; draw "
+                    "without a generator, and give the stage a seed");
+    Tensor key;
+    if (key_source) {
+        (*key_source)(generator, key);
+    } else {
+        key = Tensor(new_array({}, i64));
+        *key.layout().as<int64_t>() = static_cast<int64_t>(random_bits(stream.seed, stream.draws++));
+    }
     return key;
+}
+
+REEL_DEFINE uint64_t Generator::next_key() const {
+    return static_cast<uint64_t>(detail::draw_key(*this).item<int64_t>());
 }
 
 REEL_DEFINE void manual_seed(uint64_t seed) { default_generator().manual_seed(seed); }

@@ -38,7 +38,8 @@ Tensor gpu_class_gradient(const Backward& b, const Tensor& scores, const Tensor&
         .rule = [](const Call& call) { return cpu::laid_out_like(call[0], call[0].shape, call[0].dtype); },
         .cpu = kernel,
         .cuda = kernel,
-        .placement = Placement::numbers_stay};
+        .placement = Placement::numbers_stay,
+        .variant = "gpu.gradient"};
     const int saved = saved_input(b.attributes);
     const Tensor targets = b.input(1).detach(), third = b.input(2), fourth = b.input(saved);
     const Tensor* inputs[] = {&scores, &targets, &third, &fourth, nullptr};
@@ -70,7 +71,8 @@ Tensor gpu_class_loss(const Tensor& scores, const Tensor& targets, const Tensor&
                                    return gpu_class_gradient<logits>(b, b.input(0), b.upstream);
                                },
                            .reads = {reads_all_inputs, reads_first},
-                           .byproducts = 1};
+                           .byproducts = 1,
+                           .variant = "gpu"};
     attributes.ints.push_back(summed);
     const int64_t rows = scores.shape().product(0, scores.rank() - 1);
     const Tensor saved(new_array(cuda::ClassLoss::saved_count(rows, logits), scores.dtype(), scores.device()));

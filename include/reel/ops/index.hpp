@@ -61,7 +61,8 @@ REEL_ON_DEMAND constexpr Op combine_op(const char* name) {
                                                                  {cuda::faults(out.device, call.name), length, true}));
                  cpu::combine_positions(out, call[0], call[1], {call.name, length, true});
              },
-         .placement = Placement::numbers_stay});
+         .placement = Placement::numbers_stay,
+         .variant = "positions"});
 }
 
 REEL_ON_DEMAND inline constinit const Op index_op = take_op("index");
@@ -131,15 +132,14 @@ REEL_ON_DEMAND void write_view(Tensor& x, const IndexPlan& plan, Tensor value) {
 /// Whether each position of a list does not come again later.
 REEL_ON_DEMAND Tensor is_last_use(const Tensor& positions, int64_t length) {
     const Picking listed{.axes = 1, .axis = 0};
-    const Tensor order = arange(positions.numel(), i64, positions.device()),
-                 unwritten(new_array(length, i64, positions.device()));
-    const Tensor last = apply(scatter_op<>, {&unwritten, &positions, &order}, listed, Overwrite::first);
+    const Tensor order = arange(positions.numel(), i64, positions.device()), unused = zeros_after(positions, length);
+    const Tensor last = apply(scatter_op<>, {&unused, &positions, &order}, listed, Overwrite::first);
     return apply(index_op<>, {&last, &positions}, listed) == order;
 }
 
 /// A value that a later one overwrites has no gradient.
 REEL_ON_DEMAND inline constinit const Op set_repeating_op = [] {
-    Op op = put_op("set");
+    Op op = with_variant(put_op("set"), "repeating");
     op.gradient = [](const Backward& b, int input) {
         if (input == 0) return upstream_not_overwritten(b);
         const Picking picking = Picking::from(b.attributes);
@@ -150,7 +150,7 @@ REEL_ON_DEMAND inline constinit const Op set_repeating_op = [] {
     };
     return op;
 }();
-REEL_ON_DEMAND inline constinit const Op set_op = put_op("set");
+REEL_ON_DEMAND inline constinit const Op set_op = with_variant(put_op("set"), "distinct");
 
 REEL_ON_DEMAND void write_picked(Tensor& x, const IndexPlan& plan, Tensor value) {
     const Picked picked(set_positions_op<>, plan, true);

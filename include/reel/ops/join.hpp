@@ -73,14 +73,17 @@ inline constexpr Op stack_op = on_any_device(
 /// As in PyTorch, a tensor of shape [0] can be joined to any other, so that a loop can start from it.
 inline bool joins_anything(const Shape& shape) { return shape.rank() == 1 && shape[0] == 0; }
 
-/// The first input is the head of a list of where each of the others starts: a number, so that the list stays on the
-/// host. The attributes are the axis, and an input of the full rank.
+/// The first input, which only the gradient reads, is a `host_list` of where each of the others starts. The attributes
+/// are the axis, and an input of the full rank.
 inline constexpr Op cat_op =
     on_any_device({.name = "cat",
                    .rule =
                        [](const Call& call) {
                            Sizes shape = call[call.attributes.ints[1]].shape;
-                           shape[call.attributes.ints[0]] = call[0].as<int64_t>()[call.inputs.size() - 1];
+                           const int64_t axis = call.attributes.ints[0];
+                           shape[axis] = 0;
+                           for (const View* part : call.inputs.subspan(1))
+                               if (!joins_anything(part->shape)) shape[axis] += part->shape[axis];
                            return View(shape, widest_dtype(call.name, call.inputs.subspan(1)));
                        },
                    .cpu = [](const Call& call,
@@ -116,7 +119,8 @@ REEL_OP(Tensor) cat(const std::vector<Tensor>& tensors, int64_t axis) {
     detail::Sizes expected = tensors[model].shape();
     const int along = detail::joins_anything(expected) ? 0 : detail::wrap_real_axis("cat", axis, expected.rank());
 
-    const Tensor table = detail::cut(Tensor(detail::new_array(count + 1, i64)), {0, 0, 1, 0});
+    Tensor table(detail::new_array(count + 1, i64));
+    Device device;
     auto* const starts = table.layout().as<int64_t>();
     const detail::Scratch<const Tensor*> inputs(count + 1);
     inputs[0] = &table;
@@ -128,9 +132,11 @@ REEL_OP(Tensor) cat(const std::vector<Tensor>& tensors, int64_t axis) {
             detail::fail("cat", "shapes must be equal except along axis ", axis, ", but tensor ", model, " has ",
                          tensors[model].shape(), " and tensor ", i, " has ", shape);
         inputs[i + 1] = &tensors[i];
+        if (!device.is_cuda()) device = tensors[i].device();
         starts[i + 1] = starts[i] + expected[along];
         if (starts[i + 1] > detail::max_elements) detail::fail("cat", "the result has more than 2^56 elements");
     }
+    table = detail::host_list(table, device);
     return detail::apply(detail::cat_op, {inputs.data(), tensors.size() + 1}, {.ints = {along, model + 1}},
                          detail::Overwrite::nothing);
 }

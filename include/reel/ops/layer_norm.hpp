@@ -52,7 +52,8 @@ REEL_ON_DEMAND inline constinit const Op layer_norm_gradient_op{
     .rule = same_layout,
     .cpu = layer_norm_gradient_with<cpu::layer_norm_gradient<>>,
     .cuda = REEL_IF_CUDA(layer_norm_gradient_with<cuda::layer_norm_gradient>),
-    .byproducts = 2};
+    .byproducts = 2,
+    .variant = "gradient"};
 
 REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, LeanSpan<Tensor> gradients) {
     const Tensor x = b.input(0), weight = b.input(1);
@@ -65,6 +66,7 @@ REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, LeanSpan<Tensor> gra
         gradients[2] = b.upstream;
         return;
     }
+    if (x.numel() == 0) return zero_gradients(b, gradients);
     const Tensor upstream = contiguous(b.upstream), statistics = b.input(3);
     for (const int input : {1, 2}) gradients[input] = parameter_gradient(b, input);
     gradients[0] = apply(layer_norm_gradient_op<>, {&upstream, &x, &weight, &statistics, &gradients[1], &gradients[2]},
@@ -90,7 +92,7 @@ REEL_ON_DEMAND Tensor normalize_last_axes(const char* op, const Tensor& x, const
     const Tensor *const factors = checked("weight", weight), *const offsets = checked("bias", bias);
     const bool tracked = recording && (x.requires_grad() || weight.requires_grad() || bias.requires_grad());
     const Tensor rows = contiguous(x);
-    const Tensor statistics = tracked ? new_like(x, {x.shape().product(0, leading), 2}) : *checked.nothing();
+    const Tensor statistics = new_like(x, {tracked ? x.shape().product(0, leading) : 0, 2});
     const RowNorm norm{shape.product(0, shape.rank()), shape.rank(), centres, eps};
     return apply(layer_norm_op<>, {&rows, factors, offsets, &statistics}, norm.attributes());
 }

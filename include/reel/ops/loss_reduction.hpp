@@ -51,8 +51,8 @@ struct LossOps {
 
 /// A scalar upstream gradient broadcasts, so the two share their gradient.
 template <class Maths>
-constexpr LossOps loss_ops_of(const char* name) {
-    LossOps ops{op_of<Maths>(name), op_of<Maths>(name)};
+constexpr LossOps loss_ops_of(const char* name, const char* variant = nullptr, const char* total_variant = "sum") {
+    LossOps ops{op_of<Maths>(name, variant), op_of<Maths>(name, total_variant)};
     ops.total.rule = [](const Call& call) { return View({}, elementwise_layout(call, Maths::typing).dtype); };
     ops.total.cpu = [](const Call& call, const View& out) {
         cpu::sum_in_pieces(out, call.inputs, call[0].numel, Maths::cost,

@@ -39,7 +39,8 @@ REEL_ON_DEMAND inline constinit const Op nll_loss_gradient_op{
     .rule = [](const Call& call) { return View(call[0].shape.inserted(1, call.attributes.ints[2]), call[0].dtype); },
     .cpu = [](const Call& call, const View& out) { cpu::nll_loss_gradient(out, call[0], targets_of(call)); },
     .gradient = [](const Backward& b, int) { return apply_to_saved_targets(nll_loss_op<>, b.upstream, b); },
-    .reads = {reads_second | reads_third}};
+    .reads = {reads_second | reads_third},
+    .variant = "gradient"};
 
 template <class>
 Tensor nll_loss_gradient(const Backward& b, int) {

@@ -66,12 +66,14 @@ REEL_ON_DEMAND void norm_kernel(const Call& call, const View& out) {
 
 struct SignedScale : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "norm";
+    static constexpr const char* variant = "gradient.sign";
     static auto value(const auto& x, const auto& scale) { return sign(x) * scale; }
 };
 
 /// Dividing first keeps a tiny norm from overflowing.
 struct EuclideanGradient : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "norm";
+    static constexpr const char* variant = "gradient.euclidean";
     static auto value(const auto& x, const auto& y, const auto& upstream) {
         return upstream * where(y == 0, 0, x / where(y == 0, 1, y));
     }
@@ -79,6 +81,7 @@ struct EuclideanGradient : Elementwise<3, Typing::floating> {
 
 struct SignedPower : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "norm";
+    static constexpr const char* variant = "gradient.power";
     static constexpr int64_t cost = Pow::cost;
     static auto value(const auto& x, const auto& power, const auto& scale) {
         return sign(x) * pow(where(x == 0, 1, abs(x)), power) * scale;
@@ -89,7 +92,7 @@ struct SignedPower : Elementwise<3, Typing::floating> {
 REEL_ON_DEMAND Tensor norm_gradient(const Backward& b, int) {
     const double p = b.attributes.reals[0];
     const Tensor x = b.input(0), y = with_reduced_axes(b.output(), b), upstream = with_reduced_axes(b.upstream, b);
-    if (p == 0) return zeros_like(x);
+    if (p == 0) return zeros_after(x, x.shape());
     if (p == 1) return fused<SignedScale>(x, upstream);
     if (p == 2) return fused<EuclideanGradient>(x, y, upstream);
     if (std::isinf(p)) return fused<SignedScale>(x, share_among_ties(upstream, abs(x), y, reduced_axes(b.attributes)));

@@ -46,11 +46,15 @@ inline View same_layout(const Call& call) {
     return View(x.shape, x.dtype).restrided(x.shape, x.strides);
 }
 
-/// For a kernel to fill with the gradient of input 1 or 2, if that is wanted. No kernel runs for an empty input.
+/// For a kernel to fill with the gradient of input 1 or 2, if that is wanted.
 inline Tensor parameter_gradient(const Backward& b, int input) {
-    if (!b.tracked(input)) return new_like(b.upstream, 0);
-    const Shape& shape = b.input_shape(input);
-    return b.upstream.numel() > 0 ? new_like(b.upstream, shape) : zeros(shape, b.upstream.dtype(), b.upstream.device());
+    return new_like(b.upstream, b.tracked(input) ? b.input_shape(input) : Shape(0));
+}
+
+/// For an empty input, for which no kernel would fill the by-products.
+inline void zero_gradients(const Backward& b, LeanSpan<Tensor> gradients) {
+    for (const int input : {0, 1, 2})
+        if (b.tracked(input)) gradients[input] = zeros_after(b.upstream, b.input_shape(input));
 }
 
 /// A norm over `axes` in plain ops, for higher orders.

@@ -131,7 +131,11 @@ inline constinit const Op pad_op =
                        },
                    .cpu = [](const Call& call, const View& out) { pad_kernel(mode, call, out); },
                    .gradient = [](const Backward& b, int) { return pad_gradient(mode, b); },
-                   .placement = Placement::numbers_stay});
+                   .placement = Placement::numbers_stay,
+                   .variant = mode == PadMode::reflect     ? "reflect"
+                              : mode == PadMode::replicate ? "replicate"
+                              : mode == PadMode::circular  ? "circular"
+                                                           : nullptr});
 
 /// Takes off what the negative amounts say.
 inline Tensor cropped(const Tensor& x, const Shape& amounts) {

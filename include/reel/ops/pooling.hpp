@@ -58,7 +58,8 @@ REEL_ON_DEMAND inline constinit const Op follow_maxima_op{
         cuda::resize(cuda::noted_elements, out, call[0], &call[1], resizing_of(call.attributes));
     }),
     .gradient = max_pool_gradient<>,
-    .reads = {reads_second}};
+    .reads = {reads_second},
+    .variant = "gradient"};
 
 REEL_ON_DEMAND inline constinit const Op max_pool_op{
     .name = "max_pool",

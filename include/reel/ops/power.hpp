@@ -75,6 +75,7 @@ struct Pow : Elementwise<2, Typing::same> {
 
     struct ByBase : Elementwise<3, Typing::floating> {
         static constexpr const char* name = Pow::name;
+        static constexpr const char* variant = "gradient";
         static constexpr int64_t cost = Pow::cost;
         static auto value(const auto& upstream, const auto& x, const auto& y) {
             return where(y == 0, 0, upstream * (y * pow(x, y - 1)));
@@ -82,6 +83,7 @@ struct Pow : Elementwise<2, Typing::same> {
     };
     struct ByExponent : Elementwise<4, Typing::floating> {
         static constexpr const char* name = Pow::name;
+        static constexpr const char* variant = "gradient.second";
         static constexpr int64_t cost = 4;
         static auto value(const auto& upstream, const auto& x, const auto& y, const auto& result) {
             return upstream * where((x == 0) & (y >= 0), 0, result * log(x));
@@ -92,6 +94,7 @@ struct Pow : Elementwise<2, Typing::same> {
 /// For a literal exponent that `is_small_power`.
 struct SmallPow : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "pow";
+    static constexpr const char* variant = "small";
     static constexpr int64_t cost = 2;
     static auto value(auto x, auto y) { return small_pow(x, y.first()); }
     static constexpr auto& reads = Pow::reads;
@@ -99,6 +102,7 @@ struct SmallPow : Elementwise<2, Typing::floating> {
 
     struct ByBase : Elementwise<3, Typing::floating> {
         static constexpr const char* name = SmallPow::name;
+        static constexpr const char* variant = "small.gradient";
         static auto value(auto upstream, auto x, auto y) { return upstream * (y * SmallPow::value(x, y - 1)); }
     };
 };
@@ -115,7 +119,7 @@ Tensor Pow::gradient(const Backward& b, int input) {
                                           : elementwise<ByBase>(&b.upstream, &x, &y);
 }
 
-REEL_ON_DEMAND inline constinit const Op pow_2_op = op_of<Square>("pow");
+REEL_ON_DEMAND inline constinit const Op pow_2_op = op_of<Square>("pow", "square");
 
 } // namespace detail
 

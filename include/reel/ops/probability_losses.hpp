@@ -92,6 +92,7 @@ struct Divergence : Formula<Divergence, 2, Typing::floating> {
 
 struct DivergenceOfLogarithms : Formula<DivergenceOfLogarithms, 2, Typing::floating> {
     static constexpr const char* name = "kl_div";
+    static constexpr const char* gradient_variants[2] = {"log_target.gradient", "log_target.gradient.second"};
     static constexpr int64_t cost = 4;
     static auto value(auto x, auto t) { return exp(t) * (t - x); }
     static auto backward(First, const auto& upstream, const auto&, const auto& t) { return -upstream * exp(t); }
@@ -100,6 +101,9 @@ struct DivergenceOfLogarithms : Formula<DivergenceOfLogarithms, 2, Typing::float
         return scaled * (t - x) + scaled;
     }
 };
+
+REEL_ON_DEMAND inline constinit const LossOps log_target_kl_div_ops =
+    loss_ops_of<DivergenceOfLogarithms>("kl_div", "log_target", "log_target.sum");
 
 } // namespace detail
 
@@ -123,7 +127,7 @@ REEL_OP(Tensor) kl_div(const Tensor& log_probabilities, const Tensor& target, Kl
     detail::require_floating("kl_div", log_probabilities.layout());
     detail::require_floating("kl_div", target.layout());
     const detail::LossOps& ops =
-        options.log_target ? detail::loss_ops<detail::DivergenceOfLogarithms> : detail::loss_ops<detail::Divergence>;
+        options.log_target ? detail::log_target_kl_div_ops<> : detail::loss_ops<detail::Divergence>;
     if (options.reduction != Reduction::batchmean)
         return reduced_loss(ops, {&log_probabilities, &target}, options.reduction);
     return reduced_loss(ops, {&log_probabilities, &target}, Reduction::sum) /

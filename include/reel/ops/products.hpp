@@ -90,6 +90,7 @@ inline void require_factors(const char* op, const Tensor& a, const Tensor& b, in
 /// As in PyTorch, the gradient passes as if nothing had been raised.
 struct RaisedNorm : Elementwise<2, Typing::floating> {
     static constexpr const char* name = "cosine_similarity";
+    static constexpr const char* variant = "raised_norm";
     static auto value(auto norm, auto least) { return maximum(norm, least); }
     static constexpr auto gradient = pass_upstream;
 };

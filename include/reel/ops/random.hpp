@@ -52,36 +52,59 @@ namespace reel {
 
 #if REEL_DEFINITIONS
 #include <reel/core/apply.hpp>
+#include <reel/core/operand.hpp>
 #include <reel/cpu/random.hpp>
 #include <reel/cuda/random.hpp>
 
 namespace reel {
 namespace detail {
 
-inline void fill_uniform(const View& out, uint64_t key) {
-    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::uniform, key));
-    cpu::fill_uniform(out, key);
+/// A draw's first input is its key, and any others are its parameters. The integers of its attributes are the shape,
+/// and the reals are the dtype and the GPU's number, or -1.
+inline View drawn_layout(const Call& call) {
+    const auto [dtype, gpu] = call.attributes.reals;
+    return {call.attributes.ints, static_cast<DType>(static_cast<int>(dtype)), nullptr,
+            gpu < 0 ? Device::cpu() : Device::cuda(static_cast<int>(gpu))};
 }
 
-REEL_ON_DEMAND void fill_normal(const View& out, uint64_t key) {
-    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::normal, key));
-    cpu::fill_normal(out, key);
+/// `kernel` chooses by the result's device.
+constexpr Op drawing_op(const char* name, decltype(Op::cpu) kernel) {
+    return on_any_device({.name = name, .rule = drawn_layout, .cpu = kernel, .placement = Placement::moves});
 }
 
-REEL_ON_DEMAND void fill_integers(const View& out, uint64_t key, int64_t low, int64_t high) {
-    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::integers, key, low, high));
-    cpu::fill_integers(out, key, low, high);
+template <class... Tensors>
+Tensor draw(const Op& op, const Shape& shape, DType dtype, Device device, const Generator& generator,
+            const Tensors&... parameters) {
+    const Attributes attributes{View(shape, dtype).shape,
+                                {1.0 * static_cast<int>(dtype), device.is_cuda() ? device.index : -1.0}};
+    require_available(device);
+    const Tensor key = draw_key(generator); // last, so that a call that is refused draws nothing
+    return apply(op, {&key, &parameters...}, attributes);
 }
 
-/// `fill(view, key)` gives the values.
-template <class Fill>
-Tensor draw_floating(const char* op, const Fill& fill, const Shape& shape, DType dtype, Device device,
-                     const Generator& generator) {
-    if (is_half(dtype)) refuse_half(op, dtype);
-    if (!is_floating(dtype)) fail(op, "draws f32 or f64, not ", dtype, "; for integers use randint");
-    Tensor result(new_array(shape, dtype, device));
-    fill(result.layout(), generator.next_key());
-    return result;
+REEL_ON_DEMAND inline constinit const Op rand_op = drawing_op("rand", [](const Call& call, const View& out) {
+    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::uniform, key_in(call[0])));
+    cpu::fill_uniform(out, key_in(call[0]));
+});
+
+REEL_ON_DEMAND inline constinit const Op randn_op = drawing_op("randn", [](const Call& call, const View& out) {
+    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::normal, key_in(call[0])));
+    cpu::fill_normal(out, key_in(call[0]));
+});
+
+/// Its parameters are the two bounds.
+REEL_ON_DEMAND inline constinit const Op randint_op = drawing_op("randint", [](const Call& call, const View& out) {
+    const int64_t low = *call[1].as<int64_t>(), high = *call[2].as<int64_t>();
+    REEL_ON_GPU(out.device, cuda::fill_random(out, cuda::Distribution::integers, key_in(call[0]), low, high));
+    cpu::fill_integers(out, key_in(call[0]), low, high);
+});
+
+template <class... Tensors>
+Tensor draw_floating(const char* name, const Op& op, const Shape& shape, DType dtype, Device device,
+                     const Generator& generator, const Tensors&... parameters) {
+    if (is_half(dtype)) refuse_half(name, dtype);
+    if (!is_floating(dtype)) fail(name, "draws f32 or f64, not ", dtype, "; for integers use randint");
+    return draw(op, shape, dtype, device, generator, parameters...);
 }
 
 /// That every integer from `least` to `most` is a value of `dtype`.
@@ -98,19 +121,17 @@ REEL_ON_DEMAND Tensor draw_integers(const char* op, int64_t low, int64_t high, c
                                     Device device, const Generator& generator) {
     if (low >= high) fail(op, "the range [", low, ", ", high, ") is empty");
     require_exact(op, low, high - 1, dtype);
-    Tensor result(new_array(shape, dtype, device));
-    fill_integers(result.layout(), generator.next_key(), low, high);
-    return result;
+    return draw(randint_op<>, shape, dtype, device, generator, *Operand(low).get(), *Operand(high).get());
 }
 
 } // namespace detail
 
 REEL_BEGIN_OPS(Random)
 REEL_OP(Tensor) rand(const Shape& shape, DType dtype, Device device, const Generator& generator) {
-    return detail::draw_floating("rand", detail::fill_uniform, shape, dtype, device, generator);
+    return detail::draw_floating("rand", detail::rand_op<>, shape, dtype, device, generator);
 }
 REEL_OP(Tensor) randn(const Shape& shape, DType dtype, Device device, const Generator& generator) {
-    return detail::draw_floating("randn", detail::fill_normal<>, shape, dtype, device, generator);
+    return detail::draw_floating("randn", detail::randn_op<>, shape, dtype, device, generator);
 }
 REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, DType dtype, Device device,
                         const Generator& generator) {
@@ -118,11 +139,11 @@ REEL_OP(Tensor) randint(int64_t low, int64_t high, const Shape& shape, DType dty
 }
 
 REEL_OP(Tensor) rand_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("rand_like", detail::fill_uniform, x.shape(), dtype.value_or(x.dtype()), x.device(),
+    return detail::draw_floating("rand_like", detail::rand_op<>, x.shape(), dtype.value_or(x.dtype()), x.device(),
                                  generator);
 }
 REEL_OP(Tensor) randn_like(const Tensor& x, std::optional<DType> dtype, const Generator& generator) {
-    return detail::draw_floating("randn_like", detail::fill_normal<>, x.shape(), dtype.value_or(x.dtype()), x.device(),
+    return detail::draw_floating("randn_like", detail::randn_op<>, x.shape(), dtype.value_or(x.dtype()), x.device(),
                                  generator);
 }
 REEL_OP(Tensor) randint_like(const Tensor& x, int64_t low, int64_t high, std::optional<DType> dtype,

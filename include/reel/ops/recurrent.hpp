@@ -86,7 +86,7 @@ struct RecurrentCall {
         if (y.size(0) == 0) fail(op, "the input ", x.shape(), " has no steps");
         RecurrentLayer layer = first_layer(y, weights[hidden_weight], directions, batch_first);
         const Tensor checked = checked_lengths(lengths, layer);
-        layer.lengths = checked.layout().as<int64_t>();
+        layer = with_lengths(layer, checked.layout());
         const Shape all_states{options.num_layers * directions, layer.batch, layer.hidden};
         const Shape given_states = batched ? all_states : Shape(all_states.erased(1));
         const Tensor initial[] = {checked_state("h", state.h, given_states, all_states),
@@ -167,13 +167,9 @@ private:
         if (given.dtype() != i64 && given.dtype() != i32) fail(op, "lengths must be i64 or i32, not ", given.dtype());
         if (given.rank() > 1 || given.numel() != layer.batch)
             fail(op, "lengths must be [", layer.batch, "] for the input ", x.shape(), ", but is ", given.shape());
-        const Tensor lengths = contiguous(given.to(Device::cpu()).to(i64));
-        bool all_whole = true;
-        for (const int64_t length : LeanSpan(lengths.layout().as<int64_t>(), layer.batch)) {
-            if (length < 1 || length > layer.steps) fail(op, "lengths must be in [1, ", layer.steps, "], not ", length);
-            all_whole &= length == layer.steps;
-        }
-        return all_whole ? absent : lengths_input(x, lengths);
+        return layer.batch == 0
+                   ? absent
+                   : host_list(contiguous(reshape(given, layer.batch).to(Device::cpu()).to(i64)), x.device());
     }
 
     /// `inputs` are those before the weights.

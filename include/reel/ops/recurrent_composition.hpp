@@ -31,8 +31,9 @@ void plain_step(const Tensor& of_x, const Tensor& weight, const Tensor& bias, Te
 template <Cell cell>
 Tensor plain_layer(const RecurrentLayer& layer, LeanSpan<const Tensor> inputs) {
     Tensor x = inputs[recurrent_x], running;
-    if (layer.lengths) {
-        const Tensor lengths = copy_of(layer.lengths, layer.batch, i64, {layer.batch, 1});
+    if (const Tensor& given = inputs[sequence_lengths]; given.numel() > 0) {
+        const Tensor lengths = x.device().is_cuda() ? copy_of(given.layout().data, layer.batch, i64, {layer.batch, 1})
+                                                    : reshape(given, {layer.batch, 1});
         running = (reshape(arange(layer.steps), {layer.steps, 1, 1}) < lengths).to(x.device());
         x = where(running, x, 0); // the padding may hold NaN
     }

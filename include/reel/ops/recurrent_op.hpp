@@ -17,11 +17,21 @@ inline Attributes attributes_of(const RecurrentLayer& layer) {
                      layer.directions, +layer.batch_major, layer.threads, +layer.saves, +layer.allows_tf32}};
 }
 
-inline RecurrentLayer layer_of(const Attributes& attributes, const View& lengths) {
+/// Without its lengths, which only kernels may read.
+inline RecurrentLayer layer_of(const Attributes& attributes) {
     const Sizes& a = attributes.ints;
-    return {
-        static_cast<Cell>(a[0]), a[1], a[2], a[3], a[4], a[5], a[6] != 0, static_cast<int>(a[7]), a[8] != 0, a[9] != 0,
-        lengths.as<int64_t>()};
+    return {static_cast<Cell>(a[0]), a[1],      a[2],      a[3],   a[4], a[5], a[6] != 0,
+            static_cast<int>(a[7]),  a[8] != 0, a[9] != 0, nullptr};
+}
+
+/// Checks the lengths, a `host_list` or absent. They count only if a sequence is shorter than the input.
+inline RecurrentLayer with_lengths(RecurrentLayer layer, const View& lengths) {
+    for (const int64_t length : LeanSpan(lengths.as<int64_t>(), lengths.numel > 0 ? layer.batch : 0)) {
+        if (length < 1 || length > layer.steps)
+            fail(name_of(layer.cell), "lengths must be in [1, ", layer.steps, "], not ", length);
+        if (length < layer.steps) layer.lengths = lengths.as<int64_t>();
+    }
+    return layer;
 }
 
 inline size_t input_count_of(const RecurrentLayer& layer) {
@@ -31,14 +41,6 @@ inline size_t input_count_of(const RecurrentLayer& layer) {
 /// Stands for an input that is not given, or a by-product that is not wanted.
 inline Tensor absent_input(const Tensor& x) {
     return Tensor(Ref<Array>(new Array([&] { return View(0, x.dtype(), nullptr, x.device()); })));
-}
-
-/// Lengths stay with the host on any device, so the op gets them as an input with no elements that holds on to them.
-inline Tensor lengths_input(const Tensor& x, const Tensor& lengths) {
-    Tensor input = absent_input(x);
-    input.array()->view.data = lengths.layout().data;
-    input.array()->share_memory_of(lengths.array());
-    return input;
 }
 
 /// From a layer's inputs and result, or from their gradients.
@@ -58,7 +60,7 @@ inline RecurrentArrays arrays_of(const RecurrentLayer& layer, const View* const*
 
 template <auto kernel>
 void run_recurrent_forward(const Call& call, const View& out) {
-    const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
+    const RecurrentLayer layer = with_lengths(layer_of(call.attributes), call[sequence_lengths]);
     kernel(layer, arrays_of(layer, call.inputs.data(), out), *call.inputs.back());
 }
 
@@ -66,7 +68,7 @@ void run_recurrent_forward(const Call& call, const View& out) {
 /// inputs. The result is the gradients of the initial states.
 template <auto kernel>
 void run_recurrent_backward(const Call& call, const View& out) {
-    const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
+    const RecurrentLayer layer = with_lengths(layer_of(call.attributes), call[sequence_lengths]);
     const size_t count = input_count_of(layer);
     RecurrentArrays gradients = arrays_of(layer, &call.inputs[count + 3], call[count + 2]);
     for (int s = 0; s < states_of(layer.cell); ++s) gradients.initial[s] = out.selected(0, s).data;
@@ -78,14 +80,16 @@ inline constinit const Op recurrent_gradient_op{
     .name = name_of(cell),
     .rule =
         [](const Call& call) {
-            const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
+            const RecurrentLayer layer = layer_of(call.attributes);
             return View({states_of(cell), directions, layer.batch, layer.hidden}, call[0].dtype);
         },
     .cpu = run_recurrent_backward<cpu::recurrent_backward<cpu::CellMaths<cell>>>,
 #ifdef REEL_WITH_CUDNN
     .cuda = run_recurrent_backward<cuda::recurrent_backward>,
 #endif
-    .byproducts = first_weight + directions * weights_per_direction};
+    .byproducts = first_weight + directions * weights_per_direction,
+    .placement = Placement::numbers_stay,
+    .variant = directions == 1 ? "gradient" : "gradient.bidirectional"};
 
 REEL_ON_DEMAND Tensor apply_to_list(const Op& op, LeanSpan<const Tensor> inputs, const Attributes& attributes) {
     const Scratch<const Tensor*> pointers(std::ssize(inputs));
@@ -100,17 +104,15 @@ void fused_recurrent_gradients(const RecurrentLayer& layer, const Backward& b, L
     for (int i = 0; i <= count; ++i) inputs[i] = b.input(i);
     inputs[count + 1] = b.output();
     inputs[count + 2] = contiguous(b.upstream);
-    const Tensor &x = inputs[recurrent_x], absent = absent_input(x);
+    const Tensor& x = inputs[recurrent_x];
     for (int i = 0; i < count; ++i) {
-        Tensor& gradient = of_inputs[i];
-        if (!b.tracked(i) || i == initial_h || i == initial_c)
-            gradient = absent;
-        else if (i == recurrent_x && layer.batch_major)
-            gradient =
-                transpose(Tensor(new_array({layer.batch, layer.steps, layer.inputs}, x.dtype(), x.device())), 0, 1);
-        else
-            gradient = Tensor(new_array(b.input_shape(i), x.dtype(), x.device()));
-        inputs[count + 3 + i] = gradient;
+        const bool wanted = b.tracked(i) && i != initial_h && i != initial_c;
+        of_inputs[i] = wanted ? Tensor(new_array(b.input_shape(i), x.dtype(), x.device())) : absent_input(x);
+        inputs[count + 3 + i] = of_inputs[i];
+    }
+    if (layer.batch_major && b.tracked(recurrent_x)) {
+        View& of_x = of_inputs[recurrent_x].array()->view;
+        of_x = of_x.restrided(of_x.shape, {layer.inputs, layer.steps * layer.inputs, 1});
     }
     const Op& op = layer.directions == 1 ? recurrent_gradient_op<cell, 1> : recurrent_gradient_op<cell, 2>;
     const Tensor of_states = apply_to_list(op, inputs, b.attributes);
@@ -120,8 +122,7 @@ void fused_recurrent_gradients(const RecurrentLayer& layer, const Backward& b, L
 
 template <Cell cell>
 void recurrent_gradients(const Backward& b, LeanSpan<Tensor> of_inputs) {
-    const Tensor lengths = b.input(sequence_lengths);
-    const RecurrentLayer layer = layer_of(b.attributes, lengths.layout());
+    const RecurrentLayer layer = layer_of(b.attributes);
     if (!recording && layer.batch > 0) return fused_recurrent_gradients<cell>(layer, b, of_inputs);
     const bool create_graph = recording;
     const Setting<bool> records(recording, true);
@@ -141,7 +142,7 @@ inline constinit const Op recurrent_op{
     .name = name_of(cell),
     .rule =
         [](const Call& call) {
-            const RecurrentLayer layer = layer_of(call.attributes, call[sequence_lengths]);
+            const RecurrentLayer layer = layer_of(call.attributes);
             return View(layer.output_numel() + states_of(cell) * layer.state_numel(), call[0].dtype);
         },
     .cpu = run_recurrent_forward<cpu::recurrent_forward<cpu::CellMaths<cell>>>,
@@ -150,7 +151,8 @@ inline constinit const Op recurrent_op{
 #endif
     .gradients = recurrent_gradients<cell>,
     .reads = {reads_all_inputs | reads_output, reads_all_inputs | reads_output, reads_all_inputs | reads_output},
-    .byproducts = 1};
+    .byproducts = 1,
+    .placement = Placement::numbers_stay};
 
 /// The fused op, or on a GPU the plain composition for what cuDNN cannot do.
 template <Cell cell>

@@ -64,10 +64,12 @@ REEL_ON_DEMAND inline constinit const Op count_ties_op = on_any_device(
     {.name = "max",
      .rule = [](const Call& call) { return reduced_layout(call, call[0].dtype); },
      .cpu = [](const Call& call,
-               const View& out) { reduce_input(call, floating_reduction<cpu::Sum, Tied>(out.dtype, &call[1]), out); }});
+               const View& out) { reduce_input(call, floating_reduction<cpu::Sum, Tied>(out.dtype, &call[1]), out); },
+     .variant = "count_ties"});
 
 struct ShareOfTies : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "max";
+    static constexpr const char* variant = "gradient";
     template <class V>
     static V value(V x, V chosen, V share) {
         return V(Tied::value(x, chosen, 0)) * share;

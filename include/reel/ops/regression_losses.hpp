@@ -40,6 +40,7 @@ namespace detail {
 struct SquaredError : Elementwise<2, Typing::floating> {
     struct Gradient : Elementwise<3, Typing::floating> {
         static constexpr const char* name = "mse_loss";
+        static constexpr const char* variant = "gradient";
         static auto value(const auto& upstream, const auto& a, const auto& b) { return 2 * (a - b) * upstream; }
     };
     static constexpr const char* name = "mse_loss";
@@ -75,7 +76,8 @@ struct Huber : Formula<Huber<unit_slope>, 3, Typing::floating> {
     }
 };
 
-REEL_ON_DEMAND inline constinit const LossOps sharp_l1_loss_ops = loss_ops_of<AbsoluteError>(Huber<true>::name);
+REEL_ON_DEMAND inline constinit const LossOps sharp_l1_loss_ops =
+    loss_ops_of<AbsoluteError>(Huber<true>::name, "sharp", "sharp.sum");
 
 REEL_ON_DEMAND Tensor distance_loss(const LossOps& ops, const Tensor& input, const Tensor& target,
                                     const LossOptions& options) {

@@ -26,15 +26,40 @@ namespace reel {
 namespace reel {
 namespace detail {
 
-REEL_ON_DEMAND void fill_race(const View& out, const View& weights, int64_t samples, uint64_t key) {
-    REEL_ON_GPU(out.device, cuda::weigh_rows(out, weights, samples, key));
-    cpu::fill_race(out, weights, samples, key);
-}
+/// On the CPU, in i32 or i64.
+REEL_ON_DEMAND inline constinit const Op randperm_op = drawing_op("randperm", [](const Call& call, const View& out) {
+    if (out.dtype == i32) return cpu::fill_permutation(out.as<std::int32_t>(), out.numel, key_in(call[0]));
+    cpu::fill_permutation(out.as<int64_t>(), out.numel, key_in(call[0]));
+});
 
-REEL_ON_DEMAND void fill_choices(const View& out, const View& weights, uint64_t key) {
-    REEL_ON_GPU(out.device, cuda::fill_choices(out, weights, key));
-    cpu::fill_choices(out, weights, key);
-}
+// These two take the weights and the key. Their attribute is the number of samples.
+
+REEL_ON_DEMAND inline constinit const Op multinomial_op =
+    on_any_device({.name = "multinomial",
+                   .rule =
+                       [](const Call& call) {
+                           Shape shape = call[0].shape;
+                           shape.back() = call.attributes.ints[0];
+                           return View(shape, i64);
+                       },
+                   .cpu =
+                       [](const Call& call, const View& out) {
+                           REEL_ON_GPU(out.device, cuda::fill_choices(out, call[0], key_in(call[1])));
+                           cpu::fill_choices(out, call[0], key_in(call[1]));
+                       },
+                   .placement = Placement::numbers_stay});
+
+/// Scores, of which the largest are a draw without replacement.
+REEL_ON_DEMAND inline constinit const Op race_op = on_any_device(
+    {.name = "multinomial",
+     .rule = [](const Call& call) { return View(call[0].shape, f64); },
+     .cpu =
+         [](const Call& call, const View& out) {
+             REEL_ON_GPU(out.device, cuda::weigh_rows(out, call[0], call.attributes.ints[0], key_in(call[1])));
+             cpu::fill_race(out, call[0], call.attributes.ints[0], key_in(call[1]));
+         },
+     .placement = Placement::numbers_stay,
+     .variant = "race"});
 
 } // namespace detail
 
@@ -43,12 +68,8 @@ REEL_OP(Tensor) randperm(int64_t n, DType dtype, const Generator& generator) {
     if (n < 0) detail::fail("randperm", "the count must not be negative, but it is ", n);
     detail::require_exact("randperm", 0, n - 1, dtype);
     // The shuffle waits for the cache, and narrow numbers fit it better.
-    const Tensor order(detail::new_array(n, n <= std::numeric_limits<std::int32_t>::max() ? i32 : i64));
-    if (order.dtype() == i32)
-        cpu::fill_permutation(order.layout().as<std::int32_t>(), n, generator.next_key());
-    else
-        cpu::fill_permutation(order.layout().as<int64_t>(), n, generator.next_key());
-    return order.to(dtype);
+    const DType narrow = n <= std::numeric_limits<std::int32_t>::max() ? i32 : i64;
+    return detail::draw(detail::randperm_op<>, n, narrow, Device::cpu(), generator).to(dtype);
 }
 
 REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, bool replacement, const Generator& generator) {
@@ -60,16 +81,9 @@ REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, bool rep
     if (!replacement && num_samples > weights.shape().back())
         detail::fail("multinomial", "cannot draw ", num_samples, " samples without replacement from ",
                      weights.shape().back(), " classes");
-    if (!replacement && num_samples > 1) {
-        const Tensor scores(detail::new_array(weights.shape(), f64, weights.device()));
-        detail::fill_race(scores.layout(), weights.layout(), num_samples, generator.next_key());
-        return topk(scores, num_samples).indices;
-    }
-    Shape shape = weights.shape();
-    shape.back() = num_samples;
-    Tensor choices(detail::new_array(shape, i64, weights.device()));
-    detail::fill_choices(choices.layout(), weights.layout(), generator.next_key());
-    return choices;
+    const Tensor values = weights.detach(), key = detail::draw_key(generator);
+    if (replacement || num_samples == 1) return apply(detail::multinomial_op<>, {&values, &key}, {.ints = num_samples});
+    return topk(apply(detail::race_op<>, {&values, &key}, {.ints = num_samples}), num_samples).indices;
 }
 
 REEL_OP(Tensor) randperm(int64_t n, DType dtype, Device device, const Generator& generator) {

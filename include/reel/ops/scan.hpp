@@ -117,7 +117,8 @@ REEL_ON_DEMAND inline constinit const Op recurrence_op{
             return b.attributes.ints[1] ? b.output() * delayed(adjoint, axis, 0)
                                         : adjoint * delayed(b.output(), axis, 0);
         },
-    .reads = {reads_second, reads_second | reads_output}};
+    .reads = {reads_second, reads_second | reads_output},
+    .variant = "recurrence"};
 
 REEL_ON_DEMAND inline constinit const Op cumprod_op{.name = "cumprod",
                                                     .rule = scan_layout,
@@ -154,14 +155,17 @@ struct Zero {
 
 /// One reduction, for first-order gradients.
 template <class Reducer, class Term>
-inline constinit const Op prod_part_op =
-    on_any_device({.name = "prod", .rule = floating_reduced_layout, .cpu = [](const Call& call, const View& out) {
-                       reduce_input(call, floating_reduction<Reducer, Term>(out.dtype), out);
-                   }});
+inline constinit const Op prod_part_op = on_any_device(
+    {.name = "prod",
+     .rule = floating_reduced_layout,
+     .cpu = [](const Call& call,
+               const View& out) { reduce_input(call, floating_reduction<Reducer, Term>(out.dtype), out); },
+     .variant = std::is_same_v<Term, Zero> ? "count_zeros" : "without_zeros"});
 
 /// From the number of zeros and the product of the rest.
 struct ProdGradient : Elementwise<4, Typing::floating> {
     static constexpr const char* name = "prod";
+    static constexpr const char* variant = "gradient";
     static auto value(auto x, auto zeros, auto rest, auto upstream) {
         return upstream * where(zeros == 0, rest / x, where((x == 0) & (zeros == 1), rest, 0));
     }

@@ -78,8 +78,16 @@ REEL_ON_DEMAND constexpr Op put_op(const char* name) {
 
 REEL_ON_DEMAND inline constinit const Op gather_op = take_op("gather");
 REEL_ON_DEMAND inline constinit const Op scatter_add_op = put_adding_op("scatter_add");
-REEL_ON_DEMAND inline constinit const Op scatter_onto_zeros_op = put_adding_op("scatter_add", put_onto_zeros_kernel);
+REEL_ON_DEMAND inline constinit const Op scatter_onto_zeros_op =
+    with_variant(put_adding_op("scatter_add", put_onto_zeros_kernel), "onto_zeros");
 REEL_ON_DEMAND inline constinit const Op scatter_op = put_op("scatter");
+
+/// A view of the shape in the attributes, for an op that reads none of its elements.
+inline constexpr Op stand_in_op{.name = "stand_in", .rule = [](const Call& call) {
+                                    Sizes strides;
+                                    strides.resize(call.attributes.ints.rank());
+                                    return call[0].restrided(call.attributes.ints, strides);
+                                }};
 
 template <class>
 Tensor take_upstream(const Backward& b) {
@@ -89,8 +97,10 @@ Tensor take_upstream(const Backward& b) {
 
 template <class>
 Tensor upstream_among_zeros(const Backward& b) {
-    const Tensor index = b.input(1), unwritten(new_array(b.input_shape(0), b.upstream.dtype(), b.upstream.device()));
-    return apply(scatter_onto_zeros_op<>, {&unwritten, &index, &b.upstream}, b.attributes, Overwrite::first);
+    const Tensor index = b.input(1), like = b.upstream.detach();
+    const Tensor unread = like.numel() > 0 ? apply(stand_in_op, {&like}, {.ints = b.input_shape(0)})
+                                           : zeros_after(like, b.input_shape(0));
+    return apply(scatter_onto_zeros_op<>, {&unread, &index, &b.upstream}, b.attributes);
 }
 
 template <class>

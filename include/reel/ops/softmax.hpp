@@ -50,7 +50,8 @@ inline constinit const Op softmax_gradient_op{
         },
     .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
         cuda::softmax(out, call[0], static_cast<int>(call.attributes.ints[0]), logarithm, &call[1]);
-    })};
+    }),
+    .variant = "gradient"};
 
 /// The attribute is the axis.
 template <bool logarithm>
@@ -78,18 +79,6 @@ void softmax_rows_on_gpu(const Call& call, const View& out) {
     cuda::softmax(out, call[0], out.rank() - 1, logarithm);
 }
 #endif
-
-/// For the higher gradients of cross_entropy: it compiles to little more than that does already.
-template <bool logarithm>
-Tensor softmax_of_rows(const Tensor& x) {
-    static constexpr Op op{.name = "cross_entropy",
-                           .rule = floating_like_first,
-                           .cpu = [](const Call& call, const View& out) { cpu::softmax<logarithm>(out, call[0]); },
-                           .cuda = REEL_IF_CUDA(softmax_rows_on_gpu<logarithm>),
-                           .gradient = composed_softmax_gradient<logarithm>,
-                           .reads = {reads_output}};
-    return apply(op, {&x}, {.ints = -1});
-}
 
 } // namespace detail
 

@@ -88,7 +88,8 @@ REEL_ON_DEMAND inline constinit const Op tied_median_op{.name = "median",
                                                                 return share_among_ties(b.upstream, x, b.input(0),
                                                                                         (1U << x.rank()) - 1);
                                                             },
-                                                        .reads = {reads_nothing, reads_first | reads_second}};
+                                                        .reads = {reads_nothing, reads_first | reads_second},
+                                                        .variant = "ties"};
 
 /// With the marked axes merged into one, which comes last.
 REEL_ON_DEMAND Tensor median_of_marked(const Tensor& x, uint32_t marked) {

@@ -44,6 +44,7 @@ struct MeanFromOrigin : Elementwise<3, Typing::floating> {
 
 struct VarianceGradient : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "var";
+    static constexpr const char* variant = "gradient";
     static auto value(const auto& x, const auto& center, const auto& scale) { return (x - center) * scale; }
 };
 
@@ -100,6 +101,7 @@ struct UnshiftedLog : Elementwise<2, Typing::floating> {
 
 struct LogSumExpGradient : Elementwise<3, Typing::floating> {
     static constexpr const char* name = "logsumexp";
+    static constexpr const char* variant = "gradient";
     static constexpr int64_t cost = 4;
     static auto value(const auto& x, const auto& y, const auto& upstream) { return upstream * exp(x - y); }
 };

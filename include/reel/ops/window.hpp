@@ -19,13 +19,8 @@ inline void start_from_first(const Call& call, const View& out) {
     if (out.data != call[0].data) copy_elements(out, call[0]);
 }
 
-inline Tensor zero_gradient(const Backward& b) {
-    Tensor result(new_array(b.input_shape(0), b.upstream.dtype(), b.upstream.device()));
-    zero_elements(result.layout());
-    return result;
-}
-
-template <View (*window)(const View&, const Sizes&)>
+/// `diagonal` gives the ops ids of their own.
+template <View (*window)(const View&, const Sizes&), bool diagonal = false>
 struct Window {
     static Tensor read(const Tensor& x, const Attributes& attributes) { return apply(read_op, {&x}, attributes); }
     /// `value` broadcasts to the window. Both work in place if `x` alone holds its memory.
@@ -36,7 +31,6 @@ struct Window {
         x = apply(add_op, {&x, &value}, attributes, Overwrite::first);
     }
 
-private:
     /// A copy if the first input has a gradient too, since a view would keep that from being changed in place.
     static Tensor value_gradient(const Backward& b) {
         const Tensor part = read(b.upstream, b.attributes);
@@ -53,11 +47,12 @@ private:
         .rule = [](const Call& call) { return window(call[0], call.attributes.ints); },
         .gradient =
             [](const Backward& b, int) {
-                Tensor total = zero_gradient(b);
+                Tensor total = zeros_after(b.upstream, b.input_shape(0));
                 write(total, b.upstream, b.attributes);
                 return total;
             },
-        .add_gradient = [](const Backward& b, Tensor& total) { add(total, b.upstream, b.attributes); }};
+        .add_gradient = [](const Backward& b, Tensor& total) { add(total, b.upstream, b.attributes); },
+        .variant = diagonal ? "diagonal" : nullptr};
 
     static constexpr Op write_op = on_any_device({.name = "set",
                                                   .rule = same_as_first,
@@ -69,7 +64,8 @@ private:
                                                   .gradient = write_gradient,
                                                   .reuses_upstream = true,
                                                   .placement = Placement::numbers_stay,
-                                                  .only_copies = true});
+                                                  .only_copies = true,
+                                                  .variant = diagonal ? "diagonal" : "slice"});
 
     static constexpr Op add_op = on_any_device(
         {.name = "slice",
@@ -81,7 +77,8 @@ private:
                  const View* const terms[] = {&part, &call[1]};
                  if (part.numel > 0) elementwise_op<Add>.cpu({call.name, terms, no_attributes}, part);
              },
-         .gradient = [](const Backward& b, int input) { return input == 0 ? b.upstream : value_gradient(b); }});
+         .gradient = [](const Backward& b, int input) { return input == 0 ? b.upstream : value_gradient(b); },
+         .variant = diagonal ? "diagonal.add" : "add"});
 };
 
 /// `count` positions along `axis`, `step` apart. With a step of 0 it is one position, and the axis goes away.
@@ -119,6 +116,10 @@ inline View cut_view(const View& x, const Sizes& cuts) {
 using CutWindow = Window<cut_view>;
 
 inline Tensor cut(const Tensor& x, Cut along) { return CutWindow::read(x, Cuts(along)); }
+
+/// A contiguous list that kernels read on the host, as an input of an op on `device` whose numbers stay. For a GPU that
+/// is the list's head, which passes for a number.
+inline Tensor host_list(const Tensor& list, Device device) { return device.is_cuda() ? cut(list, {0, 0, 1, 0}) : list; }
 
 /// Any number of cuts.
 inline Tensor cut(const Tensor& x, LeanSpan<const Cut> cuts) {
