@@ -99,9 +99,10 @@ TEST_CASE("matmul is exact on stepped, cut and expanded operands") {
 }
 
 TEST_CASE("matmul and linear are exact on shapes that span several cache blocks") {
-    const auto [rows, depth, cols] = GENERATE(
-        Sizes{1100, 1030, 1061}, Sizes{512, 512, 512}, Sizes{64, 784, 256}, Sizes{256, 64, 784}, Sizes{13, 1100, 1100},
-        Sizes{1100, 1100, 3}, Sizes{1100, 2, 1100}, Sizes{2100, 40, 70}, Sizes{70, 40, 4200}, Sizes{3, 20'000, 5});
+    const auto [rows, depth, cols] =
+        GENERATE(Sizes{1100, 1030, 1061}, Sizes{512, 512, 512}, Sizes{64, 784, 256}, Sizes{256, 64, 784},
+                 Sizes{13, 1100, 1100}, Sizes{1100, 1100, 3}, Sizes{1100, 2, 1100}, Sizes{2100, 40, 70},
+                 Sizes{70, 40, 4200}, Sizes{3, 20'000, 5}, Sizes{65, 1031, 130}, Sizes{131, 777, 707});
     const DType dtype = GENERATE(f32, f64);
     // The loop takes too long for so many elements, so both sides are compared by their products with random vectors.
     Random random(2);

@@ -9,10 +9,10 @@ namespace reel::cpu {
 inline namespace REEL_ARCH {
 
 template <class T>
-void attend_block(const Attention& a, int64_t matrix, int64_t index, T* memory) {
+void attend_block(const Attention& a, int64_t matrix, int64_t index, T* memory, Fetching<T>& fetching) {
     using V = Lanes<T>;
     constexpr int64_t size = attention_block;
-    const QueryBlock<T> block(a, matrix, index, memory);
+    const QueryBlock<T> block(a, matrix, index, memory, fetching);
     T* const sums = memory + block.memory_for(a);
     const int64_t features = block.value.cols;
     const bool drops = a.dropout > 0;
@@ -43,8 +43,8 @@ void attend_block(const Attention& a, int64_t matrix, int64_t index, T* memory) 
             fma(V::load(totals + i), fading, total).store(totals + i);
             shift.store(shifts + i);
         }
-        multiply_in_cache(block.turned(sums, features, keys.lanes), keys.begin > 0 ? Into::add : Into::replace,
-                          rows_of(block.value, keys).transposed(), block.turned(block.scores, keys.size(), keys.lanes));
+        block.multiply(block.turned(sums, features, keys.lanes), keys.begin > 0 ? Into::add : Into::replace,
+                       rows_of(block.value, keys).transposed(), block.turned(block.scores, keys.size(), keys.lanes));
     }
 
     for (int64_t i = 0; i < block.width; i += V::size) {
@@ -100,11 +100,13 @@ void attend_lone_query(const Attention& a, int64_t matrix, T* memory) {
 template <class T>
 void run_attention_tasks(int64_t tasks, int threads, int64_t memory_size, FunctionRef<int64_t, T*> f) {
     threads = static_cast<int>(std::min<int64_t>(threads, tasks));
-    const Scratch<T> memory(threads * memory_size);
     run_parts(threads, [&](int part) {
+        // No other core has the workspace in its cache.
+        const Scratch<T> large(memory_size * int64_t{sizeof(T)} > detail::workspace_bytes ? memory_size : 0);
+        T* const memory = large.data() ? large.data() : reinterpret_cast<T*>(detail::thread_workspace());
         const FlushDenormals flush; // sharp weights are full of them
         const Range own = share(tasks, part, threads);
-        for (int64_t task = own.begin; task < own.end; ++task) f(task, memory.data() + part * memory_size);
+        for (int64_t task = own.begin; task < own.end; ++task) f(task, memory);
     });
 }
 
@@ -119,7 +121,8 @@ REEL_ON_DEMAND void attend(const Attention& a) {
         run_attention_tasks<T>(a.matrices() * blocks, attention_threads(a), memory_size, [&](int64_t task, T* memory) {
             // From both ends in turn, so that threads share a causal triangle evenly.
             const int64_t turn = task % blocks;
-            attend_block(a, task / blocks, turn % 2 ? blocks - 1 - turn / 2 : turn / 2, memory);
+            NextSequence<T> next({&a.result, &a.query, &a.key, &a.value}, task, a.matrices() * blocks);
+            attend_block(a, task / blocks, turn % 2 ? blocks - 1 - turn / 2 : turn / 2, memory, next);
         });
     });
 }

@@ -4,8 +4,8 @@
 
 #include <reel/base/attention.hpp>
 #include <reel/base/threefry.hpp>
+#include <reel/cpu/attention_fetching.hpp>
 #include <reel/cpu/lanes/exponential.hpp>
-#include <reel/cpu/product.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -26,34 +26,6 @@ Matrix<T> head_matrix(const View& x, int64_t index) {
 template <class T>
 Matrix<T> rows_of(const Matrix<T>& m, Range rows) {
     return m.block(rows, {0, m.cols});
-}
-
-enum class Into : bool { replace, add };
-
-/// c = a b, or c += a b, for blocks that are in cache. The rows of b are readable in whole vectors.
-template <class T>
-[[gnu::noinline]] void multiply_in_cache(const Matrix<T>& c, Into into, const Matrix<T>& a, const Matrix<T>& b) {
-    static constexpr T zeros[Lanes<T>::size] = {};
-    const bool adds = into == Into::add;
-    Tile<T> tile{};
-    tile.depth = a.cols;
-    tile.a_row_step = a.row_step;
-    tile.a_depth_step = a.col_step;
-    tile.b_depth_step = b.row_step;
-    tile.c_row_step = c.row_step;
-    tile.addend_row_step = adds ? c.row_step : 0;
-    tile.addend_vector_step = adds ? Lanes<T>::size : 0;
-    for (int64_t col = 0; col < c.cols; col += tile_cols<T>) {
-        tile.cols = std::min(tile_cols<T>, c.cols - col);
-        tile.upcoming = tile.b = b.data + col;
-        for (int64_t row = 0; row < c.rows; row += tile.rows) {
-            tile.rows = rows_of_next_tile(c.rows - row);
-            tile.a = a.at(row, 0);
-            tile.c = c.at(row, col);
-            tile.addend = adds ? tile.c : zeros;
-            multiply(tile);
-        }
-    }
 }
 
 /// A row of a boolean mask as terms for the scores. It may fill up the last vector, as for keys that are not seen.
@@ -101,10 +73,11 @@ public:
 
     static int64_t memory_for(const Attention& a) { return 2 * square + a.query.shape[3] * size; }
 
-    QueryBlock(const Attention& attention, int64_t matrix, int64_t block, T* memory)
+    QueryBlock(const Attention& attention, int64_t matrix, int64_t block, T* memory, Fetching<T>& fetching)
         : queries(up_to(attention.queries(), block * size, size)), width(round_up(queries.size(), V::size)),
           key(head_matrix<T>(attention.key, matrix)), value(head_matrix<T>(attention.value, matrix)), scores(memory),
-          factors(memory + square), a_(attention), matrix_(matrix), turned_queries_(memory + 2 * square) {
+          factors(memory + square), a_(attention), matrix_(matrix), turned_queries_(memory + 2 * square),
+          fetching_(fetching) {
         turn(turned_queries_, attention.query);
         const V scale = attention.scale;
         for (T* row = turned_queries_; row < turned_queries_ + key.cols * size; row += size)
@@ -138,11 +111,15 @@ public:
         return {up_to(std::min(key.rows, queries.end), first, strip), {first - queries.begin, width}};
     }
 
+    void multiply(const Matrix<T>& c, Into into, const Matrix<T>& a, const Matrix<T>& b) const {
+        multiply_in_cache(c, into, a, b, &fetching_);
+    }
+
     /// Fills `scores`, masked, and with dropout `factors`.
     void score(const Keys& keys) const {
         if (a_.mask) load_mask(keys);
-        multiply_in_cache(turned(scores, keys.size(), keys.lanes), a_.mask ? Into::add : Into::replace,
-                          rows_of(key, keys), turned(turned_queries_, key.cols, keys.lanes));
+        multiply(turned(scores, keys.size(), keys.lanes), a_.mask ? Into::add : Into::replace, rows_of(key, keys),
+                 turned(turned_queries_, key.cols, keys.lanes));
         if (a_.causal && keys.begin >= queries.begin)
             for (int64_t row = 0; row < keys.size(); ++row)
                 for (int64_t i = 0; i < row; i += V::size) {
@@ -178,6 +155,7 @@ private:
     const Attention& a_;
     int64_t matrix_;
     T* turned_queries_;
+    Fetching<T>& fetching_;
 };
 
 /// How many threads the products of one pass repay.

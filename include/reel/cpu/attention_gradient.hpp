@@ -22,8 +22,9 @@ class GradientBlock : QueryBlock<T> {
 public:
     static int64_t memory_for(const Attention& a) { return Base::memory_for(a) + Base::square + 4 * size * widest(a); }
 
-    GradientBlock(const Attention& a, const detail::AttentionGradients& g, int64_t matrix, int64_t block, T* memory)
-        : Base(a, matrix, block, memory), a_(a), g_(g), key_gradient_(head_matrix<T>(g.key, matrix)),
+    GradientBlock(const Attention& a, const detail::AttentionGradients& g, int64_t matrix, int64_t block, T* memory,
+                  Fetching<T>& fetching)
+        : Base(a, matrix, block, memory, fetching), a_(a), g_(g), key_gradient_(head_matrix<T>(g.key, matrix)),
           value_gradient_(head_matrix<T>(g.value, matrix)), slopes_(memory + Base::memory_for(a)),
           turned_upstream_(slopes_ + Base::square), sums_(turned_upstream_ + size * widest(a)),
           query_(packed(sums_ + size * widest(a), a.query)),
@@ -45,8 +46,8 @@ public:
             find_slopes(keys);
             if (piece.owns(keys.begin)) add_to_keys(keys);
             if (owns_queries)
-                multiply_in_cache(turned(sums_, key.cols, keys.lanes), keys.begin > 0 ? Into::add : Into::replace,
-                                  rows_of(key, keys).transposed(), turned(slopes_, keys.size(), keys.lanes));
+                this->multiply(turned(sums_, key.cols, keys.lanes), keys.begin > 0 ? Into::add : Into::replace,
+                               rows_of(key, keys).transposed(), turned(slopes_, keys.size(), keys.lanes));
         }
         if (owns_queries) this->turn_back(g_.query, sums_);
     }
@@ -67,8 +68,8 @@ private:
     /// Leaves the weights in `scores`, and the gradient of the unscaled scores in `slopes_`.
     void find_slopes(const Keys& keys) const {
         this->score(keys);
-        multiply_in_cache(turned(slopes_, keys.size(), keys.lanes), Into::replace, rows_of(value, keys),
-                          turned(turned_upstream_, value.cols, keys.lanes));
+        this->multiply(turned(slopes_, keys.size(), keys.lanes), Into::replace, rows_of(value, keys),
+                       turned(turned_upstream_, value.cols, keys.lanes));
         const bool drops = a_.dropout > 0;
         const V scale = a_.scale;
         T *const weights = scores, *const slopes = slopes_, *const factors = this->factors;
@@ -87,10 +88,10 @@ private:
     void add_to_keys(const Keys& keys) const {
         const Into into = queries.begin <= (a_.causal ? keys.begin : 0) ? Into::replace : Into::add;
         const Range seeing{keys.lanes.begin, queries.size()};
-        multiply_in_cache(rows_of(value_gradient_, keys), into, turned(scores, keys.size(), seeing),
-                          rows_of(upstream_, seeing));
-        multiply_in_cache(rows_of(key_gradient_, keys), into, turned(slopes_, keys.size(), seeing),
-                          rows_of(query_, seeing));
+        this->multiply(rows_of(value_gradient_, keys), into, turned(scores, keys.size(), seeing),
+                       rows_of(upstream_, seeing));
+        this->multiply(rows_of(key_gradient_, keys), into, turned(slopes_, keys.size(), seeing),
+                       rows_of(query_, seeing));
     }
 
     const Attention& a_;
@@ -110,8 +111,10 @@ REEL_ON_DEMAND void attention_gradients(const Attention& a, const detail::Attent
         run_attention_tasks<T>(
             a.matrices() * pieces, threads, GradientBlock<T>::memory_for(a), [&](int64_t task, T* memory) {
                 const int64_t matrix = task / pieces;
+                NextSequence<T> next({&a.query, &a.key, &a.value, &a.result, &g.upstream, &g.query, &g.key, &g.value},
+                                     task, a.matrices() * pieces);
                 for (int64_t block = 0; block < blocks; ++block)
-                    GradientBlock<T>(a, g, matrix, block, memory).run({task % pieces, pieces});
+                    GradientBlock<T>(a, g, matrix, block, memory, next).run({task % pieces, pieces});
                 if (!a.causal || a.keys() <= a.queries() || task % pieces > 0) return;
                 for (const View* gradient : {&g.key, &g.value}) {
                     const Matrix<T> unseen = rows_of(head_matrix<T>(*gradient, matrix), {a.queries(), a.keys()});

@@ -57,14 +57,16 @@ public:
         tile.b_depth_step = col < first_packed_ ? b_.row_step : round_up(tile.cols, Lanes<T>::size);
     }
 
-private:
     /// A tile of one vector has too few sums to keep the multipliers busy, so 4 + 1 is cut as 3 + 2.
-    int64_t width_at(int64_t col) const {
-        const int64_t left = b_.cols - col, over = left - tile_cols<T>;
+    static int64_t width_of_next(int64_t left) {
+        const int64_t over = left - tile_cols<T>;
         return over <= 0                                    ? left
                : tile_vectors > 2 && over <= Lanes<T>::size ? tile_cols<T> - Lanes<T>::size
                                                             : tile_cols<T>;
     }
+
+private:
+    int64_t width_at(int64_t col) const { return width_of_next(b_.cols - col); }
     T* packed(int64_t col) const { return memory_ + (col - first_packed_) * b_.rows; }
 
     Matrix<T> b_;

@@ -3,6 +3,7 @@
 
 #include <reel/cpu/dot_gemm.hpp>
 #include <reel/cpu/gemm_plan.hpp>
+#include <reel/cpu/gemm_slices.hpp>
 #include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
@@ -62,7 +63,7 @@ template <class T>
     }
     if (p.c.rows == 0 || p.c.cols == 0) return;
     if (plan.method == Method::dots) return p.arithmetic->dots(p);
-    auto gemm = gemm_by_tiles<T>;
+    auto gemm = goes_by_slices(p) ? gemm_by_slices<T> : gemm_by_tiles<T>;
     if constexpr (skips_zeros<T>)
         if (plan.method == Method::nonzeros) gemm = gemm_by_nonzeros<T>;
     if (p.c.has_dense_rows())

@@ -98,11 +98,9 @@ private:
     }
     /// Sharing the batch needs no forks, but has every core read all the weights at every step.
     int choose_unit_parts() const {
-
         const bool enough_without =
             layer.batch >= 2 * layer.threads || (layer.batch == 1 && layer.directions >= layer.threads);
-        if (!packs || (weights_stay_cached() && enough_without) || layer.batch >= 8 * tile_rows * layer.threads)
-            return 1;
+        if (!packs || (weights_stay_cached() && enough_without) || layer.batch >= 16 * layer.threads) return 1;
         // The weights of a few rows come from the cache more slowly than they are multiplied.
         return threads_for_cycles(2 * step_cycles(), ceil_div(layer.hidden, 2 * Lanes<T>::size));
     }

@@ -1,15 +1,11 @@
 // The matrix that every step of a recurrence multiplies by, packed once.
 #pragma once
 
-#include <reel/base/lean_span.hpp>
+#include <reel/cpu/in_cache.hpp>
 #include <reel/cpu/recurrent_plan.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
-
-struct Span {
-    const void *begin, *end;
-};
 
 /// Its columns are the hidden units, once for each gate or just once. Each of the plan's unit parts has its units of
 /// every gate, in panels of at most a tile's width that follow each other in memory.
@@ -52,7 +48,7 @@ public:
         const int64_t count = first_panels_[part + 1] - first;
         // Odd steps go backwards, to start with the panels that are still in the cache.
         const auto panel = [&](int64_t i) -> const Panel& { return first[step % 2 ? count - 1 - i : i]; };
-        Fetching fetching{plan_.weights_stay_cached() && plan_.unit_parts == 1 ? needed : needed.first(0)};
+        Fetching<T> fetching{plan_.weights_stay_cached() && plan_.unit_parts == 1 ? needed : needed.first(0)};
         for (int64_t i = 0; i < count; ++i)
             multiply_panel(c, a, addend, panel(i), panel(std::min(i + 1, count - 1)), fetching);
     }
@@ -66,22 +62,6 @@ private:
         int64_t width;
     };
 
-    /// Hands out the spans to one tile after another.
-    struct Fetching {
-        detail::LeanSpan<const Span> spans;
-        int64_t done = 0;
-
-        void assign(Tile<T>& tile) {
-            if (spans.empty()) return;
-            const T* const first = static_cast<const T*>(spans[0].begin) + done;
-            const int64_t left = static_cast<const T*>(spans[0].end) - first;
-            tile.upcoming = first;
-            tile.upcoming_step = std::min<int64_t>(64 / sizeof(T), ceil_div(left, tile.depth));
-            done += tile.depth * tile.upcoming_step;
-            if (tile.depth * tile.upcoming_step >= left) *this = {spans.subspan(1)};
-        }
-    };
-
     void pack(const Panel& panel) const {
         for (int64_t row = 1; row <= b_.rows && panel.width != panel.cols.size() && !masks_are_free; ++row)
             Lanes<T>(0).store(panel.data + row * panel.width - lanes);
@@ -90,7 +70,7 @@ private:
 
     /// The tiles share the work of fetching what follows.
     void multiply_panel(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& addend, const Panel& panel,
-                        const Panel& next, Fetching& fetching) const {
+                        const Panel& next, Fetching<T>& fetching) const {
         Tile<T> tile;
         tile.cols = panel.cols.size();
         tile.a_row_step = a.row_step;
@@ -106,7 +86,7 @@ private:
             const T* upcoming = k + tile.depth < b_.rows ? tile.b + tile.depth * panel.width : next.data;
             tile.addend_row_step = added.row_step;
             for (int64_t row = 0; row < c.rows; row += tile.rows) {
-                tile.rows = next_tile_rows(c.rows - row);
+                tile.rows = rows_of_next_tile(c.rows - row);
                 tile.a = a.at(row, k);
                 tile.c = c.at(row, panel.cols.begin);
                 tile.addend = added.at(row, panel.cols.begin);
@@ -117,11 +97,6 @@ private:
                                                                 : cpu::multiply(tile);
             }
         }
-    }
-
-    /// 6 + 2 rows are cut as 4 + 4.
-    static int64_t next_tile_rows(int64_t left) {
-        return left == 7 || left == 8 ? 4 : std::min<int64_t>(tile_rows, left);
     }
 
     const RecurrentPlan<T>& plan_;
