@@ -57,5 +57,6 @@ test(
 subdir('data')
 subdir('io')
 subdir('ops')
+subdir('summary')
 subdir('training')
 subdir('cuda')

@@ -1,4 +1,4 @@
-# What ./dev installs into .env/tf: tf.data to time against, and the readers that reel's are compared with.
+# What ./dev installs into .env/tf: tf.data to time against, the readers that reel's are compared with, and TensorBoard.
 name: reel-tf
 channels:
   - conda-forge
@@ -8,3 +8,4 @@ dependencies:
   - numpy
   - pandas
   - pillow
+  - setuptools<81 # TensorBoard 2.19 imports pkg_resources

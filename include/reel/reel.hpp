@@ -99,6 +99,7 @@
 #include <reel/optim/sgd.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>
+#include <reel/summary/writer.hpp>
 
 // It compiles kernels, so a program that links the compiled library includes it only if it needs it.
 #if REEL_DEFINITIONS

@@ -31,12 +31,7 @@ public:
     }
 
     [[gnu::cold]] void write(const void* from, int64_t bytes) {
-        for (int64_t done = 0; done < bytes;) {
-            const int64_t put =
-                ::write(file_.number, static_cast<const char*>(from) + done, std::min(bytes - done, largest_transfer));
-            if (put < 0 && errno != EINTR) name_.fail_with_errno("write it");
-            if (put > 0) done += put;
-        }
+        if (write_fully(file_, from, bytes) < bytes) name_.fail_with_errno("write it");
     }
 
     [[gnu::cold]] void commit() {

@@ -51,6 +51,18 @@ struct Descriptor {
 /// Some systems refuse to move 2 GB in one call.
 inline constexpr int64_t largest_transfer = int64_t{1} << 30;
 
+/// Gives the number of bytes written. If that is not all, errno says why.
+inline int64_t write_fully(const Descriptor& file, const void* from, int64_t bytes) {
+    int64_t done = 0;
+    while (done < bytes) {
+        const int64_t put =
+            ::write(file.number, static_cast<const char*>(from) + done, std::min(bytes - done, largest_transfer));
+        if (put < 0 && errno != EINTR) break;
+        if (put > 0) done += put;
+    }
+    return done;
+}
+
 /// A regular file, open for reading at any offset.
 class InputFile {
 public:

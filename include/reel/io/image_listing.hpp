@@ -1,12 +1,10 @@
 // Finds the classes and the images in a folder.
 #pragma once
 
+#include <reel/io/folder.hpp>
 #include <reel/io/image_file.hpp>
 
-#include <memory>
 #include <vector>
-
-#include <dirent.h>
 
 namespace reel::detail {
 
@@ -17,21 +15,14 @@ struct FolderEntry {
 
 /// In the order of their bytes, without what is hidden or what macOS and Synology leave behind.
 inline std::vector<FolderEntry> visible_entries(FileName folder) {
-    const auto close = [](DIR* opened) { ::closedir(opened); };
-    const std::unique_ptr<DIR, decltype(close)> listing(::opendir(folder.path));
-    if (!listing) folder.fail_with_errno("list it");
     std::vector<FolderEntry> entries;
-    for (;;) {
-        errno = 0;
-        const dirent* const entry = ::readdir(listing.get());
-        if (!entry && errno != 0) folder.fail_with_errno("list it");
-        if (!entry) break;
-        const std::string name = entry->d_name;
-        if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir") continue;
-        const bool must_ask = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+    for_each_entry(folder, [&](const dirent& entry) {
+        const std::string name = entry.d_name;
+        if (name.starts_with('.') || name == "__MACOSX" || name == "@eaDir") return;
+        const bool must_ask = entry.d_type == DT_LNK || entry.d_type == DT_UNKNOWN;
         entries.push_back(
-            {name, must_ask ? is_folder(joined(folder.path, "/", name).c_str()) : entry->d_type == DT_DIR});
-    }
+            {name, must_ask ? is_folder(joined(folder.path, "/", name).c_str()) : entry.d_type == DT_DIR});
+    });
     std::ranges::sort(entries, {}, &FolderEntry::name);
     return entries;
 }
