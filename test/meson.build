@@ -21,6 +21,7 @@ programs = {
   'core': files('core/half.cpp', 'core/name_scope.cpp', 'core/print.cpp', 'core/random.cpp', 'core/tape.cpp', 'core/tensor.cpp'),
   'kernels': files(
     'kernels/convolution.cpp',
+    'kernels/epilogue.cpp',
     'kernels/gemm_plan.cpp',
     'kernels/lanes.cpp',
     'kernels/loops.cpp',

@@ -100,6 +100,7 @@ void gemm_by_dots(const Product<T>& p) {
                 multiply_column(p.c.block(some, one), p.a.block(some, up_to(depth, k, chunk)), p.b.at(k, col),
                                 start.block(some, one));
             }
+    p.finish(p.c);
 }
 
 } // namespace REEL_ARCH

@@ -10,6 +10,8 @@ inline constexpr int64_t first_level_bytes = 24 << 10, packed_a_rows = 48;
 /// Half of a second-level cache: processors with 32 vector registers have a larger one.
 inline constexpr int64_t packed_b_bytes = (vector_registers == 32 ? 512 : 128) << 10;
 inline constexpr int64_t max_block_depth = vector_registers == 32 ? 1024 : 512;
+/// So many elements repay a call of an epilogue.
+inline constexpr int64_t least_finished = 2048;
 
 /// The thread's workspace starts with room for a method's packed operands. The rest is for `gemm_turned`.
 inline constexpr int64_t packing_bytes = 2304 << 10;
@@ -104,7 +106,7 @@ template <class T>
     Addend<T> addend(p.bias);
     tile.addend_row_step = addend.row_step;
     tile.addend_vector_step = addend.vector_step;
-    for (int64_t row = 0; row < c.rows; row += tile.rows) {
+    for (int64_t row = 0, finished = 0; row < c.rows; row += tile.rows) {
         tile.rows = rows_of_next_tile(c.rows - row);
         tile.a = a.at(row, 0);
         tile.upcoming = source.at(row, 0) + upcoming.lead;
@@ -115,6 +117,9 @@ template <class T>
             tile.addend = addend.data;
             p.arithmetic->tile(tile);
         }
+        const int64_t done = row + tile.rows;
+        if (p.epilogue && (done == c.rows || (done - finished) * c.cols >= least_finished))
+            p.finish(c.block({std::exchange(finished, done), done}, {0, c.cols}));
     }
 }
 
@@ -182,8 +187,10 @@ void gemm_turned(void (*gemm)(const Product<T>&), const Product<T>& p) {
         for (int64_t col = 0; col < p.c.cols; col += block_cols) {
             Product<T> part = p.block(up_to(p.c.rows, row, block_rows), up_to(p.c.cols, col, block_cols));
             const Matrix<T> target = std::exchange(part.c, {memory, part.c.rows, part.c.cols, step, 1});
+            part.epilogue = nullptr;
             gemm(part);
             copy_matrix(target, part.c);
+            p.finish(target);
         }
 }
 

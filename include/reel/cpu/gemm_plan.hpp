@@ -84,7 +84,9 @@ public:
     double nonzeros() const {
         if (p_.a.density == 1 || vectors_ < least_sparse_vectors) return never;
         const double panels = std::ceil(vectors_ / most_sparse_vectors), cuts = std::ceil(depth_ / sparse_depth);
-        const double per_nonzero = std::max(vectors_ + panels, 7 * panels) * 0.56;
+        // The more nonzeros there are, the more of their loads two rows share.
+        const double per_load = sparse_rows > 1 ? 0.56 - 0.08 * p_.a.density : 0.56;
+        const double per_nonzero = std::max(vectors_ + panels, 7 * panels) * per_load;
         const double multiply = rows_ * (depth_ * p_.a.density * per_nonzero + cuts * panels * 20);
         const double pack_a = rows_ * depth_ * (3 / lanes_ + (p_.a.dense_rows ? 0 : turn_));
         const double pack_b = depth_ * cols_ * (4 / lanes_ + (p_.b.dense_rows ? 0 : turn_));

@@ -57,7 +57,7 @@ template <class T>
     const auto [down, across, deep] = plan.cut;
     if (deep > 1) {
         p = p.within(share(p.a.cols, index, deep, 2));
-        if (index > 0) p.bias.data = nullptr;
+        p.epilogue = nullptr;
     } else if (down * across > 1) {
         p = p.block(share(p.c.rows, index / across, down, 2), share(p.c.cols, index % across, across, Lanes<T>::size));
     }
@@ -72,12 +72,16 @@ template <class T>
         gemm_turned(gemm, p);
 }
 
+/// Whether planning would take longer than the product's few short tiles.
+template <class T>
+bool is_too_small_to_plan(const Product<T>& p) {
+    return (p.c.rows + 6.0) * (p.a.cols + 6.0) * (p.c.cols + Lanes<T>::size) <= 800 * Lanes<T>::size;
+}
+
 /// For a contiguous c and a depth above zero.
 template <class T>
 [[gnu::noinline]] void run_product(const Product<T>& p) {
-    // Planning would take longer than the few short tiles of such a product.
-    const double volume = (p.c.rows + 6.0) * (p.a.cols + 6.0) * (p.c.cols + Lanes<T>::size);
-    if (volume <= 800 * Lanes<T>::size) return gemm_by_tiles(p);
+    if (is_too_small_to_plan(p)) return gemm_by_tiles(p);
     const Plan plan = plan_for(p, max_threads);
     const int threads = plan.cut.threads();
     if (threads == 1) return run_piece(plan, p, 0);
@@ -93,6 +97,7 @@ template <class T>
         return View(shape, dtype_of<T>, reinterpret_cast<std::byte*>(data));
     };
     reduce(reduction_in<Sum, Itself>(T{}), view(size, p.c.data), view({threads, size}, partial.data()), 1);
+    p.finish(p.c);
 }
 
 /// out = a b + bias for floating-point matrices, either of which may be turned. The bias is a contiguous row, or null.

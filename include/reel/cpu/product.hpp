@@ -21,22 +21,33 @@ struct Arithmetic {
     void (*dots)(const Product<T>&);
 };
 
+/// Further work on a result while it is in cache. It is given each element of c once, when that is final, on the thread
+/// that computed it. Blocks lie in c's own memory, and may be turned.
+template <class T>
+using Epilogue = FunctionRef<const Matrix<T>&>;
+
 /// c = bias + a b. The bias may repeat along rows or columns, with a step of 0; its data is null if there is none.
 template <class T>
 struct Product {
     Matrix<T> c, a, b, bias;
     const Arithmetic<T>* arithmetic;
+    const Epilogue<T>* epilogue = nullptr;
 
     Product transposed() const {
-        return {c.transposed(), b.transposed(), a.transposed(), bias.transposed(), arithmetic};
+        return {c.transposed(), b.transposed(), a.transposed(), bias.transposed(), arithmetic, epilogue};
     }
+    /// The bias goes with the start of the depth, and the epilogue with its end.
     [[gnu::noinline]] Product part(Range rows, Range cols, Range depth) const {
-        return {c.block(rows, cols), a.block(rows, depth), b.block(depth, cols),
-                bias.data ? bias.block(rows, cols) : bias, arithmetic};
+        return {c.block(rows, cols),  a.block(rows, depth),
+                b.block(depth, cols), bias.data && depth.begin == 0 ? bias.block(rows, cols) : Matrix<T>{},
+                arithmetic,           depth.end == a.cols ? epilogue : nullptr};
     }
     Product block(Range rows, Range cols) const { return part(rows, cols, {0, a.cols}); }
     /// The same c, from a part of the sum.
     Product within(Range depth) const { return part({0, c.rows}, {0, c.cols}, depth); }
+    void finish(const Matrix<T>& block) const {
+        if (epilogue) (*epilogue)(block);
+    }
 };
 
 } // namespace REEL_ARCH

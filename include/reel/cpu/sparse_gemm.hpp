@@ -13,6 +13,8 @@ inline namespace REEL_ARCH {
 inline constexpr int64_t sparse_depth = 64;
 /// Fewer sums than the least could not hide the latency of a multiply-add.
 inline constexpr int least_sparse_vectors = 4, most_sparse_vectors = 8;
+/// Loads limit the method, so where there are registers for it, two rows of A share the rows of B that both pick.
+inline constexpr int sparse_rows = vector_registers / 16;
 inline constexpr int64_t sparse_block_rows = 256, sparse_block_depth = 2048;
 
 /// The share of nonzeros in a sample of `m`, or 1 if neither its rows nor its columns are long and dense.
@@ -48,33 +50,60 @@ private:
     int64_t runs_per_call_;
 };
 
+/// Adds the rows of a panel that `picks` names to the rows of sums that `takers` names. Both are sets of bits.
+template <int takers, class T, int rows, int vectors>
+REEL_INLINE void add_picked(Lanes<T> (&sums)[rows][vectors], const T* a, uint64_t picks, const T* panel) {
+    using V = Lanes<T>;
+    for (; picks != 0; picks &= picks - 1) {
+        const int64_t k = std::countr_zero(picks);
+        const T* const b = panel + k * most_sparse_vectors * V::size;
+        const V first = a[k], second = a[k + (rows - 1) * sparse_depth];
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v) {
+            V picked = V::load(b + v * V::size);
+#if XSIMD_WITH_AVX512F
+            if constexpr (takers == 3) asm("" : "+v"(picked.batch.data)); // or GCC loads it twice
+#endif
+            if constexpr (takers & 1) sums[0][v] = fma(first, picked, sums[0][v]);
+            if constexpr (takers & 2) sums[1][v] = fma(second, picked, sums[1][v]);
+        }
+    }
+}
+
 /// c = start + a b for one block of depth. Rows of `a` are sparse_depth apart, and rows of `b` a full panel apart.
 template <class T, int vectors = most_sparse_vectors>
-void multiply_nonzeros(Matrix<T> c, const T* a, const uint64_t* nonzeros, const T* b, Matrix<T> start,
+void multiply_nonzeros(const Matrix<T>& c, const T* a, const uint64_t* nonzeros, const T* b, const Matrix<T>& start,
                        Prefetcher<T> prefetch) {
     using V = Lanes<T>;
     if constexpr (vectors > least_sparse_vectors)
         if (c.cols <= (vectors - 1) * V::size)
             return multiply_nonzeros<T, vectors - 1>(c, a, nonzeros, b, start, prefetch);
-    const int64_t last_lanes = c.cols - (vectors - 1) * V::size;
+    const int64_t last_lanes = c.cols - (vectors - 1) * V::size, rows = c.rows, step = c.row_step;
     Addend<T> addend(start);
-    for (int64_t row = 0; row < c.rows; ++row, a += sparse_depth) {
+    T* to = c.data;
+    for (int64_t row = 0; row < rows; row += sparse_rows, a += sparse_rows * sparse_depth, to += sparse_rows * step) {
         prefetch();
-        V sums[vectors];
-#pragma GCC unroll 8
-        for (V& sum : sums) sum = 0;
-        for (uint64_t bits = nonzeros[row]; bits != 0; bits &= bits - 1) {
-            const int64_t k = std::countr_zero(bits);
-            const V element = a[k];
-            const T* const b_row = b + k * most_sparse_vectors * V::size;
-#pragma GCC unroll 8
-            for (int v = 0; v < vectors; ++v) sums[v] = fma(element, V::load(b_row + v * V::size), sums[v]);
+        const bool paired = sparse_rows > 1 && row + 1 < rows;
+        addend.move_to(row, 1 + paired, 0);
+        V sums[sparse_rows][vectors];
+#pragma GCC unroll 16
+        for (int i = 0; i < sparse_rows * vectors; ++i) {
+            const int r = i / vectors, v = i % vectors;
+            const T* const from = addend.data + r * paired * addend.row_step + v * addend.vector_step;
+            sums[r][v] = load_in<vectors>(from, v, last_lanes);
         }
-        addend.move_to(row, 1, 0);
-#pragma GCC unroll 8
-        for (int v = 0; v < vectors; ++v)
-            store_in<vectors>(sums[v] + load_in<vectors>(addend.data + v * addend.vector_step, v, last_lanes),
-                              c.at(row, 0) + v * V::size, v, last_lanes);
+        const uint64_t first = nonzeros[row], second = paired ? nonzeros[row + 1] : 0;
+        add_picked<1>(sums, a, first & ~second, b);
+        if constexpr (sparse_rows > 1) {
+            add_picked<2>(sums, a, second & ~first, b);
+            add_picked<3>(sums, a, first & second, b);
+        }
+        // Backwards, so that a last row on its own overwrites its idle partner.
+#pragma GCC unroll 16
+        for (int i = sparse_rows * vectors - 1; i >= 0; --i) {
+            const int r = i / vectors, v = i % vectors;
+            store_in<vectors>(sums[r][v], to + r * paired * step + v * V::size, v, last_lanes);
+        }
     }
 }
 
@@ -125,9 +154,10 @@ bool pack_finite(T* panel, Matrix<T> b) {
     return std::isfinite(across<Sum>(total).first());
 }
 
-/// Gives up, with false, if B is not finite: zero times infinity is NaN, and must not be skipped.
+/// Gives up, with false, if B is not finite: zero times infinity is NaN, and must not be skipped. With `adds`,
+/// the result is added to c: a second level of sums keeps a long product accurate.
 template <class T>
-bool multiply_sparse_block(const Product<T>& p) {
+bool multiply_sparse_block(const Product<T>& p, bool adds) {
     constexpr int64_t lanes = Lanes<T>::size, width = most_sparse_vectors * lanes;
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols;
     const auto panels = static_cast<int>(ceil_div(cols, width));
@@ -146,9 +176,17 @@ bool multiply_sparse_block(const Product<T>& p) {
         for (int64_t k = 0; k < depth; k += sparse_depth) {
             if (!pack_finite(panel, b_block(index, k))) return false;
             const bool last = k + sparse_depth >= depth;
-            const Prefetcher<T> next(last ? b_block(index + 1, 0) : b_block(index, k + sparse_depth), rows);
-            multiply_nonzeros(last ? part.c : sums, a.values(k), a.marks(k), panel, k > 0 ? sums : part.bias, next);
+            const Prefetcher<T> next(last ? b_block(index + 1, 0) : b_block(index, k + sparse_depth),
+                                     ceil_div(rows, sparse_rows));
+            multiply_nonzeros(last && !adds ? part.c : sums, a.values(k), a.marks(k), panel, k > 0 ? sums : part.bias,
+                              next);
         }
+        for (int64_t row = 0; adds && row < rows; ++row)
+            for (int64_t col = 0; col < sums.cols; col += lanes) {
+                T* const total = part.c.at(row, col);
+                const int64_t left = sums.cols - col;
+                (Lanes<T>::load(total, left) + Lanes<T>::load(sums.at(row, col))).store(total, left);
+            }
     }
     return true;
 }
@@ -162,12 +200,9 @@ void gemm_by_nonzeros(const Product<T>& p) {
     for (int64_t row = 0; row < p.c.rows; row += block_rows) {
         const Product<T> band = p.block(up_to(p.c.rows, row, block_rows), {0, p.c.cols});
         bool finite = true;
-        for (int64_t k = 0; k < depth && finite; k += block_depth) {
-            Product<T> part = band.within(up_to(depth, k, block_depth));
-            if (k > 0) part.bias = part.c;
-            finite = multiply_sparse_block(part);
-        }
-        if (!finite) gemm_by_tiles(band);
+        for (int64_t k = 0; k < depth && finite; k += block_depth)
+            finite = multiply_sparse_block(band.within(up_to(depth, k, block_depth)), k > 0);
+        finite ? band.finish(band.c) : gemm_by_tiles(band);
     }
 }
 
