@@ -100,6 +100,8 @@
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>
 #include <reel/summary/writer.hpp>
+#include <reel/summary/profiler.hpp>
+#include <reel/summary/table.hpp>
 
 // It compiles kernels, so a program that links the compiled library includes it only if it needs it.
 #if REEL_DEFINITIONS
