@@ -99,9 +99,9 @@
 #include <reel/optim/sgd.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>
-#include <reel/summary/writer.hpp>
 #include <reel/summary/profiler.hpp>
 #include <reel/summary/table.hpp>
+#include <reel/summary/writer.hpp>
 
 // It compiles kernels, so a program that links the compiled library includes it only if it needs it.
 #if REEL_DEFINITIONS

@@ -17,3 +17,13 @@ test(
   workdir: meson.project_source_root(),
   timeout: 180,
 )
+
+test(
+  'profiling',
+  executable(
+    'test-profiling',
+    files('profiler.cpp', 'table.cpp'),
+    dependencies: [reel_dep, catch2_dep],
+    override_options: ['optimization=0'],
+  ),
+)

@@ -118,11 +118,11 @@ TEST_CASE("a dataset's work is time spent waiting for data") {
 TEST_CASE("at its end a profiler prints, and writes a trace in which any name stays text") {
     const TemporaryFolder folder;
     const std::string odd = "a\"b\\c\n\x01 é", printed = written_to(std::cout, [&] {
-                                                    const Profiler profiler({.trace = folder / "trace.json"});
-                                                    train(1);
-                                                    const NameScope scope(odd), broken("\xff");
-                                                    static_cast<void>(ones(2) * 2);
-                                                });
+                                                   const Profiler profiler({.trace = folder / "trace.json"});
+                                                   train(1);
+                                                   const NameScope scope(odd), broken("\xff");
+                                                   static_cast<void>(ones(2) * 2);
+                                               });
     CHECK_THAT(printed, ContainsSubstring("linear  forward") && ContainsSubstring("optimizer"));
     const std::vector<std::string> names = slices_in(folder / "trace.json");
     for (const std::string& name : std::vector<std::string>{"linear", "backward", "SGD", "2", odd})

@@ -57,10 +57,8 @@ struct Restless : nn::Module {
 } // namespace
 
 TEST_CASE("the table of a Sequential") {
-    const nn::Sequential model{nn::Conv2d(4, 6, 3, {.stride = 2, .padding = 1, .groups = 2}),
-                               nn::BatchNorm2d(6),
-                               [](const Tensor& x) { return x; },
-                               nn::Sequential{nn::Flatten(), nn::Dense(96, 1000)}};
+    const nn::Sequential model{nn::Conv2d(4, 6, 3, {.stride = 2, .padding = 1, .groups = 2}), nn::BatchNorm2d(6),
+                               [](const Tensor& x) { return x; }, nn::Sequential{nn::Flatten(), nn::Dense(96, 1000)}};
     model.parameters()[0].freeze();
     const summary::Table found = table(model, zeros({2, 4, 8, 8}));
     CHECK(detail::joined(found) == R"(Layer  Type         Output        Parameters  Multiply-adds

@@ -45,7 +45,8 @@ public:
     Profiler& operator=(const Profiler&) = delete;
     ~Profiler() { session_->close(); }
 
-    /// Writes the trace and prints nothing. If the trace cannot be written it throws, and a second call gives the profile.
+    /// Writes the trace and prints nothing. If the trace cannot be written it throws, and a second call gives the
+    /// profile.
     template <class Result = Profile>
     Result stop() {
         return session_->stop();

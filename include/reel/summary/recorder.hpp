@@ -47,7 +47,8 @@ public:
         try {
             Tensor result = apply(op, inputs, attributes, overwrite);
             gauges_.notice(result.device());
-            if (inputs.empty() || result.array().get() != inputs[0]->array().get()) bytes_ += static_cast<int64_t>(result.array()->owned_bytes);
+            if (inputs.empty() || result.array().get() != inputs[0]->array().get())
+                bytes_ += static_cast<int64_t>(result.array()->owned_bytes);
             for (size_t i = inputs.size() - op.byproducts; i < inputs.size(); ++i)
                 bytes_ += inputs[i]->layout().bytes();
             finish_innermost();
@@ -147,7 +148,8 @@ private:
         text_.clear();
         for (const Tensor* input : inputs.first(std::min<size_t>(inputs.size(), 8))) {
             text_ += text_.empty() ? "[" : ", [";
-            for (const int64_t size : input->shape()) text_.append(text_.back() == '[' ? "" : ", ") += std::to_string(size);
+            for (const int64_t size : input->shape())
+                text_.append(text_.back() == '[' ? "" : ", ") += std::to_string(size);
             text_ += ']';
         }
         return shapes_(text_);
@@ -171,8 +173,8 @@ private:
         const int64_t in_use = call.waits ? gauges_.read_host() : -1, on_gpus = call.waits ? gauges_.read_gpus() : -1;
         if (shown) {
             auto& event = timeline_[call.event];
-            event = {event.category, event.name,           event.scope, event.inputs, call.time.all,
-                     end,            bytes_ - call.bytes.all, in_use,      on_gpus};
+            event = {event.category,          event.name, event.scope, event.inputs, call.time.all, end,
+                     bytes_ - call.bytes.all, in_use,     on_gpus};
         }
         if (!call.cost) return;
         const int64_t time = end - call.time.all - (given_time_ - call.time.given),
