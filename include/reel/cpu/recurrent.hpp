@@ -158,6 +158,11 @@ private:
                     if (saves) gate[g].store(gates + g * hidden + unit, left);
                 c.store(c_after + unit, left);
                 h.store(h_after + unit, left);
+            }
+            for (int64_t unit = units.begin; unit < units.end; unit += V::size) {
+                const int64_t left = units.end - unit;
+                const V h = Maths::output(V::load(h_after + unit, left), V::load(c_after + unit, left));
+                h.store(h_after + unit, left);
                 h.store(y + unit, left);
             }
         }

@@ -17,12 +17,18 @@ struct LstmMaths {
     template <class V>
     REEL_INLINE static void forward(V (&gate)[gates], const V (&of_h)[gates], V& h, V& c) {
         auto& [in, forget, candidate, out] = gate;
-        in = sigmoid(in + of_h[0]);
-        forget = sigmoid(forget + of_h[1]);
+        in = gate_of(in + of_h[0]);
+        forget = gate_of(forget + of_h[1]);
         candidate = tanh(candidate + of_h[2]);
-        out = sigmoid(out + of_h[3]);
+        out = gate_of(out + of_h[3]);
         c = forget * c + in * candidate;
-        h = out * tanh(c);
+        h = out;
+    }
+    /// The new h, from what `forward` left. Apart, the two chains of dependent instructions are short enough to
+    /// overlap.
+    template <class V>
+    REEL_INLINE static V output(const V& h, const V& c) {
+        return h * tanh(c);
     }
 
     /// Takes `d_h` and `d_c` to the step before, less what goes through the weights.
@@ -50,11 +56,15 @@ struct GruMaths {
     template <class V>
     REEL_INLINE static void forward(V (&gate)[gates], const V (&of_h)[gates], V& h, V& unreset) {
         auto& [reset, update, candidate] = gate;
-        reset = sigmoid(reset + of_h[0]);
-        update = sigmoid(update + of_h[1]);
+        reset = gate_of(reset + of_h[0]);
+        update = gate_of(update + of_h[1]);
         unreset = of_h[2];
         candidate = tanh(candidate + reset * unreset);
         h = (h - candidate) * update + candidate;
+    }
+    template <class V>
+    REEL_INLINE static V output(const V& h, const V&) {
+        return h;
     }
 
     template <class V>

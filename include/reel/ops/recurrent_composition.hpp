@@ -25,6 +25,7 @@ void plain_step(const Tensor& of_x, const Tensor& weight, const Tensor& bias, Te
         from_h[gate] = narrow(of_h, -1, gate * hidden, hidden);
     }
     cpu::CellMaths<cell>::forward(gates, from_h, h, c);
+    h = cpu::CellMaths<cell>::output(h, c);
 }
 
 /// The output and then the last states, in one vector.

@@ -42,6 +42,14 @@ REEL_INLINE V sigmoid(V x) {
     return 1 / (1 + exp(-x));
 }
 
+/// A sigmoid for an argument that was itself rounded, so that rounding it once more, to take base 2, loses little. For
+/// any value type.
+REEL_INLINE auto gate_of(const auto& x) { return sigmoid(x); }
+template <class T>
+REEL_INLINE Lanes<T> gate_of(Lanes<T> x) {
+    return 1 / (1 + exp2(x * -std::numbers::log2e));
+}
+
 template <Value V>
 REEL_INLINE V silu(V x) {
     return x / (1 + exp(-x));
@@ -89,7 +97,7 @@ inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::in
                         gelu_cubic = 0.044715 * gelu_linear;
 
 /// For any value type.
-REEL_INLINE auto gelu_gate(const auto& x) { return sigmoid(x * (gelu_linear + gelu_cubic * (x * x))); }
+REEL_INLINE auto gelu_gate(const auto& x) { return gate_of(x * (gelu_linear + gelu_cubic * (x * x))); }
 
 template <Value V>
 REEL_INLINE V gelu(V x, Approximate approximate = Approximate::none) {

@@ -54,11 +54,37 @@ REEL_INLINE Lanes<T> exp_of_negative(Lanes<T> x) {
     return where(x < by_precision<T>(-87, -708), 0, fma(reduced.excess(), power, power));
 }
 
+/// (2^r - 1) / r on [-0.5, 0.5].
+inline constexpr Polynomial<6, 12> exp2_polynomial{
+    {0.693147188f, 0.240226508f, 0.0555035711f, 0.00961808256f, 0.00133908634f, 0.000154531629f},
+    {0.6931471805599453, 0.24022650695910072, 0.055504108664821625, 0.00961812910762848, 0.001333355814640647,
+     0.00015403530393370734, 1.5252733841556773e-05, 1.3215486808705563e-06, 1.0178057087733941e-07,
+     7.0548973041554995e-09, 4.4558179083360645e-10, 2.5729324177362305e-11}};
+
+/// x = n + r, where n is whole and r is at most a half. `scaled` can take n.
+template <class T>
+struct Exp2Argument {
+    Lanes<T> n, r;
+
+    REEL_INLINE explicit Exp2Argument(Lanes<T> x) {
+#if XSIMD_WITH_AVX512DQ
+        if constexpr (sizeof(T) == 4)
+            r = Lanes<T>::from_bits(_mm512_maskz_reduce_ps(__mmask16{0xffff}, x.batch, _MM_FROUND_NO_EXC));
+        else
+            r = Lanes<T>::from_bits(_mm512_maskz_reduce_pd(__mmask8{0xff}, x.batch, _MM_FROUND_NO_EXC));
+        n = x - r;
+#else
+        x = at_most(at_least(x, -1.5 * exp_limit<T>), 1.5 * exp_limit<T>);
+        n = (x + rounder<T>)-rounder<T>;
+        r = x - n;
+#endif
+    }
+};
+
 template <class T>
 REEL_INLINE Lanes<T> exp2(Lanes<T> x) {
-    x = at_most(at_least(x, -1.5 * exp_limit<T>), 1.5 * exp_limit<T>);
-    const Lanes<T> n = (x + rounder<T>)-rounder<T>;
-    return scaled(1 + expm1_near_zero((x - n) * std::numbers::ln2), n);
+    const auto [n, r] = Exp2Argument<T>(x);
+    return scaled(fma(r, exp2_polynomial(r), 1), n);
 }
 
 /// (e^x - 1) 2^shift, for x >= -40.
@@ -89,8 +115,8 @@ REEL_INLINE Lanes<T> cosh(Lanes<T> x) {
 
 template <class T>
 REEL_INLINE Lanes<T> tanh(Lanes<T> x) {
-    const ExpArgument<T> reduced(2 * at_most(abs(x), 20));
-    const Lanes<T> power = power_of_two(reduced.n), e = fma(reduced.excess(), power, power - 1);
+    const auto [n, r] = Exp2Argument<T>(at_most(abs(x), 20) * (2 * std::numbers::log2e));
+    const Lanes<T> power = power_of_two(n), e = fma(r * exp2_polynomial(r), power, power - 1);
     return times_sign_of(x, e / (e + 2));
 }
 
