@@ -96,6 +96,18 @@ void elementwise_kernel(const Call& call, const View& out) {
                          out, call.inputs);
 }
 
+/// The inner loops of an elementwise kernel, by the dtype that it computes in.
+struct Loops {
+    void (*kernel)(const Call&, const View& out);
+    cpu::ElementwiseLoop (*in)(DType);
+};
+
+template <class Maths>
+inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>};
+
+/// Whether `op.loops` do all of the op's work: some ops start from `op_of` and replace the kernel.
+inline bool is_elementwise(const Op& op) { return op.loops && op.loops->kernel == op.cpu; }
+
 template <class Maths>
 constexpr Op op_of(const char* name = Maths::name, const char* variant = Maths::variant) {
     Op op{.name = name,
@@ -103,6 +115,7 @@ constexpr Op op_of(const char* name = Maths::name, const char* variant = Maths::
           .cpu = elementwise_kernel<Maths>,
           .gradient = Maths::gradient,
           .placement = Placement::numbers_stay,
+          .loops = &loops_of<Maths>,
           .variant = variant};
     for (size_t i = 0; i < std::size(Maths::reads); ++i) op.reads[i] = Maths::reads[i];
     return on_any_device(op);

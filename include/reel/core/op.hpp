@@ -1,6 +1,7 @@
 // The op descriptor: one constant that holds all there is to know about an op.
 #pragma once
 
+#include <reel/base/epilogue.hpp>
 #include <reel/base/lean_span.hpp>
 #include <reel/base/view.hpp>
 
@@ -11,6 +12,7 @@ class Tensor;
 namespace reel::detail {
 
 class Backward;
+struct Loops;
 
 /// An op's arguments that are not tensors. Plain data, so that the tape can copy them.
 struct Attributes {
@@ -25,6 +27,8 @@ struct Call {
     const char* name;
     LeanSpan<const View* const> inputs;
     const Attributes& attributes;
+    /// Only for an op that takes one.
+    const Epilogue* epilogue = nullptr;
 
     const View& operator[](size_t input) const { return *inputs[input]; }
 };
@@ -78,6 +82,10 @@ struct Op {
     Placement placement = Placement::together;
     /// Its kernel only copies or converts, so it takes f16 and bf16 too.
     bool only_copies = false;
+    /// Its CPU kernel runs `Call::epilogue`, provided that no input is empty.
+    bool takes_epilogue = false;
+    /// For fusions. See `is_elementwise`.
+    const Loops* loops = nullptr;
     /// Tells apart the ops that share a name in messages. See `id_of`.
     const char* variant = nullptr;
 };

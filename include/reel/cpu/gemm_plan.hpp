@@ -31,8 +31,12 @@ struct Traits {
 struct Problem {
     int64_t rows, cols, depth, lanes;
     Traits c, a, b;
+    /// Of an epilogue.
+    int companions = 0;
 
-    Problem transposed() const { return {cols, rows, depth, lanes, c.transposed(), b.transposed(), a.transposed()}; }
+    Problem transposed() const {
+        return {cols, rows, depth, lanes, c.transposed(), b.transposed(), a.transposed(), companions};
+    }
 
     /// A floor for any dense method: multiplying, reading and writing.
     double least_cycles() const {
@@ -101,9 +105,11 @@ public:
         const auto foreign = [&](double elements, int outer_parts) {
             return outer_parts == threads ? 0 : elements * (threads - 1) / threads;
         };
+        // After a cut of the depth, the epilogue follows the sum, which is cut well.
+        const double results = rows_ * cols_ * (cut_.deep > 1 ? 1 : 1 + p_.companions);
         const double elements = foreign(rows_ * depth_, p_.a.row_major ? cut_.down : cut_.deep) +
                                 foreign(depth_ * cols_, p_.b.row_major ? cut_.deep : cut_.across) +
-                                foreign(rows_ * cols_, p_.c.row_major ? cut_.down : cut_.across);
+                                foreign(results, p_.c.row_major ? cut_.down : cut_.across);
         return elements / lanes_ * cycles_per_foreign_vector + (cut_.deep > 1 ? cycles_per_fork : 0);
     }
 

@@ -39,6 +39,7 @@ void gemm_by_slices(const Product<T>& p) {
                               {const_cast<T*>(panel.b), part.b.rows, panel.cols, panel.b_depth_step, 1}, &fetching);
         }
     }
+    p.finish(p.c);
 }
 
 } // namespace REEL_ARCH

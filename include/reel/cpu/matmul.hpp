@@ -4,7 +4,6 @@
 #include <reel/cpu/dot_gemm.hpp>
 #include <reel/cpu/gemm_plan.hpp>
 #include <reel/cpu/gemm_slices.hpp>
-#include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -28,7 +27,8 @@ inline constexpr bool skips_zeros = std::is_same_v<T, float>;
 template <class T>
 Problem problem_of(const Product<T>& p) {
     const auto traits = [](const Matrix<T>& m) { return traits_of(m.rows, m.cols, m.row_step, m.col_step); };
-    return {p.c.rows, p.c.cols, p.a.cols, Lanes<T>::size, traits(p.c), traits(p.a), traits(p.b)};
+    return {p.c.rows,    p.c.cols,    p.a.cols,    Lanes<T>::size,
+            traits(p.c), traits(p.a), traits(p.b), p.epilogue ? p.epilogue->companions : 0};
 }
 
 /// For at most `most_threads`, and fewer if the product is small.
@@ -78,10 +78,10 @@ bool is_too_small_to_plan(const Product<T>& p) {
     return (p.c.rows + 6.0) * (p.a.cols + 6.0) * (p.c.cols + Lanes<T>::size) <= 800 * Lanes<T>::size;
 }
 
-/// For a contiguous c and a depth above zero.
+/// For a c without gaps, and a depth above zero.
 template <class T>
 [[gnu::noinline]] void run_product(const Product<T>& p) {
-    if (is_too_small_to_plan(p)) return gemm_by_tiles(p);
+    if (is_too_small_to_plan(p) && p.c.has_dense_rows()) return gemm_by_tiles(p);
     const Plan plan = plan_for(p, max_threads);
     const int threads = plan.cut.threads();
     if (threads == 1) return run_piece(plan, p, 0);
@@ -93,18 +93,24 @@ template <class T>
         run_piece(plan, own, thread);
     });
     if (plan.cut.deep == 1) return;
-    const auto view = [](const Shape& shape, T* data) {
-        return View(shape, dtype_of<T>, reinterpret_cast<std::byte*>(data));
-    };
-    reduce(reduction_in<Sum, Itself>(T{}), view(size, p.c.data), view({threads, size}, partial.data()), 1);
-    p.finish(p.c);
+    // Along the memory of c, so that each thread ends with its own part.
+    const Matrix<T> c = p.c.by_memory();
+    parallel_for(c.rows, grain_elements / 4 / c.cols, [&](Range rows) {
+        for (int64_t i = rows.begin * c.cols, end = rows.end * c.cols; i < end; i += Lanes<T>::size) {
+            Lanes<T> sum = 0;
+            for (int part = 0; part < threads; ++part) sum = sum + Lanes<T>::load(&partial[part * size + i], end - i);
+            sum.store(c.data + i, end - i);
+        }
+        p.finish(c.block(rows, {0, c.cols}));
+    });
 }
 
 /// out = a b + bias for floating-point matrices, either of which may be turned. The bias is a contiguous row, or null.
-inline void linear(const View& out, const View& a, bool turn_a, const View& b, bool turn_b, std::byte* bias) {
+inline void linear(const View& out, const View& a, bool turn_a, const View& b, bool turn_b, std::byte* bias,
+                   const detail::Epilogue* epilogue) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
         const Matrix<T> c = matrix_of<T>(out), row{reinterpret_cast<T*>(bias), c.rows, c.cols, 0, 1};
-        run_product<T>({c, matrix_of<T>(a, turn_a), matrix_of<T>(b, turn_b), row, &arithmetic_of<T>});
+        run_product<T>({c, matrix_of<T>(a, turn_a), matrix_of<T>(b, turn_b), row, &arithmetic_of<T>, epilogue});
     });
 }
 

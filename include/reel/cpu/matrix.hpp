@@ -16,6 +16,8 @@ struct Matrix {
     Matrix block(Range row_range, Range col_range) const {
         return {at(row_range.begin, col_range.begin), row_range.size(), col_range.size(), row_step, col_step};
     }
+    /// Turned if need be, so that its rows are dense. Either they or its columns must be.
+    Matrix by_memory() const { return col_step == 1 ? *this : transposed(); }
     /// Whether a row can be read with vector loads.
     bool has_dense_rows() const { return col_step == 1 || cols == 1; }
 };

@@ -1,6 +1,7 @@
 // A matrix product as the methods see it.
 #pragma once
 
+#include <reel/base/epilogue.hpp>
 #include <reel/cpu/tile.hpp>
 
 namespace reel::cpu {
@@ -21,17 +22,12 @@ struct Arithmetic {
     void (*dots)(const Product<T>&);
 };
 
-/// Further work on a result while it is in cache. It is given each element of c once, when that is final, on the thread
-/// that computed it. Blocks lie in c's own memory, and may be turned.
-template <class T>
-using Epilogue = FunctionRef<const Matrix<T>&>;
-
 /// c = bias + a b. The bias may repeat along rows or columns, with a step of 0; its data is null if there is none.
 template <class T>
 struct Product {
     Matrix<T> c, a, b, bias;
     const Arithmetic<T>* arithmetic;
-    const Epilogue<T>* epilogue = nullptr;
+    const detail::Epilogue* epilogue = nullptr;
 
     Product transposed() const {
         return {c.transposed(), b.transposed(), a.transposed(), bias.transposed(), arithmetic, epilogue};
@@ -45,8 +41,11 @@ struct Product {
     Product block(Range rows, Range cols) const { return part(rows, cols, {0, a.cols}); }
     /// The same c, from a part of the sum.
     Product within(Range depth) const { return part({0, c.rows}, {0, c.cols}, depth); }
+    /// Hands a block of c to the epilogue, if there is one.
     void finish(const Matrix<T>& block) const {
-        if (epilogue) (*epilogue)(block);
+        if (!epilogue) return;
+        const Matrix<T> m = block.by_memory();
+        epilogue->run({reinterpret_cast<std::byte*>(m.data), m.rows, m.cols, m.row_step});
     }
 };
 

@@ -82,7 +82,7 @@ inline constexpr Op linear_op{
             const bool biased = call.inputs.size() > 2;
             if (call[0].numel == 0) return biased ? cpu::copy(out, call[2]) : cpu::fill_zeros(out);
             cpu::linear(out, call[0], call.attributes.ints[0], call[1], call.attributes.ints[1],
-                        biased ? cpu::Contiguous(call[2]).as<std::byte>() : nullptr);
+                        biased ? cpu::Contiguous(call[2]).as<std::byte>() : nullptr, call.epilogue);
         },
     .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
         cuda::multiply_matrices(out, cuda::turned(call[0], call.attributes.ints[0]),
@@ -90,7 +90,8 @@ inline constexpr Op linear_op{
                                 call.inputs.size() > 2 ? &call[2] : nullptr);
     }),
     .gradient = linear_gradient,
-    .reads = {reads_second, reads_first}};
+    .reads = {reads_second, reads_first},
+    .takes_epilogue = true};
 
 [[gnu::noinline]] inline Tensor turned_product(const Tensor& a, bool turn_a, const Tensor& b, bool turn_b,
                                                const Tensor* bias = nullptr) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <reel/base/function_ref.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace reel::detail {
+
+/// A part of a kernel's result, in the result's own memory: runs of consecutive elements that start `step` apart.
+struct Finished {
+    std::byte* data;
+    int64_t runs, length, step;
+};
+
+/// Further work on a result while it is in cache. A kernel gives it each element once, when that is final, on the
+/// thread that computed it. It may overwrite them, but must not use the thread's workspace.
+struct Epilogue {
+    FunctionRef<const Finished&> run;
+    /// How many other arrays it goes through that lie as the result does. A cut among threads moves those too.
+    int companions = 0;
+};
+
+} // namespace reel::detail
