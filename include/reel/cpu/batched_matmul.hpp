@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/cpu/integer_matmul.hpp>
+#include <reel/cpu/walk.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
