@@ -25,7 +25,7 @@ void gemm_by_slices(const Product<T>& p) {
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols, length = even_block(depth, slice_depth, 2);
     const int64_t tiles = ceil_div(rows, tile_rows) * ceil_div(cols, tile_cols<T>);
     const int64_t pace = std::min<int64_t>(64 / sizeof(T), ceil_div(p.a.col_step + p.b.row_step, tiles - 2));
-    const bool b_in_place = span_bytes(p.c) <= packed_b_bytes / 2;
+    const bool b_in_place = rows < 32 * tile_rows || steps_well<T>(p.b.row_step);
     for (int64_t k = 0; k < depth; k += length) {
         const Range slice = up_to(depth, k, length), next = up_to(depth, slice.end, length);
         const Span needed[] = {{p.b.at(next.begin, 0), p.b.at(next.end, 0)},
