@@ -12,6 +12,7 @@ examples = custom_target(
     'layers.md',
     'models.md',
     'ops.md',
+    'profiling.md',
     'recurrent.md',
     'tensors.md',
     'tfrecord.md',

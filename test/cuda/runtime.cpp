@@ -103,6 +103,19 @@ TEST_CASE("a steady training step takes no memory from the driver, and never wai
     if (waits) CHECK(waits() == waited);
 }
 
+TEST_CASE("the profiler counts a GPU's memory, and leaves a refusal to the next read") {
+    const nn::Dense layer(70, 5);
+    layer.to(gpu);
+    const Tensor x = randn({2, 70}).to(gpu), wrong = tensor({1, 9}).to(gpu);
+    CHECK(summary::table(layer, x).multiply_adds == 700);
+    summary::Profiler profiler;
+    const Tensor loss = cross_entropy(layer(x), wrong);
+    const summary::Profile profile = profiler.stop();
+    CHECK(profile.total(summary::Phase::forward, "linear").bytes == 40);
+    CHECK(profile.peak_gpu_bytes >= 1400);
+    CHECK_ERROR(loss.item<float>(), "cross_entropy", "9", "5");
+}
+
 TEST_CASE("a value that a kernel refuses is thrown at the next read, and no optimizer steps meanwhile") {
     const nn::Sequential model = small_model();
     model.to(gpu);
