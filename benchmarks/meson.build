@@ -10,6 +10,7 @@ executable(
 executable('matmul', 'matmul.cpp', dependencies: [reel_dep, cli11_dep])
 executable('gpu_ops', 'gpu_ops.cpp', dependencies: reel_dep)
 executable('op_cost', 'op_cost.cpp', dependencies: reel_dep)
+executable('summaries', 'summaries.cpp', dependencies: reel_dep)
 executable('input_pipeline', 'input_pipeline.cpp', dependencies: [reel_dep, cli11_dep])
 foreach reader : ['csv', 'tfrecord']
   executable('read_' + reader, 'readers' / reader + '.cpp', dependencies: [reel_dep, cli11_dep])

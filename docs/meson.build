@@ -14,6 +14,7 @@ examples = custom_target(
     'ops.md',
     'profiling.md',
     'recurrent.md',
+    'tensorboard.md',
     'tensors.md',
     'tfrecord.md',
     'training.md',

@@ -87,14 +87,20 @@ void train_and_write(const auto& model, int64_t batch, const Corpus& corpus, con
         const Tensor loss = loss_on(model, corpus.train, randint(corpus.train.numel() - context, {batch}), device);
         adam.minimize(loss);
         ++step;
+        if (run.log) run.log->scalar("train/loss", loss, step);
         if (step % 100 != 0 && step != settings.steps) continue;
+        if (run.log) run.log->parameters(model, step);
         run.save(checkpoint);
         std::cout << "step " << step << ": loss " << loss.item<double>() << '\n' << std::flush;
     }
 
     model.eval();
-    std::cout << "held-out loss: " << held_out_loss(model, corpus.held_out, device) << "\n\n";
-    std::cout << generate(model, corpus, settings, device) << '\n';
+    const double loss = held_out_loss(model, corpus.held_out, device);
+    const std::string passage = generate(model, corpus, settings, device);
+    std::cout << "held-out loss: " << loss << "\n\n" << passage << '\n';
+    if (!run.log) return;
+    run.log->scalar("test/loss", loss, step);
+    run.log->text("passage", "```\n" + passage + "\n```", step);
 }
 
 int main(int argc, char** argv) {

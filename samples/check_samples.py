@@ -29,8 +29,24 @@ def output_of(*command: str | Path, folder: Path | None = None) -> str:
     return output
 
 
+def times_logged(run: Path, tag: str) -> int:
+    """How often the run's events hold the tag. test/summary reads such files through TensorBoard."""
+    field = bytes([0x0A, len(tag)]) + tag.encode()
+    return sum(file.read_bytes().count(field) for file in run.glob("*tfevents*"))
+
+
+def check_curve_fit(program: Path, scratch: Path) -> None:
+    results = dict(line.split(": ") for line in output_of(program, "--logdir", scratch).splitlines())
+    assert all(0.8 < float(results[f"{part} cost"]) / (0.1**2 / 3) < 1.5 for part in ("training", "validation"))
+    assert times_logged(scratch / "train", "cost") >= 20_000
+    assert times_logged(scratch / "validation", "cost") == 200
+    for tag in ("targets", "layer2/weights", "layer3/biases", "layer4/weights"):
+        assert times_logged(scratch / "train", tag) >= 200
+
+
 def check_mlp(program: Path, scratch: Path) -> None:
-    output = output_of(program)
+    output = output_of(program, "--logdir", scratch)
+    assert times_logged(scratch, "train/loss") == 100
     losses = {int(step): float(loss) for step, loss in re.findall(r"step (\d+): loss (\S+)", output)}
     variance = float(output.rpartition("variance of the targets:")[2])
     assert max(losses) == 100
@@ -39,7 +55,8 @@ def check_mlp(program: Path, scratch: Path) -> None:
 
 
 def check_pinn(program: Path, scratch: Path) -> None:
-    output = output_of(program)
+    output = output_of(program, "--logdir", scratch)
+    assert times_logged(scratch, "train/loss") == 4000
     rows = re.findall(r"(?m)^u\((\S+), (\S+)\) = +(\S+)", output)
     assert len(rows) >= 6
     for x, t, u in ([float(number) for number in row] for row in rows):
@@ -49,7 +66,8 @@ def check_pinn(program: Path, scratch: Path) -> None:
 
 
 def check_mnist(program: Path, scratch: Path) -> None:
-    first, *progress, last = output_of(program, "--data", data_folder("mnist")).splitlines()
+    first, *progress, last = output_of(program, "--data", data_folder("mnist"), "--logdir", scratch).splitlines()
+    assert (times_logged(scratch, "train/loss"), times_logged(scratch, "test/accuracy")) == (5 * 938, 5)
     assert first.startswith("reel, header-only")
     assert progress[-1].startswith("epoch 5/5  100%")
     assert all(re.fullmatch(r"epoch \d/5 +\d+%  loss \S+  \d+ samples/s  \S+ s left", line) for line in progress)
@@ -58,9 +76,10 @@ def check_mnist(program: Path, scratch: Path) -> None:
 
 
 def resumed_accuracy(scratch: Path, *command: str | Path) -> float:
-    """After two epochs, which must end alike in one run and in two."""
+    """After two epochs, which must end alike in one run and in two, and with a log and without."""
     whole, parts = scratch / "whole", scratch / "parts"
     last = output_of(*command, "--checkpoint", whole, "--epochs", "2").splitlines()[-1]
+    command = (*command, "--logdir", scratch / "log")
     output_of(*command, "--checkpoint", parts, "--epochs", "1")
     lines = output_of(*command, "--checkpoint", parts, "--epochs", "2").splitlines()
     assert lines[1] == "resumed after epoch 1" and lines[-1] == last
@@ -102,7 +121,8 @@ def check_char_lm(program: Path, scratch: Path) -> None:
         assert float(loss) < most
         assert len(passage) == 81 and " " in passage
         output_of(*common, parts, "--steps", "15")
-        resumed = output_of(*common, parts, "--steps", str(steps))
+        resumed = output_of(*common, parts, "--steps", str(steps), "--logdir", scratch / model)
+        assert times_logged(scratch / model, "train/loss") == steps - 15
         assert "\nresumed after step 15\n" in resumed and resumed.endswith(ending)
         assert parts.read_bytes() == whole.read_bytes()
 

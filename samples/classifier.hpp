@@ -27,10 +27,11 @@ inline double test_accuracy(const ClassifierTask& task, reel::Device device) {
     task.model.eval();
     reel::metrics::Accuracy accuracy;
     for (auto [x, y] : task.test) accuracy.update(task.model(x.to(device)), y.to(device));
+    task.model.train();
     return accuracy.value();
 }
 
-/// Saves the run after each epoch.
+/// Saves the run after each epoch. With a log, it also tests after each.
 inline void train_and_test(const ClassifierTask& task, const RunOptions& options) {
     using namespace reel;
     const Device device = options.device();
@@ -45,11 +46,17 @@ inline void train_and_test(const ClassifierTask& task, const RunOptions& options
     if (options.resume(state)) std::cout << "resumed after epoch " << epoch << '\n';
 
     while (epoch < task.epochs) {
+        int64_t step = epoch * batches;
         ProgressBar progress(++epoch, task.epochs, batches);
         for (auto [x, y] : task.train) {
             const Tensor loss = cross_entropy(task.model(x.to(device)), y.to(device));
             adam.minimize(loss);
             progress.step(loss, x.size(0));
+            if (options.log) options.log->scalar("train/loss", loss, ++step);
+        }
+        if (options.log) {
+            options.log->scalar("test/accuracy", test_accuracy(task, device), step);
+            options.log->parameters(task.model, step);
         }
         schedule.step();
         options.save(state);

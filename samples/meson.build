@@ -3,6 +3,7 @@ mnist = executable('mnist', 'mnist.cpp', dependencies: [reel_header_only_dep, cl
 cifar10 = executable('cifar10', 'cifar10.cpp', dependencies: [reel_dep, cli11_dep])
 mlp = executable('mlp', 'mlp.cpp', dependencies: reel_dep)
 pinn = executable('pinn', 'pinn.cpp', dependencies: [reel_dep, cli11_dep])
+curve_fit = executable('curve_fit', 'curve_fit.cpp', dependencies: [reel_dep, cli11_dep])
 datasets = executable('datasets', 'datasets.cpp', dependencies: reel_dep)
 cifar_records = executable('cifar_records', 'cifar_records.cpp', dependencies: [reel_dep, cli11_dep])
 pretrained = executable('pretrained', 'pretrained.cpp', dependencies: [reel_dep, cli11_dep])
@@ -14,6 +15,7 @@ if with_tests
     'char_lm': char_lm,
     'cifar10': cifar10,
     'cifar_records': cifar_records,
+    'curve_fit': curve_fit,
     'datasets': datasets,
     'first_program': first_program,
     'mlp': mlp,

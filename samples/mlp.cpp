@@ -1,12 +1,16 @@
 // The smallest training loop. The targets are noise, so the network learns little but their mean, and the loss falls to
-// about their variance.
+// about their variance. Usage: mlp [--logdir DIR]
 #include <reel/reel.hpp>
 
 #include <iostream>
+#include <optional>
 
 using namespace reel;
 
-int main() try {
+int main(int argc, char** argv) try {
+    std::optional<summary::Writer> log;
+    if (argc == 3 && argv[1] == std::string("--logdir")) log.emplace(argv[2]);
+    if (argc > 1 && !log) throw Error("usage: mlp [--logdir DIR]");
     std::cout << build_info() << '\n';
 
     const Tensor inputs = rand({100, 2}), targets = rand({100, 1});
@@ -21,6 +25,7 @@ int main() try {
         const Tensor loss = mse_loss(model(x), y);
         adam.minimize(loss);
         ++step;
+        if (log) log->scalar("train/loss", loss, step);
         if (step == 1 || step % 10 == 0) std::cout << "step " << step << ": loss " << loss.item<float>() << '\n';
     }
     std::cout << "variance of the targets: " << mean(pow(targets - mean(targets), 2)).item<float>() << '\n';

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdio>
 #include <numbers>
+#include <optional>
 
 using namespace reel;
 
@@ -41,10 +42,14 @@ Tensor derivative(const Tensor& u, const Variable& along) { return grad(sum(u), 
 int main(int argc, char** argv) try {
     int steps = 4000;
     uint64_t seed = 0;
+    std::string logdir;
     CLI::App options("Solves the heat equation with a network, and compares it with the exact solution.");
     options.add_option("--steps", steps, "Training steps")->check(CLI::PositiveNumber)->capture_default_str();
     options.add_option("--seed", seed, "Random seed")->capture_default_str();
+    options.add_option("--logdir", logdir, "A folder to log the run in, for TensorBoard");
     CLI11_PARSE(options, argc, argv);
+    std::optional<summary::Writer> log;
+    if (!logdir.empty()) log.emplace(logdir);
 
     manual_seed(seed);
     const Heat heat;
@@ -55,6 +60,7 @@ int main(int argc, char** argv) try {
         const Tensor loss = mse_loss(derivative(u, t), diffusivity * derivative(derivative(u, x), x));
         adam.set_lr(1e-2 * std::pow(1e-2, static_cast<double>(step) / steps));
         adam.minimize(loss);
+        if (log) log->scalar("train/loss", loss, step);
         if (step == 1 || step % 500 == 0) std::printf("step %d: squared residual %.2e\n", step, loss.item<double>());
     }
 
@@ -67,6 +73,7 @@ int main(int argc, char** argv) try {
         }
     const auto grid = meshgrid({linspace(0, 1, 101), linspace(0, 1, 101)});
     const Tensor x = flatten(grid[0]), t = flatten(grid[1]);
+    if (log) log->image("heat", reshape(heat(x, t), {101, 101}), steps, {.normalize = true});
     const auto error = max(abs(heat(x, t) - exact_heat(x, t))).item<double>();
     std::printf("largest error: %.2e\n", error);
     return error < 5e-3 ? 0 : 1;

@@ -6,12 +6,15 @@
 #include <CLI/CLI.hpp>
 
 #include <iostream>
+#include <optional>
 
 struct RunOptions {
     uint64_t seed = 0;
     std::string device_name = "cpu";
     /// Empty for a run that saves nothing.
     std::string checkpoint;
+    /// Empty without --logdir.
+    std::optional<reel::summary::Writer> log;
 
     reel::Device device() const { return device_name == "cuda" ? reel::Device::cuda() : reel::Device::cpu(); }
 
@@ -29,12 +32,16 @@ int run_training(CLI::App& app, int argc, char** argv, const auto& train) {
     app.add_option("--seed", options.seed, "Decides the initial weights and all that is random");
     app.add_option("--device", options.device_name, "Where to train")->check(CLI::IsMember({"cpu", "cuda"}));
     app.add_option("--checkpoint", options.checkpoint, "A file to save the run in, and to resume from if it exists");
+    std::string logdir;
+    app.add_option("--logdir", logdir, "A folder to log the run in, for TensorBoard");
     CLI11_PARSE(app, argc, argv);
 
     try {
         std::cout << reel::build_info() << '\n';
         reel::manual_seed(options.seed);
+        if (!logdir.empty()) options.log.emplace(logdir);
         train(options);
+        if (options.log) options.log->close();
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';
         return 1;

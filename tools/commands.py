@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import compare, libtorch, pipelines
+from benchmarks import compare, libtorch, pipelines, summaries
 from benchmarks.ops import driver, programs
 from tools import lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
@@ -29,6 +29,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   bench [NAME...]            time a training step against JAX and PyTorch
   bench-ops [FAMILY...]      time single ops against libtorch
   bench-data --data DIR      time input pipelines and readers against tf.data and DataLoader
+  bench-summaries            time logging against torch.utils.tensorboard
   bench-libtorch             compare compile time and the cost of a small op with libtorch
   gpu [STEP...]              test and time the CUDA back end on a real GPU; first, with a network: gpu bundle
   lint [CHECK...]            check layering, formatting, C++, Python and shell
@@ -150,6 +151,14 @@ def bench_data_command(arguments: list[str]) -> int:
     return 0
 
 
+def bench_summaries_command(arguments: list[str]) -> int:
+    argparse.ArgumentParser(prog="./dev bench-summaries").parse_args(arguments)
+    build(configure(), "benchmarks/summaries")
+    torch = peer_environment("torch") / "bin" / "python"
+    summaries.compare(BUILD / "benchmarks/summaries", torch, ENVIRONMENTS / "torch-tensorboard")
+    return 0
+
+
 def bench_libtorch_command(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="./dev bench-libtorch")
     parser.add_argument("--compiler", metavar="CXX", help="the compiler to time (default: that of environment.yml)")
@@ -181,6 +190,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "bench": bench_command,
     "bench-ops": bench_ops_command,
     "bench-data": bench_data_command,
+    "bench-summaries": bench_summaries_command,
     "bench-libtorch": bench_libtorch_command,
     "gpu": gpu.main,
     "lint": lint_command,

@@ -8,4 +8,3 @@ dependencies:
   - numpy
   - pandas
   - pillow
-  - setuptools<81 # TensorBoard 2.19 imports pkg_resources

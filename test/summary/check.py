@@ -23,8 +23,7 @@ import numpy as np
 from PIL import Image
 
 ENDINGS = ("return", "throw", "exit", "kill", "static", "fork")
-# As for a user who has only TensorBoard; it also starts much sooner.
-WITHOUT_TENSORFLOW = "import sys; sys.modules['tensorflow'] = None; from tensorboard.main import run_main; run_main()"
+SERVE = Path(__file__).with_name("serve.py")
 
 
 def wait_until(condition: Callable[[], Any]) -> Any:
@@ -87,7 +86,7 @@ class Board:
 @contextlib.contextmanager
 def tensorboard(logdir: Path, *, fast: bool) -> Iterator[Board]:
     options = ["--load_fast=true", "--extra_data_server_flags=--checksum"] if fast else ["--load_fast=false"]
-    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, f"--logdir={logdir}", "--host=127.0.0.1", "--port=0"]
+    command = [sys.executable, SERVE, f"--logdir={logdir}", "--host=127.0.0.1", "--port=0"]
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "output").open("w") as sink:
         output, variables = Path(sink.name), {**os.environ, "TMPDIR": scratch}
         with subprocess.Popen([*command, *options], stdout=sink, stderr=sink, env=variables) as server:
