@@ -27,6 +27,8 @@
 #include <reel/data/tensors.hpp>
 #include <reel/data/text_lines.hpp>
 #include <reel/data/tfrecord.hpp>
+#include <reel/graph/control.hpp>
+#include <reel/graph/trace.hpp>
 #include <reel/io/checkpoint.hpp>
 #include <reel/io/npy.hpp>
 #include <reel/io/safetensors.hpp>

@@ -148,7 +148,7 @@ private:
 
 REEL_BEGIN_OPS(Checkpoint)
 REEL_OP(void) run_forgetfully(const Rerun& run, Rerun rerun) {
-    if (!recording) return void(run());
+    if (!recording || tracer) return void(run());
     std::vector<Tensor> keys;
     const auto log = [&, outer = key_source](const Generator& generator, Tensor& key) {
         const Setting outside(key_source, outer);

@@ -100,6 +100,7 @@ REEL_OP(HookPlace) add_hook(const Tensor& x, std::function<Tensor(const Tensor&)
     if (!x.requires_grad())
         fail("register_hook", "the tensor is not tracked, so no gradient will reach it; it must be a Variable, "
                               "or be computed from one outside NoGrad");
+    if (!x.node()->op) ++static_cast<Leaf&>(*x.node()).version;
     auto& hooks = x.node()->ensure_extras().hooks;
     if (!hooks) hooks = RunHooks<>();
     const auto& list = hooks.target<RunHooks<>>()->list;

@@ -36,9 +36,6 @@ struct Watcher {
 
 inline constinit thread_local const Watcher* watcher = nullptr;
 
-/// `first`: the caller drops the first input next, and the kernel may be given that input's memory as its output.
-enum class Overwrite : bool { nothing, first };
-
 Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
 
 inline Tensor apply(const Op& op, std::initializer_list<const Tensor*> inputs,
@@ -65,6 +62,7 @@ public:
     const Shape& input_shape(int i) const { return node_->edges()[i].source->shape; }
     const char* name() const { return node_->op->name; }
     LeanSpan<const Edge> edges() const { return node_->edges(); }
+    const Ref<Node>& node() const { return node_; }
 
 private:
     static Tensor saved(const Ref<Array>& array, const Ref<Node>& source) {
@@ -136,7 +134,9 @@ inline bool check_placement(const Op& op, LeanSpan<const Tensor* const> inputs, 
     std::vector<const Tensor*> placed(inputs.begin(), inputs.end());
     for (size_t i = 0; i < inputs.size(); ++i) {
         if (inputs[i]->device() == gpu) continue;
-        placed[i] = &(brought[i] = Tensor(new_array({}, inputs[i]->dtype(), gpu)));
+        placed[i] = &brought[i];
+        brought[i] = inputs[i]->is_traced() ? inputs[i]->to(gpu) : Tensor(new_array({}, inputs[i]->dtype(), gpu));
+        if (inputs[i]->is_traced()) continue;
         brought[i].array()->view.literal = inputs[i]->layout().literal;
         cuda::copy(brought[i].layout(), inputs[i]->layout());
     }
@@ -151,10 +151,11 @@ REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, con
     const View* few[4];
     const Scratch<const View*> many(inputs.size() > std::size(few) ? std::ssize(inputs) : 0);
     const View** const views = many.data() ? many.data() : few;
-    bool tracked = false;
+    bool tracked = false, traced = false;
     unsigned reads = 0;
     for (size_t i = 0; i < inputs.size(); ++i) {
         views[i] = &inputs[i]->layout();
+        traced |= inputs[i]->is_traced();
         if (is_half(views[i]->dtype) && op.cpu && !op.only_copies) refuse_half(op.name, views[i]->dtype);
         if (!inputs[i]->requires_grad()) continue;
         tracked = true;
@@ -174,6 +175,13 @@ REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, con
     if (tracked && !op.gradient && !op.gradients)
         fail(op.name, "has no gradient; detach its input, or call it under NoGrad");
 
+    // An op on constants runs now, and gives a constant.
+    if (traced || (tracked && tracer)) {
+        if (!tracer) refuse_escaped(op.name);
+        Tensor value(result, tracked ? record(op, inputs, attributes, reads, result) : Ref<Node>());
+        tracer->add_op(op, inputs, attributes, overwrite, value);
+        return value;
+    }
     if (!op.cpu) {
         result->share_memory_of(inputs[0]->array());
     } else if (overwrite == Overwrite::first && !watcher && !(tracked && reads & reads_first) &&

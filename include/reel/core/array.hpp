@@ -20,6 +20,10 @@ struct Array : Counted {
     /// The array that owns the memory, if this one does not.
     Ref<Array> owner;
     size_t owned_bytes = 0;
+    /// Set in an array of a derived type, which it destroys.
+    void (*destroy_derived)(Array*) = nullptr;
+    /// A traced array has a layout but no memory. These number its trace, from 1, and its value in that trace's graph.
+    uint32_t trace = 0, value = 0;
 
     /// `make_view()` builds the view in place.
     template <class F>
@@ -38,6 +42,24 @@ struct Array : Counted {
     static void operator delete(void* block) { deallocate(block, sizeof(Array)); }
 };
 
+/// An array that keeps a C++ object alive, such as the owner of memory that is not reel's.
+template <class T>
+struct Holding : Array {
+    T object;
+
+    static Ref<Array> make(const View& layout, T held) { return Ref<Array>(::new Holding(layout, std::move(held))); }
+    /// Null if `array` holds no T.
+    static T* object_in(Array& array) {
+        return array.destroy_derived == destroy_holding ? &static_cast<Holding&>(array).object : nullptr;
+    }
+
+private:
+    Holding(const View& layout, T held) : Array([&] { return layout; }), object(std::move(held)) {
+        destroy_derived = destroy_holding;
+    }
+    static void destroy_holding(Array* array) { ::delete static_cast<Holding*>(array); }
+};
+
 /// A contiguous array with uninitialised elements.
 Ref<Array> new_array(const Shape& shape, DType dtype, Device device = {});
 
@@ -54,6 +76,7 @@ inline void deallocate_elements(const View& view, size_t bytes) noexcept {
 }
 
 REEL_DEFINE void destroy(Array* array) noexcept { // NOLINT(bugprone-exception-escape): the allocator exists by now
+    if (array->destroy_derived) return array->destroy_derived(array);
     if (array->owned_bytes) deallocate_elements(array->view, array->owned_bytes);
     delete array;
 }

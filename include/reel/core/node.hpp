@@ -1,8 +1,7 @@
 // The tape is these nodes, kept alive by the tensors that came from them.
 #pragma once
 
-#include <reel/core/array.hpp>
-#include <reel/core/op.hpp>
+#include <reel/core/tracer.hpp>
 
 #include <functional>
 #include <memory>
@@ -24,7 +23,8 @@ struct Edge {
 struct Extras {
     /// May replace the node's whole gradient before it is used.
     std::function<void(Tensor&)> hooks;
-    /// Stands in for the op's gradient, and gives that of every input at once.
+    /// Stands in for the op's gradient, and gives that of every input at once: undefined for one that has none. In a
+    /// trace it may add as many booleans, for `Tracer::note_presence`.
     std::function<void(const Backward&, std::vector<Tensor>&)> gradients;
     /// Makes again a node that holds what this one would have saved.
     std::function<Ref<Node>()> recompute;
@@ -84,18 +84,31 @@ struct Node : Counted {
         for (Edge& edge : edges()) edge.saved = {};
     }
 
+    void spend() {
+        spent = true;
+        drop_saved();
+        if (!extras) return;
+        extras->gradients = nullptr;
+        extras->recompute = nullptr;
+    }
+
     LeanSpan<Edge> edges() { return {reinterpret_cast<Edge*>(this + 1), input_count}; }
     static size_t bytes_for(size_t inputs) { return sizeof(Node) + inputs * sizeof(Edge); }
 };
 
-/// What the handles of one Variable share.
+/// What the handles of one Variable or Buffer share.
 struct Leaf : Node {
     Ref<Array> value;
     /// Contiguous; null until a backward pass reaches the variable.
     Ref<Array> gradient;
-    bool frozen = false;
+    Flag frozen{false};
+    /// Grows with each change that outdates the traces that use the variable.
+    std::atomic<uint32_t> version = 0;
 
     explicit Leaf(Ref<Array> initial) : Node(nullptr, 0, 0, initial->view, no_attributes), value(std::move(initial)) {}
+
+    /// In a trace, what stands for the value.
+    const Ref<Array>& current_value() { return is_traced_state(*this) ? tracer->value(*this) : value; }
 };
 
 #if REEL_DEFINITIONS

@@ -1,11 +1,10 @@
 // How the profiler and `summary::table` see what a thread does. With no observer, each hook is one load and a branch.
 #pragma once
 
-#include <reel/core/op.hpp>
+#include <reel/core/tracer.hpp>
 
 namespace reel::detail {
 
-enum class Overwrite : bool;
 class Span;
 
 /// What a span of time is spent on, and the subject that it gives the observer.

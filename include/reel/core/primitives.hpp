@@ -201,6 +201,7 @@ REEL_DEFINE Tensor copy_as(const Tensor& x, DType dtype) {
 }
 
 REEL_DEFINE Tensor readable(const Tensor& x) {
+    require_readable("read", x);
     const Setting unwatched(watcher, nullptr);
     return contiguous(x.detach().to(Device::cpu()));
 }
@@ -250,6 +251,7 @@ REEL_DEFINE Tensor Tensor::to(Device device) const {
 }
 
 REEL_DEFINE void Tensor::read(void* elements, DType dtype) const {
+    detail::require_readable("item or to_vector", *this);
     REEL_ON_GPU(device(), detach().to(Device::cpu()).read(elements, dtype));
     cpu::copy(detail::View(shape(), dtype, static_cast<std::byte*>(elements)), layout());
 }

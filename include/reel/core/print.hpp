@@ -104,7 +104,9 @@ REEL_BEGIN_OPS(Print)
 REEL_OP(std::ostream&) operator<<(std::ostream& out, const Tensor& x) {
     if (!x.defined()) return out << "tensor(undefined)";
     out << "tensor(";
-    if (x.numel() == 0)
+    if (x.is_traced())
+        out << "traced";
+    else if (x.numel() == 0)
         out << "[]";
     else
         detail::Printer(x.detach().to(Device::cpu()).to(detail::working_dtype(x.dtype())).layout()).print(out);

@@ -30,6 +30,13 @@ template <std::convertible_to<Tensor> T>
     return grad(output, std::vector<Tensor>(inputs.begin(), inputs.end()), options);
 }
 
+namespace detail {
+
+/// Changes a variable, or in a trace has every call do so. `x` is untracked, contiguous and fits.
+void write(Leaf& leaf, Write what, Tensor x);
+
+} // namespace detail
+
 } // namespace reel
 
 #if REEL_DEFINITIONS
@@ -50,6 +57,8 @@ public:
         Tensor gradient = {};
         /// Its gradient is a result.
         bool target = false;
+        /// In a trace: see `Tracer::note_presence`.
+        Ref<Array> present = {};
     };
     using Stops = std::map<uint64_t, Stop, std::greater<>, CachingAllocator<std::pair<const uint64_t, Stop>>>;
 
@@ -75,15 +84,23 @@ public:
                                           !output.node()->op};
     }
 
-    /// Makes `inputs` the only targets, and keeps only the nodes on a path to one of them.
-    REEL_ON_DEMAND void aim_at(const std::vector<Tensor>& inputs) {
+    Pass(const Pass&) = delete;
+    Pass& operator=(const Pass&) = delete;
+    ~Pass() {
+        if (tracer) tracer->pass_at(nullptr);
+    }
+
+    /// Makes `inputs` the only targets, and keeps only the nodes on a path to one of them. A `partial` pass is a piece
+    /// of another, which goes on from the targets: it ends at them, before their hooks.
+    REEL_ON_DEMAND void aim_at(const std::vector<Tensor>& inputs, bool partial = false) {
         aimed_ = true;
+        partial_ = partial;
         stops.begin()->second.target = false;
         for (const Tensor& input : inputs) stop_at(input.node()).target = true;
         const uint64_t lowest = inputs.empty() ? 0 : (--stops.end())->first;
         for (const auto& [sequence, stop] : stops)
             for (const Edge& edge : stop.node->edges())
-                if (edge.source && edge.source->sequence >= lowest) stop_at(edge.source);
+                if (edge.source && edge.source->sequence >= lowest && !(partial && stop.target)) stop_at(edge.source);
         for (auto at = stops.end(); at != stops.begin();) {
             const Stop& stop = (--at)->second;
             const auto edges = stop.node->edges();
@@ -96,7 +113,8 @@ public:
     void run(bool retain) {
         for (auto at = stops.begin(); at != stops.end();) {
             Stop& stop = at->second;
-            if (stop.gradient.defined()) {
+            if (stop.gradient.defined() && !(partial_ && stop.target)) {
+                if (tracer) tracer->pass_at(stop.node.get());
                 if (const Extras* extras = stop.node->extras.get(); extras && extras->hooks)
                     extras->hooks(stop.gradient);
                 pass_through(stop, retain);
@@ -139,22 +157,22 @@ private:
         const Ref<Array> held = reuses && (stop.target || watcher_) ? stop.gradient.array() : Ref<Array>();
         for (int turn = 0, count = static_cast<int>(edges.size()); turn < count; ++turn) {
             const int i = reuses ? count - 1 - turn : turn;
-            if (!wanted(edges[i])) continue;
-            Tensor& total = stop_at(edges[i].source).gradient;
+            if (!wanted(edges[i]) || (!given.empty() && !given[i].defined())) continue;
+            Stop& source = stop_at(edges[i].source);
+            Tensor& total = source.gradient;
+            if (tracer)
+                tracer->note_presence(source.present, !total.defined(), stop.present,
+                                      given.size() > edges.size() ? given[count + i].array() : Ref<Array>());
             // A variable's dtype may have changed since the forward pass.
-            if (i == 0 && node.op->add_gradient && total.defined() && edges[i].source->dtype == node.dtype)
+            if (i == 0 && node.op->add_gradient && total.defined() &&
+                (source.node->dtype == node.dtype || total.array()->destroy_derived))
                 node.op->add_gradient(backward, total);
             else
                 add_fitted(total, given.empty() ? node.op->gradient(backward, i) : std::move(given[i]),
                            *edges[i].source);
             if (watcher_) watcher_->gradient(node.op->name, i, stop.gradient, total);
         }
-        if (retain) return;
-        node.spent = true;
-        node.drop_saved();
-        if (!node.extras) return;
-        node.extras->gradients = nullptr;
-        node.extras->recompute = nullptr;
+        if (!retain && (!tracer || tracer->may_spend(stop.node))) node.spend();
     }
 
     static void add_fitted(Tensor& total, Tensor gradient, const Node& input) {
@@ -171,7 +189,7 @@ private:
     Setting<bool> recording_;
     const Watcher* const watcher_ = watcher;
     Setting<const Watcher*> unwatched_{watcher, nullptr};
-    bool aimed_ = false;
+    bool aimed_ = false, partial_ = false;
 };
 
 /// Lets threads add to one variable's gradient at once.
@@ -187,6 +205,20 @@ inline Tensor owned(Tensor x) {
 
 } // namespace detail
 
+REEL_DEFINE void detail::write(Leaf& leaf, Write what, Tensor x) {
+    if (is_traced_state(leaf)) return tracer->write(leaf, what, x);
+    if (x.is_traced() && !tracer) refuse_escaped("Variable");
+    if (what == Write::value) {
+        leaf.value = x.array();
+    } else if (what == Write::add_to_gradient) {
+        const std::lock_guard lock(mutex_of(leaf));
+        if (leaf.gradient) accumulate(x, Tensor(leaf.gradient));
+        leaf.gradient = owned(std::move(x)).array();
+    } else if (what == Write::gradient || leaf.gradient) {
+        leaf.gradient = x.array();
+    }
+}
+
 REEL_DEFINE void Tensor::backward(BackwardOptions options) const { backward(Tensor(), options); }
 
 REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions options) const {
@@ -197,9 +229,10 @@ REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions option
         auto& leaf = static_cast<detail::Leaf&>(*stop.node);
         if (leaf.frozen) continue;                                 // since the forward pass
         stop.gradient = stop.gradient.to(leaf.value->view.device); // it may have moved, too
-        const std::lock_guard lock(detail::mutex_of(leaf));
-        if (leaf.gradient) detail::accumulate(stop.gradient, Tensor(leaf.gradient));
-        leaf.gradient = detail::owned(std::move(stop.gradient)).array();
+        if (detail::is_traced_state(leaf))
+            detail::tracer->write(leaf, detail::Write::add_to_gradient, contiguous(stop.gradient), stop.present);
+        else
+            detail::write(leaf, detail::Write::add_to_gradient, std::move(stop.gradient));
     }
 }
 

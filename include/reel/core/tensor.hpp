@@ -38,6 +38,9 @@ public:
     Device device() const { return layout().device; }
     bool requires_grad() const { return static_cast<bool>(node_); }
 
+    /// Whether it stands for a value of a graph that is being traced. It then has no elements to read.
+    bool is_traced() const { return array_ && array_->trace; }
+
     /// The only element, converted to T.
     template <detail::Number T>
     T item() const {
@@ -101,5 +104,22 @@ private:
 };
 
 [[nodiscard]] inline Tensor detach(const Tensor& x) { return x.detach(); }
+
+namespace detail {
+
+[[noreturn, gnu::cold]] inline void refuse_escaped(const char* op) {
+    fail(op, "a tensor was used outside the traced function, branch or loop body that computed it; return it, or keep "
+             "it in a Variable or an nn::Buffer");
+}
+
+/// For code that reads the elements on the host.
+inline void require_readable(const char* op, const Tensor& x) {
+    if (!x.is_traced()) return;
+    if (!tracer) refuse_escaped(op);
+    fail(op, "cannot read a traced value on the host, since it changes from call to call; branch with cond or where, "
+             "loop with while_loop, or return the tensor and read it outside");
+}
+
+} // namespace detail
 
 } // namespace reel

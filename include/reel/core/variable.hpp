@@ -1,9 +1,20 @@
 #pragma once
 
 #include <reel/core/membership.hpp>
-#include <reel/core/tensor.hpp>
+#include <reel/core/tape.hpp>
 
 namespace reel {
+namespace detail {
+
+/// Unless `surely`, a trace answers yes wherever that depends on the call.
+inline bool has_gradient(Leaf& leaf, bool surely) {
+    return is_traced_state(leaf) ? tracer->has_gradient(leaf, surely) : static_cast<bool>(leaf.gradient);
+}
+
+/// Converts the value and the gradient.
+void convert(Leaf& leaf, DType dtype, Device device);
+
+} // namespace detail
 
 /// Trainable state, and the one thing that is shared and mutable: copies are handles to the same value and gradient.
 class Variable {
@@ -15,9 +26,9 @@ public:
     [[gnu::noinline]] ~Variable() = default;
 
     /// The current value, tracked unless the variable is frozen. Later changes to the variable do not reach it.
-    operator Tensor() const { return is_frozen() ? value() : Tensor(leaf().value, node_); }
+    operator Tensor() const { return is_frozen() ? value() : Tensor(leaf().current_value(), node_); }
     /// The current value, not tracked.
-    Tensor value() const { return Tensor(leaf().value); }
+    Tensor value() const { return Tensor(leaf().current_value()); }
     /// Replaces the value with one of the same shape, in the variable's dtype and on its device.
     void assign(const Tensor& value) const;
     /// Converts the value and the gradient.
@@ -26,18 +37,18 @@ public:
 
     /// The sum of the gradients since `zero_grad()`; zeros if there were none.
     Tensor grad() const;
-    bool has_grad() const { return static_cast<bool>(leaf().gradient); }
+    bool has_grad() const { return detail::has_gradient(leaf(), true); }
     void set_grad(const Tensor& gradient) const;
     /// Forgets the gradient. Optimizers leave a variable that has none alone.
-    void zero_grad() const { leaf().gradient = {}; }
+    void zero_grad() const { detail::write(leaf(), detail::Write::gradient, {}); }
 
     /// A frozen variable is a constant to ops: it has no gradient, and no work is done for one.
     void freeze(bool on = true) const {
-        leaf().frozen = on;
+        leaf().frozen.set(on);
         if (on) zero_grad();
     }
     void unfreeze() const { freeze(false); }
-    bool is_frozen() const { return leaf().frozen; }
+    bool is_frozen() const { return static_cast<bool>(leaf().frozen); }
 
     const Shape& shape() const { return node_->shape; }
     int rank() const { return shape().rank(); }
@@ -70,7 +81,7 @@ public:
     }
 
 private:
-    detail::Ref<detail::Array> fitted(const char* what, const Tensor& tensor) const;
+    Tensor fitted(const char* what, const Tensor& tensor) const;
 
     /// First, so that a refused assignment changes nothing.
     detail::Membership membership_;
@@ -83,9 +94,9 @@ namespace detail {
 /// fight over the counts.
 class Lent {
 public:
-    explicit Lent(const Variable& variable)
-        : tensor(Ref<Array>(variable.leaf().value.get()),
-                 Ref<Node>(variable.is_frozen() ? nullptr : &variable.leaf())) {}
+    explicit Lent(const Variable& variable) : Lent(variable.leaf(), !variable.is_frozen()) {}
+    Lent(Leaf& leaf, bool tracked)
+        : tensor(Ref<Array>(leaf.current_value().get()), Ref<Node>(tracked ? &leaf : nullptr)) {}
     Lent(const Lent&) = delete;
     Lent& operator=(const Lent&) = delete;
     ~Lent() {} // NOLINT(modernize-use-equals-default): must leave the member undestroyed
@@ -134,30 +145,43 @@ REEL_DEFINE Variable::Variable(const Tensor& initial) {
     node_ = detail::Ref<detail::Node>(new detail::Leaf(contiguous(initial.detach()).array()));
 }
 
-REEL_DEFINE detail::Ref<detail::Array> Variable::fitted(const char* what, const Tensor& tensor) const {
+REEL_DEFINE Tensor Variable::fitted(const char* what, const Tensor& tensor) const {
     if (tensor.shape() != shape())
         detail::fail(what, "the variable has shape ", shape(), " but the tensor has ", tensor.shape());
-    return contiguous(tensor.detach().to(dtype()).to(device())).array();
+    return contiguous(tensor.detach().to(dtype()).to(device()));
 }
 
-REEL_DEFINE void Variable::assign(const Tensor& value) const { leaf().value = fitted("assign", value); }
-
-REEL_DEFINE void Variable::set_grad(const Tensor& gradient) const { leaf().gradient = fitted("set_grad", gradient); }
-
-REEL_DEFINE Tensor Variable::grad() const { return has_grad() ? Tensor(leaf().gradient) : zeros_like(value()); }
-
-REEL_DEFINE void Variable::to(Device device) const {
-    const Tensor new_value = value().to(device), new_gradient = has_grad() ? grad().to(device) : Tensor();
-    leaf().value = new_value.array();
-    leaf().gradient = new_gradient.array();
+REEL_DEFINE void Variable::assign(const Tensor& value) const {
+    detail::write(leaf(), detail::Write::value, fitted("assign", value));
 }
+
+REEL_DEFINE void Variable::set_grad(const Tensor& gradient) const {
+    detail::write(leaf(), detail::Write::gradient, fitted("set_grad", gradient));
+}
+
+REEL_DEFINE Tensor Variable::grad() const {
+    if (detail::is_traced_state(leaf())) return detail::tracer->gradient(leaf());
+    return has_grad() ? Tensor(leaf().gradient) : zeros_like(value());
+}
+
+REEL_DEFINE void detail::convert(Leaf& leaf, DType dtype, Device device) {
+    if (leaf.value->view.dtype == dtype && leaf.value->view.device == device) return;
+    if (is_traced_state(leaf)) fail("to", "a trace cannot convert or move a variable; do it before the call");
+    const auto converted = [&](const Ref<Array>& array) {
+        return array ? Tensor(array).to(dtype).to(device).array() : array;
+    };
+    Ref<Array> value = converted(leaf.value);
+    leaf.gradient = converted(leaf.gradient);
+    leaf.value = std::move(value);
+    leaf.dtype = working_dtype(dtype);
+    ++leaf.version;
+}
+
+REEL_DEFINE void Variable::to(Device device) const { detail::convert(leaf(), dtype(), device); }
 
 REEL_DEFINE void Variable::to(DType dtype) const {
     if (dtype != f32 && dtype != f64) detail::fail("to", "a Variable must be f32 or f64, not ", dtype);
-    const Tensor new_value = value().to(dtype), new_gradient = has_grad() ? grad().to(dtype) : Tensor();
-    leaf().value = new_value.array();
-    leaf().gradient = new_gradient.array();
-    node_->dtype = dtype;
+    detail::convert(leaf(), dtype, device());
 }
 
 } // namespace reel

@@ -1,20 +1,8 @@
 #pragma once
 
-#include <reel/core/membership.hpp>
-#include <reel/core/tensor.hpp>
+#include <reel/core/variable.hpp>
 
-namespace reel {
-namespace detail {
-
-struct SharedTensor : Counted {
-    Tensor value;
-};
-
-inline void destroy(SharedTensor* shared) noexcept { delete shared; }
-
-} // namespace detail
-
-namespace nn {
+namespace reel::nn {
 
 /// State that is not trained, of any dtype, such as a running mean. Copies are handles to the same value.
 class Buffer {
@@ -26,25 +14,25 @@ public:
     [[gnu::noinline]] ~Buffer() = default;
 
     /// The current value, never tracked. Later changes to the buffer do not reach it.
-    operator Tensor() const { return shared_->value; }
-    Tensor value() const { return shared_->value; }
+    operator Tensor() const { return value(); }
+    Tensor value() const { return Tensor(leaf().current_value()); }
     /// Replaces the value with one of the same shape, cast to the buffer's dtype.
     void assign(const Tensor& value) const;
-    void to(DType dtype) const { shared_->value = shared_->value.to(dtype); }
-    void to(Device device) const { shared_->value = shared_->value.to(device); }
+    void to(DType dtype) const { detail::convert(leaf(), dtype, device()); }
+    void to(Device device) const { detail::convert(leaf(), dtype(), device); }
 
-    Shape shape() const { return shared_->value.shape(); }
-    DType dtype() const { return shared_->value.dtype(); }
-    Device device() const { return shared_->value.device(); }
+    Shape shape() const { return shared_->shape; }
+    DType dtype() const { return leaf().value->view.dtype; }
+    Device device() const { return leaf().value->view.device; }
     template <detail::Number T>
     T item() const {
-        return shared_->value.item<T>();
+        return value().item<T>();
     }
 
     /// Whether both are handles to one buffer.
     bool is(const Buffer& other) const { return shared_.get() == other.shared_.get(); }
-    /// For the authors of layers: the value until the next change, with no reference taken.
-    const Tensor& lent() const { return shared_->value; }
+    /// For the authors of layers.
+    detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*shared_); }
     /// For the authors of modules: another handle, with that mark.
     Buffer marked(const detail::Membership& membership) const {
         Buffer handle = *this;
@@ -55,25 +43,22 @@ public:
 private:
     /// First, so that a refused assignment changes nothing.
     detail::Membership membership_;
-    detail::Ref<detail::SharedTensor> shared_;
+    detail::Ref<detail::Node> shared_;
 };
 
-} // namespace nn
-} // namespace reel
+} // namespace reel::nn
 
 #if REEL_DEFINITIONS
 #include <reel/core/primitives.hpp>
 
 namespace reel::nn {
 
-REEL_DEFINE Buffer::Buffer(const Tensor& initial) : shared_(new detail::SharedTensor) {
-    shared_->value = contiguous(initial.detach());
-}
+REEL_DEFINE Buffer::Buffer(const Tensor& initial) : shared_(new detail::Leaf(contiguous(initial.detach()).array())) {}
 
 REEL_DEFINE void Buffer::assign(const Tensor& value) const {
     if (value.shape() != shape())
         detail::fail("assign", "the buffer has shape ", shape(), " but the tensor has ", value.shape());
-    shared_->value = contiguous(value.detach().to(dtype()).to(device()));
+    detail::write(leaf(), detail::Write::value, contiguous(value.detach().to(dtype()).to(device())));
 }
 
 } // namespace reel::nn

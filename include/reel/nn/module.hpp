@@ -41,7 +41,7 @@ public:
     void to(DType dtype) const;
     /// Optimizers that hold the parameters already follow them.
     void to(Device device) const;
-    bool is_training() const { return state_->training; }
+    bool is_training() const { return static_cast<bool>(state_->training); }
 
     /// While the result lives, this thread's scope is named by the module's registered path, such as "block/fc1".
     /// Layers open theirs. A module of your own may begin its call with `const auto scope = name_scope();`.
@@ -82,7 +82,7 @@ private:
         detail::LeanVector<Named<Variable>> parameters;
         detail::LeanVector<Named<Buffer>> buffers;
         detail::LeanVector<Named<Module>> parts;
-        bool training = true;
+        detail::Flag training{true};
         detail::Ref<detail::Owner> owner{new detail::Owner};
 
         [[gnu::noinline]] ~State() {
@@ -165,7 +165,7 @@ REEL_DEFINE void Module::zero_grad() const {
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::train(bool on) const {
-    state_->visit([on](State& state, const std::string&) { state.training = on; });
+    state_->visit([on](State& state, const std::string&) { state.training.set(on); });
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::to(DType dtype) const {

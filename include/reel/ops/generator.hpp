@@ -83,6 +83,7 @@ void manual_seed(uint64_t seed);
 
 #if REEL_DEFINITIONS
 #include <reel/base/threefry.hpp>
+#include <reel/core/effect.hpp>
 #include <reel/core/primitives.hpp>
 
 namespace reel {
@@ -103,6 +104,14 @@ inline RandomStream& default_stream() { return element_stream ? *element_stream 
 using KeySource = FunctionRef<const Generator&, Tensor&>;
 inline constinit thread_local const KeySource* key_source = nullptr;
 
+/// How a trace takes a new key on each call.
+struct KeyDraw final : Effect {
+    Generator generator;
+
+    explicit KeyDraw(const Generator& drawn) : Effect("random_key", Variables::untouched), generator(drawn) {}
+    Tensor run(LeanSpan<const Tensor>) const override { return draw_key(generator); }
+};
+
 REEL_DEFINE void destroy(RandomStream* stream) noexcept { delete stream; }
 REEL_DEFINE uint64_t next_random_key() { return default_generator().next_key(); }
 
@@ -113,16 +122,24 @@ inline detail::RandomStream& Generator::stream() const { return own_ ? *own_ : d
 REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream) {
     own_->seed = seed;
     own_->within_call = detail::element_stream != nullptr;
+    if (detail::tracer) manual_seed(seed); // each call starts it afresh
 }
 
 REEL_DEFINE void Generator::manual_seed(uint64_t seed) {
+    if (detail::tracer)
+        return detail::run_on_every_call("manual_seed", detail::Effect::Variables::untouched, nullptr, {},
+                                         [self = *this, seed](auto) { Generator(self).manual_seed(seed); });
     set_state({seed});
     ++stream().seedings;
 }
 
-REEL_DEFINE Generator::State Generator::state() const { return {stream().seed, stream().draws, stream().stage_keys}; }
+REEL_DEFINE Generator::State Generator::state() const {
+    detail::refuse_in_trace("Generator::state", "call it between steps");
+    return {stream().seed, stream().draws, stream().stage_keys};
+}
 
 REEL_DEFINE void Generator::set_state(State state) {
+    detail::refuse_in_trace("Generator::set_state", "call it between steps");
     stream().seed = state.seed;
     stream().draws = state.draws;
     stream().stage_keys = state.stage_keys;
@@ -136,6 +153,9 @@ REEL_DEFINE Tensor detail::draw_key(const Generator& generator) {
     Tensor key;
     if (key_source) {
         (*key_source)(generator, key);
+    } else if (tracer) {
+        const View number({}, i64);
+        key = tracer->add_effect(Ref<Effect>(new KeyDraw(generator)), {}, &number);
     } else {
         key = Tensor(new_array({}, i64));
         *key.layout().as<int64_t>() = static_cast<int64_t>(random_bits(stream.seed, stream.draws++));

@@ -23,6 +23,7 @@ namespace detail {
 
 /// The variable lets go of its gradient meanwhile, so that the product can take the same memory.
 REEL_ON_DEMAND void scale_gradient(const Variable& variable, const Tensor& factor) {
+    if (tracer) return write(variable.leaf(), Write::replace_gradient, (variable.grad() * factor).to(variable.dtype()));
     Tensor gradient(std::move(variable.leaf().gradient));
     try {
         gradient *= factor;
@@ -46,7 +47,7 @@ REEL_OP(Tensor) clip_grad_norm(const std::vector<Variable>& parameters, double m
     const Device device = each.empty() ? Device() : each[0].device();
     std::vector<Tensor> norms;
     for (const Variable& parameter : each)
-        if (parameter.has_grad() && parameter.numel() > 0)
+        if (detail::has_gradient(parameter.leaf(), false) && parameter.numel() > 0)
             norms.push_back(norm(parameter.grad(), norm_type).to(device));
     if (norms.empty()) return zeros({}, f32, device);
 
@@ -55,14 +56,14 @@ REEL_OP(Tensor) clip_grad_norm(const std::vector<Variable>& parameters, double m
         detail::fail("clip_grad_norm", "the gradients' norm is ", total.item<double>(), ", so they cannot be clipped");
     const Tensor factor = clamp_max(max_norm / (total + 1e-6), 1);
     for (const Variable& parameter : each)
-        if (parameter.has_grad()) detail::scale_gradient(parameter, factor.to(parameter.device()));
+        if (detail::has_gradient(parameter.leaf(), false)) detail::scale_gradient(parameter, factor.to(parameter.device()));
     return total;
 }
 
 REEL_OP(void) clip_grad_value(const std::vector<Variable>& parameters, double clip_value) {
     if (!(clip_value >= 0)) detail::fail("clip_grad_value", "clip_value must not be negative, but it is ", clip_value);
     for (const Variable& parameter : parameters)
-        if (parameter.has_grad()) parameter.set_grad(clamp(parameter.grad(), -clip_value, clip_value));
+        if (detail::has_gradient(parameter.leaf(), false)) detail::write(parameter.leaf(), detail::Write::replace_gradient, clamp(parameter.grad(), -clip_value, clip_value));
 }
 REEL_END_OPS(Clip)
 

@@ -46,6 +46,7 @@ public:
     }
 
     void step() override {
+        if (step_is_traced()) return;
         const detail::Span span(detail::Activity::optimizer, Method::name);
         for (size_t group = 0; group < group_count(); ++group) Method::update(options_[group], group_at(group));
     }

@@ -45,6 +45,8 @@ struct Group {
     }
 };
 
+struct OptimizerStep;
+
 } // namespace detail
 
 namespace optim {
@@ -69,7 +71,7 @@ public:
     void minimize(const Tensor& loss) {
         zero_grad();
         loss.backward();
-        step();
+        if (!step_is_traced()) step();
     }
 
     /// Those of all groups, each once.
@@ -77,14 +79,14 @@ public:
     /// Groups are numbered from 0, in the order in which they were given.
     size_t group_count() const { return groups_.size(); }
 
-    double lr(size_t group = 0) const { return group_at(group).lr; }
-    void set_lr(double lr, size_t group) { group_at(group).lr = detail::non_negative(name_, "lr", lr); }
+    double lr(size_t group = 0) const { return untraced_group("lr", group).lr; }
+    void set_lr(double lr, size_t group) { untraced_group("set_lr", group).lr = detail::non_negative(name_, "lr", lr); }
     /// For every group.
     void set_lr(double lr) {
         for (size_t group = 0; group < group_count(); ++group) set_lr(lr, group);
     }
     /// The option of that name, or Adam's first beta. Empty if the optimizer has neither.
-    std::optional<double> momentum(size_t group = 0) const { return group_at(group).momentum; }
+    std::optional<double> momentum(size_t group = 0) const { return untraced_group("momentum", group).momentum; }
     /// It must be in [0, 1).
     void set_momentum(double momentum, size_t group = 0);
 
@@ -104,13 +106,32 @@ protected:
     void append_group(const std::vector<Variable>& parameters, double lr, std::optional<double> momentum);
     void require_parameters() const;
     detail::Group& group_at(size_t group) const;
+    /// In a trace, has every call take a step here, and returns true.
+    bool step_is_traced();
 
 private:
+    friend struct detail::OptimizerStep;
+    detail::Group& untraced_group(const char* what, size_t group) const;
+
     const char* name_;
+    detail::Lifeline lifeline_;
     detail::LeanVector<detail::Group> groups_;
 };
 
 } // namespace optim
+
+/// It reads the rate, the momentum and the step counts when it runs.
+struct detail::OptimizerStep final : Effect {
+    optim::Optimizer& optimizer;
+
+    explicit OptimizerStep(optim::Optimizer& stepped)
+        : Effect(stepped.name_, Variables::updated, &stepped.lifeline_), optimizer(stepped) {}
+    Tensor run(LeanSpan<const Tensor>) const override {
+        optimizer.step();
+        return {};
+    }
+};
+
 } // namespace reel
 
 #if REEL_DEFINITIONS
@@ -138,7 +159,7 @@ namespace optim {
 }
 
 REEL_DEFINE void Optimizer::set_momentum(double momentum, size_t group) {
-    if (!group_at(group).momentum) detail::fail(name_, "has no momentum to set");
+    if (!untraced_group("set_momentum", group).momentum) detail::fail(name_, "has no momentum to set");
     if (!(momentum >= 0 && momentum < 1)) detail::fail(name_, "a new momentum must be in [0, 1), but it is ", momentum);
     group_at(group).momentum = momentum;
 }
@@ -155,6 +176,7 @@ REEL_DEFINE void Optimizer::set_momentum(double momentum, size_t group) {
         detail::fail(name_, "a parameter can be in one group only, but group ", group_count(), " repeats ", repeated,
                      " of the earlier groups'; are weights tied?");
     groups_.push_back(std::move(group));
+    lifeline_.cut();
 }
 
 [[gnu::cold]] REEL_DEFINE void Optimizer::require_parameters() const {
@@ -165,6 +187,17 @@ REEL_DEFINE void Optimizer::set_momentum(double momentum, size_t group) {
 REEL_DEFINE detail::Group& Optimizer::group_at(size_t group) const {
     if (group >= group_count()) detail::fail(name_, "there is no group ", group, ": it has ", group_count());
     return groups_[group];
+}
+
+REEL_DEFINE detail::Group& Optimizer::untraced_group(const char* what, size_t group) const {
+    detail::refuse_in_trace(what, "call it between steps, or step a scheduler");
+    return group_at(group);
+}
+
+REEL_DEFINE bool Optimizer::step_is_traced() {
+    if (!detail::tracer) return false;
+    detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::OptimizerStep(*this)), {}, nullptr);
+    return true;
 }
 
 } // namespace optim

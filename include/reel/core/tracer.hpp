@@ -1,0 +1,147 @@
+// What the rest of the library tells a trace. graph/recorder.hpp listens.
+#pragma once
+
+#include <reel/core/array.hpp>
+#include <reel/core/op.hpp>
+
+namespace reel::detail {
+
+struct Node;
+struct Leaf;
+class Effect;
+void destroy(Effect* effect) noexcept;
+
+struct Bit : Counted {
+    bool on = false;
+};
+
+inline void destroy(Bit* bit) noexcept { delete bit; }
+
+/// `first`: the caller drops the first input next, and the kernel may be given that input's memory as its output.
+enum class Overwrite : bool { nothing, first };
+
+/// What is done to a variable.
+enum class Write : std::uint8_t {
+    value,
+    /// With no tensor, the gradient is forgotten.
+    gradient,
+    /// Sets it if there is none.
+    add_to_gradient,
+    /// Does nothing if there is none.
+    replace_gradient
+};
+
+class Tracer {
+public:
+    /// Makes `result` and the by-products traced values, in place of running the kernel.
+    virtual void add_op(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
+                        Overwrite overwrite, const Tensor& result) = 0;
+    /// Has every call run `effect` here. With a `result`, it gives a tensor of that layout.
+    virtual Tensor add_effect(Ref<Effect> effect, LeanSpan<const Tensor> inputs, const View* result) = 0;
+
+    /// False for a variable that was made inside the trace, which simply holds traced values.
+    virtual bool stands_in_for(const Leaf& leaf) = 0;
+    virtual const Ref<Array>& value(Leaf& leaf) = 0;
+    /// Zeros on a call that finds none.
+    virtual Tensor gradient(Leaf& leaf) = 0;
+    /// Unless `surely`, the answer is yes wherever it may be.
+    virtual bool has_gradient(Leaf& leaf, bool surely) = 0;
+    /// It happens only on calls where `condition`, if there is one, is true.
+    virtual void write(Leaf& leaf, Write what, const Tensor& x, const Ref<Array>& condition = {}) = 0;
+
+    virtual bool flag(const Ref<Bit>& bit) = 0;
+    virtual void set_flag(const Ref<Bit>& bit, bool on) = 0;
+
+    /// A backward pass is at `node`, or with null has ended.
+    virtual void pass_at(const Node* node) = 0;
+    /// Whether the pass may free `node` now. The other branch of a `cond` may still need it.
+    virtual bool may_spend(const Ref<Node>& node) = 0;
+    /// A gradient from a branch exists only on some calls. Each of these is a traced boolean that tells on which, or
+    /// null for all: `total` takes in a gradient that exists if `upstream` and `edge` are both true.
+    virtual void note_presence(Ref<Array>& total, bool is_first, const Ref<Array>& upstream,
+                               const Ref<Array>& edge) = 0;
+
+protected:
+    ~Tracer() = default;
+};
+
+/// Set while this thread traces.
+inline constinit thread_local Tracer* tracer = nullptr;
+
+/// Grows with each change of a setting that ops read on the host, which outdates all traces.
+inline constinit std::atomic<uint32_t> settings_version = 0;
+
+inline bool is_traced_state(const Leaf& leaf) { return tracer && tracer->stands_in_for(leaf); }
+
+/// For what happens once, on the host, and so would be missing from every later call.
+inline void refuse_in_trace(const char* what, const char* advice) {
+    if (tracer) fail(what, "cannot be traced, since a trace would keep the value of its first call; ", advice);
+}
+
+/// A mode that code branches on, such as training. A trace is kept for each of its values. Copies share it.
+class Flag {
+public:
+    explicit Flag(bool on) { bit_->on = on; }
+
+    explicit operator bool() const { return tracer ? tracer->flag(bit_) : bit_->on; }
+    void set(bool on) const { tracer ? tracer->set_flag(bit_, on) : void(bit_->on = on); }
+
+private:
+    Ref<Bit> bit_{new Bit};
+};
+
+/// A member of an object that an effect points to. It is cut when the object ends, moves or is assigned to, which
+/// outdates the traces that watch it.
+class Lifeline {
+public:
+    Lifeline() = default;
+    Lifeline(const Lifeline&) {}
+    Lifeline(Lifeline&& other) noexcept { other.cut(); }
+    Lifeline& operator=(const Lifeline&) { // NOLINT(bugprone-unhandled-self-assignment): only costs a new trace
+        cut();
+        return *this;
+    }
+    Lifeline& operator=(Lifeline&& other) noexcept {
+        other.cut();
+        cut();
+        return *this;
+    }
+    ~Lifeline() { cut(); }
+
+    /// On until the line is cut.
+    const Ref<Bit>& watch() const {
+        if (!alive_) (alive_ = Ref<Bit>(new Bit))->on = true;
+        return alive_;
+    }
+    [[gnu::noinline]] void cut() noexcept {
+        if (alive_) std::exchange(alive_, {})->on = false;
+    }
+
+private:
+    mutable Ref<Bit> alive_;
+};
+
+/// C++ that a trace runs on every call, in its place among the ops: an optimizer's step, the draw of a random key.
+class Effect : public Counted {
+public:
+    enum class Variables : bool { untouched, updated };
+
+    Effect(const char* what, Variables touches, const Lifeline* line = nullptr)
+        : name(what), variables(touches), alive(line ? line->watch() : Ref<Bit>()) {}
+    Effect(const Effect&) = delete;
+    Effect& operator=(const Effect&) = delete;
+    virtual ~Effect() = default;
+
+    /// The inputs are real and untracked. The result is undefined, unless the trace was told of one.
+    virtual Tensor run(LeanSpan<const Tensor> inputs) const = 0;
+
+    const char* const name;
+    /// `updated`: it may read variables, buffers and gradients, and change the first two. No effect changes a gradient.
+    const Variables variables;
+    /// Null if it points to nothing that it does not own.
+    const Ref<Bit> alive;
+};
+
+inline void destroy(Effect* effect) noexcept { delete effect; }
+
+} // namespace reel::detail

@@ -1,0 +1,133 @@
+// A finished trace: its graph, the tape on which it was traced, and what has been derived from them so far.
+#pragma once
+
+#include <reel/graph/ir.hpp>
+
+#include <mutex>
+#include <unordered_map>
+
+namespace reel::detail::ir {
+
+inline constexpr size_t max_nodes = 2'000'000;
+/// Of branches, loops and calls within each other.
+inline constexpr int max_nesting = 32;
+
+/// The one kind of map in this folder, since each kind adds to every program's build.
+using Index = std::unordered_map<uint64_t, uint32_t>;
+
+inline uint64_t key_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+/// `no_id` if there is none.
+[[gnu::noinline]] inline uint32_t lookup(const Index& index, uint64_t key) {
+    const auto found = index.find(key);
+    return found == index.end() ? no_id : found->second;
+}
+
+/// All that tells one trace of a function from another, as numbers.
+using Signature = LeanVector<int64_t>;
+
+inline bool same_signature(const Signature& a, const Signature& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+}
+
+inline void add_to_signature(Signature& signature, const View& layout, bool tracked) {
+    const Device device = layout.device;
+    signature.push_back(static_cast<int>(layout.dtype) | layout.rank() << 8 | +layout.contiguous << 16 | +tracked << 17 |
+                        int64_t{device.is_cuda() ? device.index + 1 : 0} << 32);
+    for (const int64_t size : layout.shape) signature.push_back(size);
+    if (layout.contiguous) return;
+    for (const int64_t stride : layout.strides) signature.push_back(stride);
+}
+
+/// What a trace took for granted. It serves only while all of it holds.
+struct Guards {
+    struct Mode {
+        Ref<Bit> bit;
+        bool on;
+    };
+    struct State {
+        Ref<TapeNode> variable;
+        uint32_t version;
+        /// 1 or 0 if the trace asked whether there was a gradient.
+        int had_gradient = -1;
+    };
+
+    LeanVector<Mode> modes;
+    LeanVector<State> states;
+
+    bool hold() const {
+        for (const Mode& mode : modes)
+            if (mode.bit->on != mode.on) return false;
+        for (const State& state : states) {
+            const Leaf& leaf = static_cast<Leaf&>(*state.variable);
+            if (leaf.version != state.version || state.had_gradient == (leaf.gradient ? 0 : 1)) return false;
+        }
+        return true;
+    }
+};
+
+/// A place where the function's tape meets the world: an input, or without one a variable or a tracked constant.
+struct Source {
+    Ref<TapeNode> node;
+    Id input = no_id;
+};
+
+/// A traced array that the function's gradients may read.
+struct Kept {
+    Id value;
+    Ref<Array> array;
+};
+
+/// A function from gradients at some nodes of another's tape to those of its sources.
+struct Derivative {
+    Signature signature;
+    Ref<Function> function;
+    /// For each source, the outputs that give its gradient and whether it has one. `no_id`: none, and always.
+    LeanVector<Id> gradient_of = {}, presence_of = {};
+    /// For each capture, its place among the other's kept arrays, or `no_id` for a constant.
+    LeanVector<Id> kept_of = {};
+};
+
+class Program;
+
+struct Function : Counted {
+    std::string name;
+    Graph graph;
+    LeanVector<std::string> input_names, output_names;
+    /// Tensors of the enclosing trace. They are the last inputs.
+    LeanVector<Tensor> captures;
+    Consequences consequences;
+    Guards guards;
+    /// With those of the functions that it calls, up to `max_nodes`.
+    size_t expanded_nodes = 0;
+    int nesting = 0;
+
+    /// For each output, its node of the tape, if a gradient can flow from it. If none can, the next two are empty.
+    LeanVector<Ref<TapeNode>> output_tapes;
+    LeanVector<Source> sources;
+    LeanVector<Kept> kept;
+
+    /// Guards the rest.
+    std::mutex mutex;
+    /// The second gives the kept arrays after the outputs.
+    std::atomic<const Program*> programs[2] = {};
+    LeanVector<std::shared_ptr<const Derivative>> derivatives;
+
+    size_t parameter_count() const { return graph.inputs.size() - captures.size(); }
+    bool takes_gradient_at(size_t input) const {
+        return std::any_of(sources.begin(), sources.end(), [&](const Source& source) { return source.input == input; });
+    }
+};
+
+inline Consequences consequences_of(const Node& node) {
+    using enum Effect::Variables;
+    Consequences all;
+    if (node.kind == Kind::write) all = {true, node.write == Write::value, node.write != Write::value};
+    if (node.kind == Kind::effect) all = {true, node.effect->variables == updated, false};
+    if (node.kind == Kind::fused && node.fused->variables == updated) all = {true, true, true};
+    for (const Ref<Function>& function : node.functions)
+        if (function) all.add(function->consequences);
+    return all;
+}
+
+} // namespace reel::detail::ir

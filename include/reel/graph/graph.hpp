@@ -1,0 +1,121 @@
+#pragma once
+
+#include <reel/graph/ir.hpp>
+
+#include <concepts>
+
+namespace reel {
+
+/// One trace of a function: a handle to its nodes, for tensors of fixed shapes and dtypes. It uses the variables that
+/// it was traced with, as they are at each call.
+class Graph {
+public:
+    /// An input or an output.
+    struct Port {
+        std::string name;
+        Shape shape;
+        DType dtype;
+        Device device;
+    };
+
+    // There is no move, so that no handle is ever empty.
+    Graph(const Graph&) = default;
+    Graph& operator=(const Graph&) & = default;
+
+    const std::string& name() const;
+    REEL_ON_DEMAND std::vector<Port> inputs() const { return ports(false); }
+    REEL_ON_DEMAND std::vector<Port> outputs() const { return ports(true); }
+    /// As traced. A branch, loop or call counts as one.
+    size_t node_count() const;
+
+    /// The outputs, for the inputs in order. In a trace, the call is one node.
+    REEL_ON_DEMAND std::vector<Tensor> operator()(const std::vector<Tensor>& inputs) const;
+    template <std::convertible_to<Tensor>... Inputs>
+    std::vector<Tensor> operator()(const Inputs&... inputs) const {
+        return (*this)(std::vector<Tensor>{Tensor(inputs)...});
+    }
+
+    // For the library.
+    explicit Graph(detail::Ref<detail::ir::Function> function) : function_(std::move(function)) {}
+    const detail::Ref<detail::ir::Function>& function() const { return function_; }
+
+private:
+    Port port(bool is_output, size_t i) const;
+    size_t port_count(bool of_outputs) const;
+    REEL_ON_DEMAND std::vector<Port> ports(bool of_outputs) const {
+        detail::Deferred<std::vector<Port>, void> all;
+        for (size_t i = 0; i < port_count(of_outputs); ++i) all.push_back(port(of_outputs, i));
+        return all;
+    }
+
+    detail::Ref<detail::ir::Function> function_;
+};
+
+namespace detail {
+std::vector<Tensor> call_graph(const Graph& graph, const std::vector<Tensor>& inputs);
+}
+
+template <class>
+std::vector<Tensor> Graph::operator()(const std::vector<Tensor>& inputs) const {
+    return detail::call_graph(*this, inputs);
+}
+
+} // namespace reel
+
+#if REEL_DEFINITIONS
+#include <reel/graph/subgraphs.hpp>
+
+namespace reel {
+
+REEL_DEFINE const std::string& Graph::name() const { return function_->name; }
+REEL_DEFINE size_t Graph::node_count() const { return function_->graph.nodes.size(); }
+
+REEL_DEFINE size_t Graph::port_count(bool of_outputs) const {
+    return (of_outputs ? function_->output_names : function_->input_names).size();
+}
+
+REEL_DEFINE Graph::Port Graph::port(bool is_output, size_t i) const {
+    const detail::ir::Graph& graph = function_->graph;
+    const detail::View& layout = graph.layout((is_output ? graph.outputs : graph.inputs)[i]);
+    return {(is_output ? function_->output_names : function_->input_names)[i], layout.shape, layout.dtype,
+            layout.device};
+}
+
+namespace detail {
+namespace ir {
+
+/// Checks `x` against input `i`, and gives it that input's order in memory.
+inline Tensor fitted_input(const Function& function, size_t i, const Tensor& x) {
+    const View& like = function.graph.layout(function.graph.inputs[i]);
+    const std::string& name = function.input_names[i];
+    if (!tracer && x.is_traced()) refuse_escaped("graph");
+    if (!same_type(x.layout(), like))
+        fail(function.name, "input \"", name, "\" must be ", type_of(like), ", but it is ", type_of(x.layout()));
+    return laid_out(x, like);
+}
+
+} // namespace ir
+
+REEL_BEGIN_OPS(Graph)
+REEL_OP(std::vector<Tensor>) call_graph(const reel::Graph& graph, const std::vector<Tensor>& inputs) {
+    using namespace ir;
+    const Ref<Function>& function = graph.function();
+    if (inputs.size() != function->graph.inputs.size())
+        fail(function->name, "takes ", function->graph.inputs.size(), " inputs, not ", inputs.size());
+    Tensors fitted;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        if (recording && inputs[i].requires_grad() && !function->takes_gradient_at(i))
+            fail(function->name, "input \"", function->input_names[i], "\" is tracked, but the graph has no gradient ",
+                 "for it; detach it, or trace the graph with a tracked tensor in its place");
+        fitted.push_back(fitted_input(*function, i, inputs[i]));
+    }
+    const Traced parts[] = {{function, {}}};
+    const Tensors outputs =
+        tracer ? record_functions(Kind::call, parts, std::move(fitted), outputs_of(*function)) : call(function, fitted);
+    return {outputs.begin(), outputs.end()};
+}
+REEL_END_OPS(Graph)
+
+} // namespace detail
+} // namespace reel
+#endif

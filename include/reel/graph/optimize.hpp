@@ -1,0 +1,15 @@
+// The passes, in their order. Each takes time in proportion to the graph.
+#pragma once
+
+#include <reel/graph/simplify.hpp>
+
+namespace reel::detail::ir {
+
+REEL_ON_DEMAND void optimize(Graph& graph) {
+    remove_dead_nodes(graph);
+    inline_calls(graph);
+    merge_common_nodes(graph);
+    remove_dead_nodes(graph);
+}
+
+} // namespace reel::detail::ir

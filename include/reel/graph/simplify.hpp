@@ -1,0 +1,129 @@
+// The passes that only remove work. Constants need none: an op on constants runs while it is traced.
+#pragma once
+
+#include <reel/graph/function.hpp>
+
+#include <cstring>
+
+namespace reel::detail::ir {
+
+/// Drops the nodes that nothing needs, and the tapes that nothing differentiates.
+inline void remove_dead_nodes(Graph& graph) {
+    const LeanVector<bool> needed(graph.values.size());
+    for (const Id id : graph.outputs) needed[id] = true;
+    LeanVector<Node> kept;
+    kept.reserve(graph.nodes.size());
+    for (; !graph.nodes.empty(); graph.nodes.pop_back()) {
+        Node& node = graph.nodes.back();
+        if (node.keeps_tape && !needed[node.outputs.back()]) {
+            node.keeps_tape = false;
+            node.outputs.pop_back();
+        }
+        if (!consequences_of(node).any &&
+            std::none_of(node.outputs.begin(), node.outputs.end(), [&](Id id) { return needed[id]; }))
+            continue;
+        for (const Id id : node.inputs) needed[id] = true;
+        kept.push_back(std::move(node));
+    }
+    for (; !kept.empty(); kept.pop_back()) graph.nodes.push_back(std::move(kept.back()));
+}
+
+/// Which value stands for each, for a pass that goes through the nodes in order.
+class Renaming {
+public:
+    Id operator[](Id id) const { return id < names_.size() && names_[id] != no_id ? names_[id] : id; }
+    void rename(Id from, Id to) {
+        while (names_.size() <= from) names_.push_back(no_id);
+        names_[from] = to;
+    }
+    void apply_to(const LeanVector<Id>& ids) const {
+        for (Id& id : ids) id = (*this)[id];
+    }
+
+private:
+    LeanVector<Id> names_;
+};
+
+/// Puts the nodes of small functions in the place of their calls, so that other passes see across them.
+inline void inline_calls(Graph& graph) {
+    constexpr size_t most_nodes = 4096;
+    Renaming results;
+    for (Node& call : std::exchange(graph.nodes, {})) {
+        results.apply_to(call.inputs);
+        if (call.kind != Kind::call || call.keeps_tape || call.functions[0]->expanded_nodes > most_nodes) {
+            graph.nodes.push_back(std::move(call));
+            continue;
+        }
+        Graph callee = call.functions[0]->graph;
+        remove_dead_nodes(callee);
+        inline_calls(callee);
+        Renaming own;
+        for (Id id = 0; id < callee.values.size(); ++id) own.rename(id, graph.add_value(callee.values[id]));
+        for (size_t i = 0; i < call.inputs.size(); ++i) own.rename(callee.inputs[i], call.inputs[i]);
+        for (Node& node : callee.nodes) {
+            own.apply_to(node.inputs);
+            own.apply_to(node.outputs);
+            node.scope = call.scope;
+            graph.nodes.push_back(std::move(node));
+        }
+        for (size_t i = 0; i < call.outputs.size(); ++i) results.rename(call.outputs[i], own[callee.outputs[i]]);
+    }
+    results.apply_to(graph.outputs);
+}
+
+inline uint64_t mixed(uint64_t hash, uint64_t word) { return (std::rotl(hash, 23) ^ word) * 0x9E3779B97F4A7C15; }
+
+/// Each C++ number in an expression is a constant of its own, until this makes equal ones the same.
+inline Renaming merge_numbers(const Graph& graph) {
+    Renaming same;
+    Index seen;
+    for (Id id = 0; id < graph.values.size(); ++id) {
+        const Value& value = graph.values[id];
+        if (!value.constant || !value.layout.literal || value.layout.device.is_cuda()) continue;
+        const auto bits_of = [](const View& number) {
+            uint64_t bits = 0;
+            std::memcpy(&bits, number.data, number.bytes());
+            return bits;
+        };
+        const uint64_t bits = bits_of(value.layout);
+        const Id first = seen.try_emplace(mixed(static_cast<uint64_t>(value.layout.dtype), bits), id).first->second;
+        if (same_layout(graph.layout(first), value.layout) && bits_of(graph.layout(first)) == bits)
+            same.rename(id, first);
+    }
+    return same;
+}
+
+inline bool same_work(const Graph& graph, const Node& a, const Node& b) {
+    const auto same_bits = [](double x, double y) { return std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(y); };
+    const auto same_output = [&](Id x, Id y) { return same_layout(graph.layout(x), graph.layout(y)); };
+    const Attributes &first = a.attributes, &second = b.attributes;
+    return a.op == b.op && first.ints == second.ints &&
+           std::equal(std::begin(first.reals), std::end(first.reals), second.reals, same_bits) &&
+           std::equal(a.inputs.begin(), a.inputs.end(), b.inputs.begin(), b.inputs.end()) &&
+           std::equal(a.outputs.begin(), a.outputs.end(), b.outputs.begin(), b.outputs.end(), same_output);
+}
+
+/// An op is a function of its inputs and attributes alone, a random one too, so it need not run twice.
+inline void merge_common_nodes(Graph& graph) {
+    Renaming same = merge_numbers(graph);
+    Index seen;
+    for (Node& node : std::exchange(graph.nodes, {})) {
+        same.apply_to(node.inputs);
+        if (node.kind == Kind::op) {
+            uint64_t hash = key_of(node.op);
+            for (const Id id : node.inputs) hash = mixed(hash, id);
+            for (const int64_t number : node.attributes.ints) hash = mixed(hash, number);
+            for (const double number : node.attributes.reals) hash = mixed(hash, std::bit_cast<uint64_t>(number));
+            const auto [entry, is_new] = seen.try_emplace(hash, graph.nodes.size());
+            if (!is_new && same_work(graph, graph.nodes[entry->second], node)) {
+                for (size_t i = 0; i < node.outputs.size(); ++i)
+                    same.rename(node.outputs[i], graph.nodes[entry->second].outputs[i]);
+                continue;
+            }
+        }
+        graph.nodes.push_back(std::move(node));
+    }
+    same.apply_to(graph.outputs);
+}
+
+} // namespace reel::detail::ir
