@@ -81,8 +81,8 @@ inline void require_same_values(LeanSpan<const Tensor> next, const Ports& before
                  type_of(next[i].layout()), "; each must keep its shape and dtype");
 }
 
-REEL_ON_DEMAND Traced trace_loop_part(const char* name, const Ports& values, Body body, FunctionRef<Flat&> fit) {
-    Traced traced = trace_function(name, Role::loop, values, body, fit);
+REEL_ON_DEMAND Recording trace_loop_part(const char* name, const Ports& values, Body body, FunctionRef<Flat&> fit) {
+    Recording traced = trace_function(name, Role::loop, values, body, fit);
     if (!traced.function)
         fail("while_loop", "backward() inside a traced loop reaches a tracked value of the loop; detach that value");
     return traced;
@@ -91,7 +91,7 @@ REEL_ON_DEMAND Traced trace_loop_part(const char* name, const Ports& values, Bod
 REEL_ON_DEMAND Tensors record_loop(Body condition, Body body, Tensors values) {
     for (Tensor& value : values) value = densified(value);
     const Ports ports = ports_for(values);
-    Traced parts[2];
+    Recording parts[2];
     // A value that one pass tracks is tracked in the next, which may track others.
     for (bool tracks_more = true; std::exchange(tracks_more, false);) {
         parts[1] = trace_loop_part("body", ports, body, [&](Flat& next) {
@@ -119,19 +119,10 @@ inline void fit_second_branch(Flat& second, const Flat& first, const Ports& port
     }
 }
 
-} // namespace ir
-
-REEL_BEGIN_OPS(Control)
-REEL_OP(bool) is_true(const char* op, const Tensor& predicate) {
-    ir::require_predicate(op, predicate.layout());
-    return ir::is_true(predicate);
-}
-
-REEL_OP(void) record_cond(const Tensor& predicate, Body if_true, Body if_false, Flat& results) {
-    using namespace ir;
+REEL_ON_DEMAND void record_branches(const Tensor& predicate, Body if_true, Body if_false, Flat& results) {
     if (!tracer) refuse_escaped("cond");
     require_predicate("cond", predicate.layout());
-    Traced parts[2];
+    Recording parts[2];
     parts[0] = trace_function("then", Role::branch, {}, if_true, [](Flat& first) {
         for (Tensor& result : first.tensors) result = densified(result);
     });
@@ -143,6 +134,18 @@ REEL_OP(void) record_cond(const Tensor& predicate, Body if_true, Body if_false, 
     inputs.push_back(predicate.detach());
     results.blank = parts[0].form.blank;
     results.tensors = record_functions(Kind::cond, parts, std::move(inputs), ports);
+}
+
+} // namespace ir
+
+REEL_BEGIN_OPS(Control)
+REEL_OP(bool) is_true(const char* op, const Tensor& predicate) {
+    ir::require_predicate(op, predicate.layout());
+    return ir::is_true(predicate);
+}
+
+REEL_OP(void) record_cond(const Tensor& predicate, Body if_true, Body if_false, Flat& results) {
+    ir::record_branches(predicate, if_true, if_false, results);
 }
 
 REEL_OP(void) run_while(Body condition, Body body, LeanVector<Tensor>& values) {

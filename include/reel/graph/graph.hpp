@@ -97,21 +97,20 @@ inline Tensor fitted_input(const Function& function, size_t i, const Tensor& x) 
 } // namespace ir
 
 REEL_BEGIN_OPS(Graph)
-REEL_OP(std::vector<Tensor>) call_graph(const reel::Graph& graph, const std::vector<Tensor>& inputs) {
-    using namespace ir;
-    const Ref<Function>& function = graph.function();
+REEL_OP(std::vector<Tensor>) call_graph(const Graph& graph, const std::vector<Tensor>& inputs) {
+    const Ref<ir::Function>& function = graph.function();
     if (inputs.size() != function->graph.inputs.size())
         fail(function->name, "takes ", function->graph.inputs.size(), " inputs, not ", inputs.size());
-    Tensors fitted;
+    ir::Tensors fitted;
     for (size_t i = 0; i < inputs.size(); ++i) {
         if (recording && inputs[i].requires_grad() && !function->takes_gradient_at(i))
             fail(function->name, "input \"", function->input_names[i], "\" is tracked, but the graph has no gradient ",
                  "for it; detach it, or trace the graph with a tracked tensor in its place");
-        fitted.push_back(fitted_input(*function, i, inputs[i]));
+        fitted.push_back(ir::fitted_input(*function, i, inputs[i]));
     }
-    const Traced parts[] = {{function, {}}};
-    const Tensors outputs =
-        tracer ? record_functions(Kind::call, parts, std::move(fitted), outputs_of(*function)) : call(function, fitted);
+    const ir::Recording parts[] = {{function, {}}};
+    const ir::Tensors outputs =
+        tracer ? ir::record_functions(ir::Kind::call, parts, std::move(fitted), ir::outputs_of(*function)) : ir::call(function, fitted);
     return {outputs.begin(), outputs.end()};
 }
 REEL_END_OPS(Graph)

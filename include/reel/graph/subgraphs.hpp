@@ -103,7 +103,7 @@ inline Ports ports_for(LeanSpan<const Tensor> tensors) {
 }
 
 /// A function as it comes from its trace.
-struct Traced {
+struct Recording {
     /// Null if `backward()` reached a parameter.
     Ref<Function> function;
     /// Its results, without their tensors.
@@ -114,12 +114,12 @@ struct Traced {
 };
 
 /// `fit(results)` may check and replace the results while they can still be traced.
-REEL_ON_DEMAND Traced trace_function(std::string name, Role role, const Ports& parameters, Body body,
+REEL_ON_DEMAND Recording trace_function(std::string name, Role role, const Ports& parameters, Body body,
                                      FunctionRef<Flat&> fit) {
     Recorder recorder(std::move(name), role);
     const Setting<Tracer*> tracing(tracer, &recorder);
     const size_t switches = recorder.switch_count();
-    Traced traced;
+    Recording traced;
     {
         Tensors arguments;
         for (const Port& port : parameters) arguments.push_back(recorder.parameter(port.layout, port.tracked));
@@ -136,14 +136,14 @@ REEL_ON_DEMAND Traced trace_function(std::string name, Role role, const Ports& p
 }
 
 /// `inputs` are those of the node that come before the captures.
-REEL_ON_DEMAND Tensors record_functions(Kind kind, LeanSpan<const Traced> parts, Tensors inputs, const Ports& results) {
+REEL_ON_DEMAND Tensors record_functions(Kind kind, LeanSpan<const Recording> parts, Tensors inputs, const Ports& results) {
     Node node{.kind = kind};
     for (size_t i = 0; i < parts.size(); ++i) {
         node.functions[i] = parts[i].function;
         for (const Tensor& capture : parts[i].function->captures) inputs.push_back(capture);
     }
     Tensors outputs = record_node(std::move(node), inputs, results);
-    for (const Traced& part : parts)
+    for (const Recording& part : parts)
         for (const Ref<TapeNode>& spent : part.spent_outside)
             if (tracer->may_spend(spent)) spent->spend();
     return outputs;

@@ -105,7 +105,7 @@ REEL_OP(bool) call_traced(TraceCache& cache, Flat& arguments, Body body, Flat& r
     // Anomaly mode looks at the result of each op.
     if (watcher || (tracer && cache.options.name.empty())) return false;
     const Ref<TraceCache::Entry> entry = cache.entry_for(arguments, body, tracer != nullptr);
-    const ir::Traced& traced = entry->traced;
+    const ir::Recording& traced = entry->traced;
     if (!traced.function) return false;
     results.blank = traced.form.blank;
     results.tensors = tracer ? ir::record_functions(ir::Kind::call, {&traced, 1}, std::move(arguments.tensors),

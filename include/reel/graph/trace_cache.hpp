@@ -28,7 +28,7 @@ class TraceCache : public Counted {
 public:
     struct Entry : Counted {
         ir::Signature signature;
-        ir::Traced traced;
+        ir::Recording traced;
         uint64_t last_use = 0;
 
         friend void destroy(Entry* entry) noexcept { delete entry; }
