@@ -56,6 +56,7 @@ test(
 )
 
 subdir('data')
+subdir('graph')
 subdir('io')
 subdir('ops')
 subdir('summary')

@@ -45,9 +45,9 @@ struct SteppedSlope : Slope<Maths, Input> {
     static Tensor of(const auto&... inputs) { return elementwise<SteppedSlope>(&inputs...); }
 };
 
-enum class Graph : bool { curved, piecewise_linear };
+enum class Bending : bool { curved, piecewise_linear };
 
-template <class Maths, size_t input_count, Typing typing, Graph graph = Graph::curved>
+template <class Maths, size_t input_count, Typing typing, Bending bending = Bending::curved>
 struct Formula : Elementwise<input_count, typing> { // NOLINT(bugprone-crtp-constructor-accessibility): all static
     /// The inputs after these are numbers.
     static constexpr size_t tensors = input_count;
@@ -67,7 +67,7 @@ struct Formula : Elementwise<input_count, typing> { // NOLINT(bugprone-crtp-cons
     template <class Input>
     static Tensor gradient_for(const Backward& b, bool traded = false) {
         return [&]<int... i>(std::integer_sequence<int, i...>) {
-            if constexpr (graph == Graph::piecewise_linear)
+            if constexpr (bending == Bending::piecewise_linear)
                 return SteppedSlope<Maths, Input>::of(b.upstream, b.input(i ^ traded)...);
             else
                 return fused<Slope<Maths, Input>>(b.upstream, formula_input(b, i ^ traded)...);

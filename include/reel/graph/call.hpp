@@ -99,9 +99,9 @@ REEL_ON_DEMAND void differentiate_call(Function& function, const Tensors& kept, 
     for (size_t i = 0; i < derivative->kept_of.size(); ++i) {
         const Tensor& capture = derivative->function->captures[i];
         const Id place = derivative->kept_of[i];
-        inputs.push_back(Tensor(place == no_id ? capture.array() : kept[place].array(),
-                                capture.node() ? part_of(b.node(), part_for(capture.node()), capture.layout())
-                                               : Ref<TapeNode>()));
+        inputs.push_back(
+            Tensor(place == no_id ? capture.array() : kept[place].array(),
+                   capture.node() ? part_of(b.node(), part_for(capture.node()), capture.layout()) : Ref<TapeNode>()));
     }
     const Tensors results = call(derivative->function, inputs, b.node());
     gradients.resize(function.sources.size());

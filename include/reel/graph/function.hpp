@@ -32,8 +32,8 @@ inline bool same_signature(const Signature& a, const Signature& b) {
 
 inline void add_to_signature(Signature& signature, const View& layout, bool tracked) {
     const Device device = layout.device;
-    signature.push_back(static_cast<int>(layout.dtype) | layout.rank() << 8 | +layout.contiguous << 16 | +tracked << 17 |
-                        int64_t{device.is_cuda() ? device.index + 1 : 0} << 32);
+    signature.push_back(static_cast<int>(layout.dtype) | layout.rank() << 8 | +layout.contiguous << 16 |
+                        +tracked << 17 | int64_t{device.is_cuda() ? device.index + 1 : 0} << 32);
     for (const int64_t size : layout.shape) signature.push_back(size);
     if (layout.contiguous) return;
     for (const int64_t stride : layout.strides) signature.push_back(stride);

@@ -110,7 +110,8 @@ REEL_OP(std::vector<Tensor>) call_graph(const Graph& graph, const std::vector<Te
     }
     const ir::Recording parts[] = {{function, {}}};
     const ir::Tensors outputs =
-        tracer ? ir::record_functions(ir::Kind::call, parts, std::move(fitted), ir::outputs_of(*function)) : ir::call(function, fitted);
+        tracer ? ir::record_functions(ir::Kind::call, parts, std::move(fitted), ir::outputs_of(*function))
+               : ir::call(function, fitted);
     return {outputs.begin(), outputs.end()};
 }
 REEL_END_OPS(Graph)

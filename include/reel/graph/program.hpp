@@ -103,7 +103,8 @@ private:
     }
 
     void bind(Frame& frame, Id root, std::byte* data) const {
-        for (Id id = root; id != no_id; id = plan_.places[id].next) frame.views[id].data = data + plan_.places[id].offset;
+        for (Id id = root; id != no_id; id = plan_.places[id].next)
+            frame.views[id].data = data + plan_.places[id].offset;
     }
 
     void receive(Frame& frame, Id root, const Ref<Array>& array) const {
@@ -143,7 +144,8 @@ private:
     void use_variable(Frame& frame, const Node& node) const {
         Leaf& leaf = node.leaf();
         if (node.kind == Kind::write && node.inputs.empty()) return void(leaf.gradient = {});
-        const View &now = leaf.value->view, &traced = frame.views[(node.outputs.empty() ? node.inputs : node.outputs)[0]];
+        const View &now = leaf.value->view,
+                   &traced = frame.views[(node.outputs.empty() ? node.inputs : node.outputs)[0]];
         if (now.dtype != traced.dtype || now.device != traced.device)
             fail("graph", "a variable that was ", type_of(traced), " when it was traced is now ", type_of(now),
                  "; trace again");
@@ -165,7 +167,8 @@ private:
             return;
         }
         if (node.effect->alive && !node.effect->alive->on)
-            fail("graph", "the ", node.effect->name, " that it was traced with has ended, moved or changed; trace again");
+            fail("graph", "the ", node.effect->name,
+                 " that it was traced with has ended, moved or changed; trace again");
         const Tensor output = node.effect->run(inputs);
         if (!node.outputs.empty()) receive(frame, node.outputs[0], output.array());
     }

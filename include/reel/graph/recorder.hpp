@@ -146,7 +146,9 @@ public:
 
     void note_presence(Ref<Array>& total, bool is_first, const Ref<Array>& upstream, const Ref<Array>& edge) override {
         // For booleans, a product is "and" and a sum is "or".
-        const Ref<Array> own = upstream && edge ? (Tensor(upstream) * Tensor(edge)).array() : upstream ? upstream : edge;
+        const Ref<Array> own = upstream && edge ? (Tensor(upstream) * Tensor(edge)).array()
+                               : upstream       ? upstream
+                                                : edge;
         total = is_first ? own : total && own ? (Tensor(total) + Tensor(own)).array() : Ref<Array>();
     }
 

@@ -76,8 +76,9 @@ void visit_structure(T& value, const OnTensor& on_tensor, const OnNumber& on_num
     } else if constexpr (requires { std::tuple_size<Plain>::value; }) {
         std::apply(visit_all, value);
     } else {
-        static_assert(std::is_aggregate_v<Plain>, "a traced function takes and gives tensors, variables, numbers, text, "
-                                                  "and tuples, ranges and plain structs of them; capture anything else");
+        static_assert(std::is_aggregate_v<Plain>,
+                      "a traced function takes and gives tensors, variables, numbers, text, "
+                      "and tuples, ranges and plain structs of them; capture anything else");
         std::apply(visit_all, members_of(value));
     }
 }

@@ -22,9 +22,8 @@ struct TracedSources {
     void add(const Ref<TapeNode>& node, const View& like) {
         View layout(node->shape, node->dtype, nullptr, like.device);
         nodes.push_back(node);
-        gradients.push_back({like.dense() && like.shape == layout.shape ? layout.restrided(like.shape, like.strides)
-                                                                        : layout,
-                             true});
+        gradients.push_back(
+            {like.dense() && like.shape == layout.shape ? layout.restrided(like.shape, like.strides) : layout, true});
     }
 };
 
@@ -61,9 +60,10 @@ REEL_ON_DEMAND Tensors record_node(Node node, LeanSpan<const Tensor> inputs, con
     }
     if (node.keeps_tape) {
         const Tensor tape = recorder.add_output(node, no_elements());
-        const Ref<TapeNode> hub = hub_over(sources.nodes, [tape, sources](const Backward& b, std::vector<Tensor>& given) {
-            record_gradient(tape, sources, seeds_in(b.upstream), given);
-        });
+        const Ref<TapeNode> hub =
+            hub_over(sources.nodes, [tape, sources](const Backward& b, std::vector<Tensor>& given) {
+                record_gradient(tape, sources, seeds_in(b.upstream), given);
+            });
         recorder.tracked_by(tape, hub);
         for (uint32_t i = 0; i < results.size(); ++i)
             if (results[i].tracked) outputs[i] = recorder.tracked_by(outputs[i], part_of(hub, i, results[i].layout));
@@ -115,7 +115,7 @@ struct Recording {
 
 /// `fit(results)` may check and replace the results while they can still be traced.
 REEL_ON_DEMAND Recording trace_function(std::string name, Role role, const Ports& parameters, Body body,
-                                     FunctionRef<Flat&> fit) {
+                                        FunctionRef<Flat&> fit) {
     Recorder recorder(std::move(name), role);
     const Setting<Tracer*> tracing(tracer, &recorder);
     const size_t switches = recorder.switch_count();
@@ -136,7 +136,8 @@ REEL_ON_DEMAND Recording trace_function(std::string name, Role role, const Ports
 }
 
 /// `inputs` are those of the node that come before the captures.
-REEL_ON_DEMAND Tensors record_functions(Kind kind, LeanSpan<const Recording> parts, Tensors inputs, const Ports& results) {
+REEL_ON_DEMAND Tensors record_functions(Kind kind, LeanSpan<const Recording> parts, Tensors inputs,
+                                        const Ports& results) {
     Node node{.kind = kind};
     for (size_t i = 0; i < parts.size(); ++i) {
         node.functions[i] = parts[i].function;

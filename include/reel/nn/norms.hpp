@@ -83,7 +83,8 @@ public:
             const double eps = options_.eps;
             if (!running_mean) return batch_norm(x, {}, {}, factors, offsets, {.training = true, .eps = eps});
             if (!is_training())
-                return batch_norm(x, Lent(running_mean->leaf(), false).tensor, Lent(running_var->leaf(), false).tensor, factors, offsets, {.eps = eps});
+                return batch_norm(x, Lent(running_mean->leaf(), false).tensor, Lent(running_var->leaf(), false).tensor,
+                                  factors, offsets, {.eps = eps});
             RunningStatistics running{*running_mean, *running_var, *num_batches_tracked};
             Tensor y = train_batch_norm(x, running, factors, offsets, options_.momentum.value_or(-1), eps);
             running_mean->assign(running.mean);

@@ -36,7 +36,7 @@ template <std::convertible_to<Tensor> T>
 namespace reel {
 namespace detail {
 
-struct Abs : Formula<Abs, 1, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+struct Abs : Formula<Abs, 1, Typing::same_but_not_boolean, Bending::piecewise_linear> {
     static constexpr const char* name = "abs";
     static auto value(auto x) { return abs(x); }
     static auto backward(First, auto upstream, auto x) { return upstream * sign(x); }
@@ -53,21 +53,21 @@ REEL_INLINE auto share_of(auto upstream, auto loses, auto ties) {
     return where(loses, 0, where(ties, upstream * 0.5, upstream));
 }
 
-struct Minimum : Formula<Minimum, 2, Typing::same, Graph::piecewise_linear> {
+struct Minimum : Formula<Minimum, 2, Typing::same, Bending::piecewise_linear> {
     static constexpr const char* name = "minimum";
     static auto value(auto a, auto b) { return minimum(a, b); }
     static auto backward(First, auto upstream, auto a, auto b) { return share_of(upstream, a > b, a == b); }
     static constexpr bool symmetric = true;
 };
 
-struct Maximum : Formula<Maximum, 2, Typing::same, Graph::piecewise_linear> {
+struct Maximum : Formula<Maximum, 2, Typing::same, Bending::piecewise_linear> {
     static constexpr const char* name = "maximum";
     static auto value(auto a, auto b) { return maximum(a, b); }
     static auto backward(First, auto upstream, auto a, auto b) { return share_of(upstream, a < b, a == b); }
     static constexpr bool symmetric = true;
 };
 
-struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Bending::piecewise_linear> {
     static constexpr const char* name = "clamp";
     static auto value(auto x, auto min, auto max) { return clamp(x, min, max); }
     static auto backward(First, auto upstream, auto x, auto min, auto max) {
@@ -84,7 +84,7 @@ struct Clamp : Formula<Clamp, 3, Typing::same_but_not_boolean, Graph::piecewise_
 /// Bounds that are numbers have other gradients than tensors, on the same loops for the values.
 template <class Maths, class Values, size_t arity>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): all static
-struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Bending::piecewise_linear> {
     static constexpr const char* gradient_variants[1] = {"numbers.gradient"};
     static constexpr size_t tensors = 1;
     static constexpr Op op(const char* op_name, const char* op_variant = nullptr) {

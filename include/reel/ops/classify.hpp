@@ -45,7 +45,7 @@ struct IsFinite : Elementwise<1, Typing::classification> {
 };
 
 /// The slope of `nan_to_num`, which needs none of the replacements.
-struct Finite : Formula<Finite, 1, Typing::floating, Graph::piecewise_linear> {
+struct Finite : Formula<Finite, 1, Typing::floating, Bending::piecewise_linear> {
     static constexpr const char* name = "nan_to_num";
     static auto backward(First, auto upstream, auto x) { return upstream * isfinite(x); }
 };

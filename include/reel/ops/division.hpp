@@ -34,7 +34,7 @@ struct FloorDivide : Elementwise<2, Typing::same_but_not_boolean> {
 
 template <class Maths>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): all static
-struct Leftover : Formula<Maths, 2, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+struct Leftover : Formula<Maths, 2, Typing::same_but_not_boolean, Bending::piecewise_linear> {
     static constexpr int64_t cost = 8;
     static constexpr std::uint8_t reads[3] = {reads_nothing, reads_first | reads_second};
     REEL_ON_DEMAND static Tensor gradient(const Backward& b, int input) {

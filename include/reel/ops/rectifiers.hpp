@@ -28,7 +28,7 @@ namespace reel {
 namespace detail {
 
 /// The result is above zero where the input is, so the input need not be kept.
-struct Relu : Formula<Relu, 1, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+struct Relu : Formula<Relu, 1, Typing::same_but_not_boolean, Bending::piecewise_linear> {
     static constexpr const char* name = "relu";
     static auto value(auto x) { return relu(x); }
     static auto backward(First, auto upstream, auto y) { return where(y <= 0, 0, upstream); }
@@ -36,14 +36,14 @@ struct Relu : Formula<Relu, 1, Typing::same_but_not_boolean, Graph::piecewise_li
     static Tensor gradient(const Backward& b, int) { return SteppedSlope<Relu, First>::of(b.upstream, b.output()); }
 };
 
-struct LeakyRelu : Formula<LeakyRelu, 2, Typing::floating, Graph::piecewise_linear> {
+struct LeakyRelu : Formula<LeakyRelu, 2, Typing::floating, Bending::piecewise_linear> {
     static constexpr const char* name = "leaky_relu";
     static constexpr size_t tensors = 1;
     static auto value(auto x, auto slope) { return leaky_relu(x, slope); }
     static auto backward(First, auto upstream, auto x, auto slope) { return where(x > 0, upstream, upstream * slope); }
 };
 
-struct Hardsigmoid : Formula<Hardsigmoid, 1, Typing::floating_only, Graph::piecewise_linear> {
+struct Hardsigmoid : Formula<Hardsigmoid, 1, Typing::floating_only, Bending::piecewise_linear> {
     static constexpr const char* name = "hardsigmoid";
     static auto value(auto x) { return hardsigmoid(x); }
     static auto backward(First, auto upstream, auto x) { return where(abs(x) < 3, upstream * (1.0 / 6), 0); }

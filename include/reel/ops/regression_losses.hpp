@@ -51,7 +51,7 @@ struct SquaredError : Elementwise<2, Typing::floating> {
     }
 };
 
-struct AbsoluteError : Formula<AbsoluteError, 2, Typing::same_but_not_boolean, Graph::piecewise_linear> {
+struct AbsoluteError : Formula<AbsoluteError, 2, Typing::same_but_not_boolean, Bending::piecewise_linear> {
     static constexpr const char* name = "l1_loss";
     static auto value(auto a, auto b) { return abs(a - b); }
     static auto backward(First, auto upstream, auto a, auto b) { return upstream * sign(a - b); }

@@ -56,14 +56,17 @@ REEL_OP(Tensor) clip_grad_norm(const std::vector<Variable>& parameters, double m
         detail::fail("clip_grad_norm", "the gradients' norm is ", total.item<double>(), ", so they cannot be clipped");
     const Tensor factor = clamp_max(max_norm / (total + 1e-6), 1);
     for (const Variable& parameter : each)
-        if (detail::has_gradient(parameter.leaf(), false)) detail::scale_gradient(parameter, factor.to(parameter.device()));
+        if (detail::has_gradient(parameter.leaf(), false))
+            detail::scale_gradient(parameter, factor.to(parameter.device()));
     return total;
 }
 
 REEL_OP(void) clip_grad_value(const std::vector<Variable>& parameters, double clip_value) {
     if (!(clip_value >= 0)) detail::fail("clip_grad_value", "clip_value must not be negative, but it is ", clip_value);
     for (const Variable& parameter : parameters)
-        if (detail::has_gradient(parameter.leaf(), false)) detail::write(parameter.leaf(), detail::Write::replace_gradient, clamp(parameter.grad(), -clip_value, clip_value));
+        if (detail::has_gradient(parameter.leaf(), false))
+            detail::write(parameter.leaf(), detail::Write::replace_gradient,
+                          clamp(parameter.grad(), -clip_value, clip_value));
 }
 REEL_END_OPS(Clip)
 

@@ -1,0 +1,137 @@
+#include "../support/matchers.hpp"
+
+namespace reel::testing {
+namespace {
+
+Tensor power_of(const Tensor& x, const Tensor& exponent) {
+    return std::get<1>(while_loop([&](Tensor i, Tensor) { return i < exponent; },
+                                  [&](Tensor i, Tensor y) { return std::tuple{i + 1, y * x}; }, 0, ones_like(x)));
+}
+
+} // namespace
+
+TEST_CASE("a loop's passes are decided on each call") {
+    const auto plain = [](Tensor a, Tensor b, Tensor c) {
+        return while_loop([&](Tensor v) { return v < b; }, [](Tensor v) { return v + 3; }, a) + c;
+    };
+    const auto traced = trace(plain);
+    for (const auto& [a, b, expected] : {std::array{2, 10, 14}, {2, 2, 5}, {7, -1, 10}, {0, 3000, 3003}}) {
+        CHECK_THAT(traced(tensor(a, i32), tensor(b, i32), tensor(3, i32)), equals(tensor(expected, i32)));
+        CHECK_THAT(plain(tensor(a, i32), tensor(b, i32), tensor(3, i32)), equals(tensor(expected, i32)));
+    }
+    CHECK(traced.trace_count() == 1);
+}
+
+TEST_CASE("only the branch that is taken runs") {
+    const auto pick = trace([](Tensor table, Tensor i) {
+        return cond(i < table.size(0), [&] { return index_select(table, 0, i) * 2; }, [&] { return zeros(1); });
+    });
+    CHECK(pick(tensor({4.F, 5.F}), tensor({1})).item<float>() == 10);
+    CHECK(pick(tensor({4.F, 5.F}), tensor({9})).item<float>() == 0);
+
+    const auto turned = trace([](Tensor p, Tensor x) {
+        return flatten(cond(p, [](Tensor v) { return transpose(v, 0, 1); }, [](Tensor v) { return v; }, x));
+    });
+    CHECK_THAT(turned(tensor(true), reshape(arange(4), {2, 2})), equals(tensor({0, 2, 1, 3})));
+    CHECK_THAT(turned(tensor(false), reshape(arange(4), {2, 2})), equals(arange(4)));
+}
+
+TEST_CASE("a loop is differentiated inside and outside the trace, to any order") {
+    const Variable x(tensor(1.5));
+    const auto derivatives = [](Tensor y, const Tensor& at) {
+        std::vector<Tensor> all{y};
+        for (int order = 0; order < 3; ++order)
+            all.push_back(y = grad(y + 0 * pow(at, 5), {at}, {.create_graph = true})[0]);
+        return stack(all);
+    };
+    const auto outside = trace(power_of);
+    const auto inside = trace([&](Tensor n) { return derivatives(power_of(x, n), x); });
+    const auto between = trace([&](Tensor n) { return grad(power_of(x, n), {x}, {.create_graph = true})[0]; });
+    for (const int n : {4, 0, 1, 7}) {
+        const auto term = [&](int order) { return std::pow(1.5, n - order); };
+        const Tensor expected = tensor({term(0), n * term(1), n * (n - 1) * term(2), n * (n - 1) * (n - 2) * term(3)});
+        CHECK_THAT(derivatives(outside(x * 1, tensor(n)), x).detach(), near(expected, 1e-12));
+        CHECK_THAT(inside(tensor(n)).detach(), near(expected, 1e-12));
+        CHECK_THAT(slice(derivatives(between(tensor(n)), x).detach(), 0, 0, 3), near(slice(expected, 0, 1), 1e-12));
+    }
+}
+
+TEST_CASE("nested loops and branches with layers and random draws train as they do eagerly") {
+    const auto train = [](bool traced) {
+        manual_seed(1);
+        const nn::Dense even(3, 3), odd(3, 3);
+        const nn::BatchNorm1d norm(3);
+        std::vector<Variable> all = even.parameters();
+        for (const auto& more : {odd.parameters(), norm.parameters()}) all.insert(all.end(), more.begin(), more.end());
+        optim::SGD sgd(all, {.lr = 0.05, .momentum = 0.9});
+        const auto step = [&](Tensor x, Tensor n) {
+            const auto pass = [&](Tensor i, Tensor h) {
+                h = cond(i % 2 == 0, [&] { return tanh(even(h)); }, [&] { return dropout(norm(odd(h)), 0.3); });
+                return std::tuple{i + 1, h + power_of(sigmoid(h), i)};
+            };
+            const Tensor loss =
+                mean(square(std::get<1>(while_loop([&](Tensor i, Tensor) { return i < n; }, pass, 0, x))));
+            sgd.minimize(loss);
+            return loss;
+        };
+        const auto fast = trace(step);
+        std::vector<Tensor> seen;
+        // With one pass, `odd` has no gradient, and its momentum must not move it.
+        for (const int n : {4, 1, 3, 1, 2}) {
+            const Tensor x = randn({5, 3});
+            seen.push_back(flatten(traced ? fast(x, tensor(n)) : step(x, tensor(n))));
+            CHECK(odd.weight.has_grad() == (n > 1));
+        }
+        for (const Variable& parameter : all) seen.push_back(flatten(parameter));
+        seen.push_back(*norm.running_mean);
+        return cat(seen).detach();
+    };
+    CHECK_THAT(train(true), near(train(false), 1e-5));
+}
+
+TEST_CASE("branches and bodies may run backward and step an optimizer") {
+    const Variable w(tensor(8.F));
+    optim::SGD sgd({w}, {.lr = 0.25});
+    const auto guarded = trace([&](Tensor x) {
+        const Tensor loss = w * w * x;
+        cond(isfinite(loss), [&] { sgd.minimize(loss); }, [] {});
+        return w.value();
+    });
+    CHECK(guarded(tensor(1.F)).item<float>() == 4);
+    CHECK(guarded(tensor(NAN)).item<float>() == 4);
+
+    const auto descend = trace([&](Tensor goal) {
+        return while_loop([&](Tensor) { return w > goal; },
+                          [&](Tensor steps) {
+                              sgd.minimize(w * w);
+                              return steps + 1;
+                          },
+                          0);
+    });
+    CHECK(descend(tensor(0.6F)).item<int>() == 3);
+    CHECK(w.item<float>() == 0.5);
+}
+
+TEST_CASE("mistakes in control flow are named") {
+    const auto always = [](Tensor) { return tensor(true); };
+    const auto grows = [&](Tensor x) { return while_loop(always, [](Tensor v) { return cat({v, v}); }, x); };
+    CHECK_ERROR(grows(ones(1)), "while_loop", "f32[1]", "f32[2]");
+    CHECK_ERROR(trace(grows)(ones(1)), "while_loop", "f32[1]", "f32[2]");
+    const auto by_sign = [](Tensor x) { return cond(x > 0, [&] { return x; }, [&] { return x.to(f64); }); };
+    CHECK_ERROR(by_sign(ones(2)), "cond", "one element", "where");
+    CHECK_ERROR(trace(by_sign)(ones(1)), "cond", "f32[1]", "f64[1]");
+
+    const auto leaks = [](Tensor x) {
+        Tensor inner;
+        cond(x > 0, [&] { inner = x * 2; }, [] {});
+        return inner + 1;
+    };
+    CHECK_ERROR(trace(leaks)(ones(1)), "outside", "branch");
+
+    const std::function<Tensor(const Tensor&)> forever = [&](const Tensor& x) {
+        return cond(x > 0, [&] { return forever(x - 1); }, [&] { return x; });
+    };
+    CHECK_ERROR(trace(forever)(ones(1)), "32 deep");
+}
+
+} // namespace reel::testing

@@ -1,0 +1,15 @@
+graph_tests = files(
+  'control.cpp',
+  'trace.cpp',
+)
+
+test(
+  'graph',
+  executable(
+    'test-graph',
+    graph_tests,
+    dependencies: [reel_dep, catch2_dep],
+    link_with: test_support,
+    override_options: ['optimization=0'],
+  ),
+)
