@@ -33,20 +33,26 @@ void report(const char* peer, const std::string& name, double seconds, const Ten
     const Json line{{"peer", peer},
                     {"workload", name},
                     {"step_us", rounded(steady * 1e6, 100)},
-                    {"first_step_s", rounded(first, 1e3)},
+                    {"first_step_s", rounded(first, 1e6)},
                     {"peak_mb", (peak_kilobytes() - idle_kilobytes) / 1024},
                     {"loss", rounded(mean(last).item<double>(), 1e4)}};
     std::cout << line << '\n' << std::flush;
 }
 
-void time_training(const std::string& name, const Workload& workload, double seconds) {
+void time_training(const std::string& name, const Workload& workload, double seconds, bool traced) {
     optim::Adam adam(workload.model.parameters());
-    Tensor loss;
-    report("reel-eager", name, seconds, loss, [&](int64_t i) {
+    const auto step = [&](const Tensor& x, const Tensor& y) {
         adam.zero_grad();
-        loss = workload.loss_at(i);
+        Tensor loss = workload.loss(x, y);
         loss.backward();
         adam.step();
+        return loss;
+    };
+    const auto traced_step = trace(step);
+    Tensor loss;
+    report(traced ? "reel-traced" : "reel-eager", name, seconds, loss, [&](int64_t i) {
+        const auto& [x, y] = workload.batches[i % pool];
+        loss = traced ? traced_step(x, y) : step(x, y);
     });
 }
 
@@ -68,7 +74,7 @@ int main(int argc, char** argv) {
     app.add_option("names", names, "workloads to run (default: all)");
     app.add_option("--workloads", file, "the models, as in benchmarks/peers/workloads.json")->check(CLI::ExistingFile);
     app.add_option("--mode", mode, "inference is the forward pass alone, at batch 1")
-        ->check(CLI::IsMember({"eager", "inference"}));
+        ->check(CLI::IsMember({"eager", "traced", "inference"}));
     app.add_option("--seconds", seconds, "length of one timing")->check(CLI::Range(0.001, 3600.0));
     app.add_option("--device", device_name)->check(CLI::IsMember({"cpu", "cuda"}));
     app.add_option("--precision", precision, "of products on a GPU")->check(CLI::IsMember({"f32", "tf32", "bf16"}));
@@ -91,7 +97,10 @@ int main(int argc, char** argv) {
             if (mode == "inference") spec["batch"] = 1;
             Workload workload = build(spec);
             workload.move_to(device);
-            (mode == "inference" ? time_inference : time_training)(name, workload, seconds);
+            if (mode == "inference")
+                time_inference(name, workload, seconds);
+            else
+                time_training(name, workload, seconds, mode == "traced");
         }
     } catch (const std::exception& error) {
         std::cerr << where << ": " << error.what() << '\n';

@@ -30,10 +30,10 @@ struct Workload {
             y = y.to(device);
         }
     }
-    Tensor loss_at(int64_t step) const {
-        const auto& [x, y] = batches[step % pool];
+    Tensor loss(const Tensor& x, const Tensor& y) const {
         return regression ? mse_loss(model(x), y) : cross_entropy(model(x), y);
     }
+    Tensor loss_at(int64_t step) const { return loss(batches[step % pool].first, batches[step % pool].second); }
 };
 
 inline std::string one_of(const Json& spec, const std::string& key, const std::string& first,

@@ -1,10 +1,13 @@
 #pragma once
 
-#include <reel/graph/ir.hpp>
+#include <reel/core/tensor.hpp>
 
 #include <concepts>
 
 namespace reel {
+namespace detail::ir {
+struct Function;
+}
 
 /// One trace of a function: a handle to its nodes, for tensors of fixed shapes and dtypes. It uses the variables that
 /// it was traced with, as they are at each call.
@@ -19,8 +22,9 @@ public:
     };
 
     // There is no move, so that no handle is ever empty.
-    Graph(const Graph&) = default;
-    Graph& operator=(const Graph&) & = default;
+    Graph(const Graph& other);
+    Graph& operator=(const Graph& other) &;
+    ~Graph();
 
     const std::string& name() const;
     REEL_ON_DEMAND std::vector<Port> inputs() const { return ports(false); }
@@ -36,7 +40,7 @@ public:
     }
 
     // For the library.
-    explicit Graph(detail::Ref<detail::ir::Function> function) : function_(std::move(function)) {}
+    explicit Graph(const detail::Ref<detail::ir::Function>& function);
     const detail::Ref<detail::ir::Function>& function() const { return function_; }
 
 private:
@@ -66,6 +70,11 @@ std::vector<Tensor> Graph::operator()(const std::vector<Tensor>& inputs) const {
 #include <reel/graph/subgraphs.hpp>
 
 namespace reel {
+
+REEL_DEFINE Graph::Graph(const detail::Ref<detail::ir::Function>& function) : function_(function) {}
+REEL_DEFINE Graph::Graph(const Graph& other) = default;
+REEL_DEFINE Graph& Graph::operator=(const Graph& other) & = default;
+REEL_DEFINE Graph::~Graph() = default;
 
 REEL_DEFINE const std::string& Graph::name() const { return function_->name; }
 REEL_DEFINE size_t Graph::node_count() const { return function_->graph.nodes.size(); }

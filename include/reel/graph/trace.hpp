@@ -9,9 +9,8 @@ namespace reel {
 namespace detail {
 
 class TraceCache;
-void destroy(TraceCache* cache) noexcept;
 
-Ref<TraceCache> new_trace_cache(TraceOptions options);
+std::shared_ptr<TraceCache> new_trace_cache(TraceOptions options);
 size_t count_traces(const TraceCache& cache);
 /// Gives false, having done nothing, if the function is to be called as it is.
 bool call_traced(TraceCache& cache, Flat& arguments, Body body, Flat& results);
@@ -70,7 +69,7 @@ private:
     }
 
     std::shared_ptr<F> function_;
-    detail::Ref<detail::TraceCache> cache_;
+    std::shared_ptr<detail::TraceCache> cache_;
 };
 
 /// `f` as a function that gives the same results sooner. The first call with each signature records what `f` does to
@@ -92,13 +91,12 @@ template <class F>
 
 namespace reel::detail {
 
-REEL_DEFINE void destroy(TraceCache* cache) noexcept { delete cache; }
 REEL_DEFINE size_t count_traces(const TraceCache& cache) { return cache.traces; }
 
 REEL_BEGIN_OPS(Trace)
-REEL_OP(Ref<TraceCache>) new_trace_cache(TraceOptions options) {
+REEL_OP(std::shared_ptr<TraceCache>) new_trace_cache(TraceOptions options) {
     if (options.capacity == 0) fail("trace", "the capacity must be at least 1");
-    return Ref<TraceCache>(new TraceCache(std::move(options)));
+    return std::make_shared<Deferred<TraceCache, OnDemand>>(std::move(options));
 }
 
 REEL_OP(bool) call_traced(TraceCache& cache, Flat& arguments, Body body, Flat& results) {

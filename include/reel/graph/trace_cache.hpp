@@ -24,7 +24,7 @@ inline LeanVector<std::string> port_names(const char* kind, const std::vector<st
 
 } // namespace ir
 
-class TraceCache : public Counted {
+class TraceCache {
 public:
     struct Entry : Counted {
         ir::Signature signature;
