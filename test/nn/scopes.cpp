@@ -1,3 +1,4 @@
+#include <reel/core/apply.hpp>
 #include <reel/core/creation.hpp>
 #include <reel/nn/activations.hpp>
 #include <reel/nn/convolution.hpp>
@@ -35,17 +36,18 @@ struct Block : nn::Module {
     Tensor operator()(const Tensor& x) const { return tanh(fc1(x)); }
 };
 
-struct ScopedBlock : Block {
+struct ScopedBlock : nn::Module {
+    nn::Dense fc1 = add("fc1", nn::Dense(2, 2));
     Tensor operator()(const Tensor& x) const {
         const auto scope = name_scope();
-        return Block::operator()(x);
+        return tanh(fc1(x));
     }
 };
 
 template <class Part>
 struct Holder : nn::Module {
     Part part;
-    explicit Holder(const Part& given = {}, const std::string& name = "block") : part(add(name, given)) {}
+    explicit Holder(const Part& given = Part(), const std::string& name = "block") : part(add(name, given)) {}
     Tensor operator()(const Tensor& x) const { return part(x); }
 };
 

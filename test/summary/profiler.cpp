@@ -8,6 +8,7 @@
 #include <reel/nn/sequential.hpp>
 #include <reel/ops/arithmetic.hpp>
 #include <reel/ops/reduce.hpp>
+#include <reel/ops/shape.hpp>
 #include <reel/optim/sgd.hpp>
 #include <reel/summary/profiler.hpp>
 

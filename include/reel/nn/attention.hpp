@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/creation.hpp>
 #include <reel/nn/dense.hpp>
 #include <reel/nn/init.hpp>
 #include <reel/ops/arithmetic.hpp>
