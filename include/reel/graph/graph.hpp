@@ -72,9 +72,13 @@ std::vector<Tensor> Graph::operator()(const std::vector<Tensor>& inputs) const {
 namespace reel {
 
 REEL_DEFINE Graph::Graph(const detail::Ref<detail::ir::Function>& function) : function_(function) {}
-REEL_DEFINE Graph::Graph(const Graph& other) = default;
-REEL_DEFINE Graph& Graph::operator=(const Graph& other) & = default;
-REEL_DEFINE Graph::~Graph() = default;
+REEL_DEFINE Graph::Graph(const Graph& other) : Graph(other.function_) {}
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): that of Ref is safe
+REEL_DEFINE Graph& Graph::operator=(const Graph& other) & {
+    function_ = other.function_;
+    return *this;
+}
+REEL_DEFINE Graph::~Graph() {} // g++ 12 refuses `= default` with these attributes
 
 REEL_DEFINE const std::string& Graph::name() const { return function_->name; }
 REEL_DEFINE size_t Graph::node_count() const { return function_->graph.nodes.size(); }
