@@ -1,6 +1,7 @@
 // What the kernels of batch norm and group norm are told.
 #pragma once
 
+#include <reel/base/epilogue.hpp>
 #include <reel/base/view.hpp>
 
 namespace reel::detail {
@@ -12,6 +13,8 @@ struct ChannelNorm {
     double eps;
     /// The statistics are given, and do not depend on the input.
     bool fixed;
+    /// Only on the CPU.
+    const Epilogue* epilogue = nullptr;
 
     /// The channels of a group, and its elements.
     int64_t width() const { return channels / groups; }

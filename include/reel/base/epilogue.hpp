@@ -21,4 +21,9 @@ struct Epilogue {
     int companions = 0;
 };
 
+/// Hands one run to an epilogue, which may be null.
+inline void finish(const Epilogue* epilogue, void* data, int64_t length) {
+    if (epilogue) epilogue->run({static_cast<std::byte*>(data), 1, length, length});
+}
+
 } // namespace reel::detail

@@ -42,6 +42,9 @@ struct RecurrentArrays {
     /// All others are contiguous. The states are h and c, each [directions, batch, hidden].
     std::byte *y, *initial[2], *last[2];
     std::byte* weights[2][weights_per_direction];
+    /// Only on the CPU, and without lengths: x is then a contiguous table [count, inputs], with at most half as many
+    /// rows as these i64 [steps, batch] that pick from it.
+    const View* tokens;
 };
 
 } // namespace reel::detail

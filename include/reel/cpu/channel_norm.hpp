@@ -42,7 +42,13 @@ public:
     template <bool has_g>
     void map(T* y, const T* x, const T* g) const {
         for_parts(plan_.rows, parts_, [&](int, int64_t at, int64_t count) {
-            passes_.template map<has_g>(y + at, x + at, has_g ? g + at : g, centres(), channels, count);
+            const int64_t row = channels * plan_.run;
+            const int64_t most = plan_.epilogue ? round_up(ceil_div(finished_at_once, row), row < 256 ? 16 : 1) : count;
+            for (int64_t rows = 0; count > 0; count -= rows, at += rows * row) {
+                rows = std::min(most, count);
+                passes_.template map<has_g>(y + at, x + at, has_g ? g + at : g, centres(), channels, rows);
+                detail::finish(plan_.epilogue, y + at, rows * row);
+            }
         });
     }
 
@@ -81,6 +87,9 @@ public:
     }
 
 private:
+    /// Elements that stay in the first-level cache for an epilogue.
+    static constexpr int64_t finished_at_once = 2048;
+
     void for_parts(int64_t rows, int parts, FunctionRef<int, int64_t, int64_t> f) const {
         run_parts(parts, [&](int part) {
             const Range own = share(rows, part, parts);

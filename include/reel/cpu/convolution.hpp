@@ -61,15 +61,17 @@ void solve(const Layer<T>& layer, const View& x) {
 } // namespace conv
 
 /// Computes one of x, the weights and y from the other two. As a result, x or y must be channels-last, and the weights
-/// contiguous. `bias` may be null.
+/// contiguous. `bias` and `epilogue` may be null.
 template <detail::Unknown unknown>
-void convolve(const View& x, const View& weights, const View& y, const View* bias, const detail::Convolution& how) {
+void convolve(const View& x, const View& weights, const View& y, const View* bias, const detail::Convolution& how,
+              const detail::Epilogue* epilogue) {
     if (y.numel == 0) return fill_zeros(weights);
     const Contiguous dense_weights(weights), dense_bias(bias ? *bias : View(0, x.dtype));
     detail::with_floating_type(x.dtype, [&]<class T>(T) {
         using Images = conv::Images<T>;
         const Images kernels = Images::of(View(weights.shape, x.dtype, dense_weights.as<std::byte>()));
-        conv::solve<unknown, T>({how, Images::of(x), kernels, Images::of(y), bias ? dense_bias.as<T>() : nullptr}, x);
+        conv::solve<unknown, T>(
+            {how, Images::of(x), kernels, Images::of(y), bias ? dense_bias.as<T>() : nullptr, epilogue}, x);
     });
 }
 

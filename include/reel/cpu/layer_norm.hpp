@@ -2,6 +2,7 @@
 // so that the processor has other rows to work on while it waits for one row's sum.
 #pragma once
 
+#include <reel/base/epilogue.hpp>
 #include <reel/cpu/run_sums.hpp>
 
 namespace reel::cpu {
@@ -69,7 +70,7 @@ void normalize_rows(T* y, const T* x, const T* weight, const T* bias, T* statist
 /// Adds the rows' shares of the weight's and the bias's gradients to `sums`, which holds one after the other.
 template <class T>
 void normalize_rows_gradient(T* dx, const T* upstream, const T* x, const T* weight, const T* statistics, T* sums,
-                             Range rows, int64_t length, bool centres) {
+                             Range rows, int64_t length, bool centres, const detail::Epilogue* epilogue) {
     using V = Lanes<T>;
     const double share = 1 / static_cast<double>(length);
     for (int64_t first = rows.begin, stage = rows_at_once(length); first < rows.end; first += stage) {
@@ -97,6 +98,7 @@ void normalize_rows_gradient(T* dx, const T* upstream, const T* x, const T* weig
             (V::load(sums + i, n) + of_weight).store(sums + i, n);
             (V::load(sums + length + i, n) + of_bias).store(sums + length + i, n);
         });
+        detail::finish(epilogue, dx + first * length, count * length);
     }
 }
 
@@ -115,7 +117,7 @@ REEL_ON_DEMAND void layer_norm(const View& out, const View& x, const View& weigh
 /// Any of `weight` and the gradients of weight and bias may be empty.
 REEL_ON_DEMAND void layer_norm_gradient(const View& out, const View& upstream, const View& x, const View& weight,
                                         const View& statistics, const View& of_weight, const View& of_bias,
-                                        int64_t length, bool centres) {
+                                        int64_t length, bool centres, const detail::Epilogue* epilogue) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
         const OrFilled<T> factors(weight, length, 1);
         const int64_t rows = out.numel / length, pitch = round_up(2 * length, 8);
@@ -130,7 +132,8 @@ REEL_ON_DEMAND void layer_norm_gradient(const View& out, const View& upstream, c
             for (int64_t first = own.begin; first < own.end; first += chunk) {
                 std::memset(sums.data(), 0, 2 * length * sizeof(T));
                 normalize_rows_gradient(out.as<T>(), upstream.as<T>(), x.as<T>(), factors.data(), statistics.as<T>(),
-                                        sums.data(), {first, std::min(first + chunk, own.end)}, length, centres);
+                                        sums.data(), {first, std::min(first + chunk, own.end)}, length, centres,
+                                        epilogue);
                 for (int64_t i = 0; i < 2 * length; ++i) total[i] += sums[i];
             }
         });

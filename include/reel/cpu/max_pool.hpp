@@ -1,6 +1,7 @@
 // Max pooling. It notes where in its plane each maximum lay, in integers as wide as the elements, or -1 for no window.
 #pragma once
 
+#include <reel/base/epilogue.hpp>
 #include <reel/cpu/lanes/basic.hpp>
 #include <reel/cpu/resizing.hpp>
 
@@ -143,7 +144,8 @@ REEL_ON_DEMAND void max_pool(const View& out, const View& in, const View& positi
 }
 
 /// Transposed it is the gradient. Otherwise it picks from another tensor where the maxima lay.
-REEL_ON_DEMAND void follow_maxima(const View& out, const View& in, const View& positions, const Resizing& plan) {
+REEL_ON_DEMAND void follow_maxima(const View& out, const View& in, const View& positions, const Resizing& plan,
+                                  const detail::Epilogue* epilogue) {
     detail::with_floating_type(out.dtype, [&]<class T>(T) {
         const int64_t planes = out.shape[0] * out.shape[1], channels = plan.channels_last ? out.shape[1] : 1;
         const int64_t block = planes_in_block<T>(out, in, plan.channels_last), pixels = positions.numel / planes;
@@ -157,7 +159,11 @@ REEL_ON_DEMAND void follow_maxima(const View& out, const View& in, const View& p
                 kernel(to, in.as<T>() + plane * source_area,
                        positions.as<PositionIn<T>>() + first * pixels + plane - first, pixels, channels,
                        std::min(block, planes - first));
+                if (area * channels >= 256) detail::finish(epilogue, to, area * channels);
             }
+            // Small planes go together.
+            if (area * channels < 256)
+                detail::finish(epilogue, out.as<T>() + range.begin * area * channels, range.size() * area * channels);
         });
     });
 }

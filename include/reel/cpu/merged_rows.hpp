@@ -41,9 +41,34 @@ public:
         places_[all_.rows] = count;
     }
 
+    /// In place of filling and `merge`, for rows that come from a table: `pick` says which each is. The table has at
+    /// most half as many.
+    void pick(int64_t row, int64_t token) const { places_[row] = static_cast<Index>(token); }
+    void look_up(const Matrix<T>& table) const {
+        const Scratch<Index> place_of_token(table.rows);
+        std::fill_n(place_of_token.data(), table.rows, -1);
+        Index count = 0;
+        for (int64_t row = 0; row < all_.rows; ++row) {
+            const Index token = places_[row];
+            if (place_of_token[token] < 0) {
+                copy_run(all_.at(count, 0), table.at(token, 0), all_.cols);
+                tokens()[count] = token;
+                place_of_token[token] = count++;
+            }
+            places_[row] = place_of_token[token];
+        }
+        places_[all_.rows] = count;
+    }
+    /// Gives each row of the table its place's row of `from`, or zeros if nothing picked it.
+    void put_back(const Matrix<T>& table, const Matrix<T>& from) const {
+        std::fill_n(table.data, table.rows * table.cols, 0);
+        for (int64_t place = 0; place < from.rows; ++place)
+            copy_run(table.at(tokens()[place], 0), from.at(place, 0), table.cols);
+    }
+
     bool merged() const { return places_[all_.rows] > 0; }
     /// A bound that follows from the shapes alone, so that a loop's memory does not vary with its data.
-    int64_t most_merged(int64_t width) const { return may_merge(width) ? all_.rows / 2 : 0; }
+    int64_t most_merged(int64_t width) const { return may_merge(width) || merged() ? all_.rows / 2 : 0; }
     /// The distinct rows, or all of them if they were not merged.
     Matrix<T> kept() const { return merged() ? all_.block({0, places_[all_.rows]}, {0, all_.cols}) : all_; }
     int64_t place_of(int64_t row) const { return merged() ? places_[row] : row; }
@@ -72,6 +97,9 @@ public:
 
 private:
     using Index = std::conditional_t<sizeof(T) == 4, std::int32_t, int64_t>;
+
+    /// For each place, after `look_up`.
+    Index* tokens() const { return reinterpret_cast<Index*>(all_.at(all_.rows / 2, 0)); }
 
     bool may_merge(int64_t width) const {
         return all_.rows >= 64 && all_.rows < INT32_MAX && all_.cols >= 16 && all_.cols * width >= 4096;

@@ -5,6 +5,7 @@
 #include <reel/cpu/merged_rows.hpp>
 #include <reel/cpu/recurrent_cells.hpp>
 #include <reel/cpu/recurrent_weights.hpp>
+#include <reel/cpu/selection_loop.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -86,9 +87,7 @@ struct RecurrentForward : RecurrentDirection<T> {
     void run() const {
         const RecurrentArrays& values = this->values;
         const MergedRows<T>& x = this->x;
-        this->plan.for_rows(*values.x, this->direction,
-                            [to = x.all()](int64_t row, T* from) { copy_run(to.at(row, 0), from, to.cols); });
-        x.merge(this->width);
+        values.tokens ? look_up_rows() : merge_rows();
         const Scratch<T> memory(x.most_merged(this->width) * this->width);
         const Matrix<T> of_x = x.merged() ? this->dense(memory.data(), x.kept().rows, this->width) : this->gates;
         run_product<T>({of_x, x.kept(), this->weight(values, detail::input_weight).transposed(),
@@ -99,6 +98,21 @@ struct RecurrentForward : RecurrentDirection<T> {
     }
 
 private:
+    void merge_rows() const {
+        this->plan.for_rows(*this->values.x, this->direction,
+                            [to = this->x.all()](int64_t row, T* from) { copy_run(to.at(row, 0), from, to.cols); });
+        this->x.merge(this->width);
+    }
+
+    void look_up_rows() const {
+        const Matrix<T> table = matrix_of<T>(*this->values.x);
+        const IndexRange range{"embedding", table.rows, false};
+        this->plan.template for_rows<int64_t>(
+            *this->values.tokens, this->direction,
+            [&](int64_t row, const int64_t* token) { this->x.pick(row, range.position(*token)); });
+        this->x.look_up(table);
+    }
+
     Range state_rows(int64_t group, int64_t step) const {
         const Range rows = this->plan.rows(group, step);
         const int64_t first =

@@ -17,7 +17,7 @@ struct RecurrentBackward : RecurrentDirection<T> {
     const Matrix<T> d_of_x{memory.data(), this->row_count, this->width, d_step, 1};
     const Matrix<T> d_of_h{memory.data() + d_width - this->width, this->row_count, this->width, d_step, 1};
 
-    /// `d_x` takes the gradient of the input, in the plan's rows.
+    /// `d_x` takes the gradient of the input, in the plan's rows, or that of the table.
     void run(T* d_x) const {
         using namespace detail;
         {
@@ -35,9 +35,15 @@ struct RecurrentBackward : RecurrentDirection<T> {
         const Matrix<T> of_kept =
             x.merged() ? x.sum_by_place({sums.data(), room, this->width, d_step, 1}, d_of_x) : d_of_x;
         if (wanted(input_weight).data) product(wanted(input_weight), of_kept.transposed(), x.kept());
-        if (gradients.x)
-            product(this->dense(d_x, this->row_count, this->layer.inputs), d_of_x,
-                    this->weight(this->values, input_weight));
+        if (gradients.x) {
+            const bool of_table = this->values.tokens;
+            const Matrix<T> table = of_table ? this->dense(d_x, gradients.x->shape[0], x.all().cols) : Matrix<T>{};
+            const Scratch<T> picked(table.rows * table.cols);
+            const Matrix<T>& sources = of_table ? of_kept : d_of_x;
+            const Matrix<T> found = this->dense(of_table ? picked.data() : d_x, sources.rows, x.all().cols);
+            product(found, sources, this->weight(this->values, input_weight));
+            if (of_table) x.put_back(table, found);
+        }
         T *const first_bias = wanted(input_bias).data, *const second_bias = wanted(hidden_bias).data;
         if (first_bias) sum_rows(first_bias, of_kept);
         if (second_bias && first_bias && d_of_h.data == d_of_x.data)
@@ -126,13 +132,20 @@ void recurrent_backward(const RecurrentLayer& layer, const RecurrentArrays& valu
                         const View& reserve) {
     detail::with_floating_type(reserve.dtype, [&]<class T>(T) {
         const RecurrentPlan<T> plan(layer);
-        const int64_t inputs = layer.inputs, x_size = gradients.x ? plan.row_count() * inputs : 0;
+        const int64_t inputs = layer.inputs, x_size = !gradients.x    ? 0
+                                                      : values.tokens ? gradients.x->numel
+                                                                      : plan.row_count() * inputs;
         const Scratch<T> x_rows(layer.directions * x_size);
         plan.for_directions([&](int direction) {
             RecurrentBackward<Maths, T>{{plan, values, reserve.as<T>(), direction}, gradients}.run(x_rows.data() +
                                                                                                    direction * x_size);
         });
         if (!gradients.x) return;
+        if (values.tokens) {
+            T* const table = gradients.x->as<T>();
+            return layer.directions == 1 ? copy_run(table, x_rows.data(), x_size)
+                                         : add_runs(table, x_rows.data(), &x_rows[x_size], x_size);
+        }
         if (layer.lengths) fill_zeros(View(gradients.x->numel, reserve.dtype, gradients.x->data));
         plan.for_rows(*gradients.x, 0, [&](int64_t row, T* to) { copy_run(to, &x_rows[row * inputs], inputs); });
         if (layer.directions == 1) return;

@@ -73,15 +73,15 @@ public:
         for (int direction = 0; direction < layer.directions; ++direction) f(direction);
     }
 
-    /// Calls `f(row, place)` for each row, with its place in `x`, which is [steps, batch, inputs].
-    template <class F>
+    /// Calls `f(row, place)` for each row, with its place in `x`, which is [steps, batch, ...].
+    template <class Element = T, class F>
     void for_rows(const View& x, int direction, const F& f) const {
-        parallel_for(groups * layer.steps, grain_elements * groups / (layer.batch * layer.inputs), [&](Range own) {
+        parallel_for(groups * layer.steps, grain_elements * groups * layer.steps / x.numel, [&](Range own) {
             for (int64_t i = own.begin; i < own.end; ++i) {
                 const int64_t group = i / layer.steps, step = i % layer.steps;
                 const Range range = rows(group, step);
                 for (int64_t row = range.begin, place = places(group).begin; row < range.end; ++row, ++place)
-                    f(row, x.as<T>() + offset(order_[place], step, direction, x.strides.begin()));
+                    f(row, x.as<Element>() + offset(order_[place], step, direction, x.strides.begin()));
             }
         });
     }

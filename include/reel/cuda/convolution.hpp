@@ -2,6 +2,7 @@
 #pragma once
 #ifdef REEL_CUDA
 
+#include <reel/base/epilogue.hpp>
 #include <reel/cuda/control.hpp>
 #include <reel/cuda/convolution_cudnn.hpp>
 #include <reel/cuda/convolution_tiles.hpp>
@@ -31,7 +32,8 @@ inline bool repays_cudnn(double multiplications, DType dtype) {
 
 /// As `cpu::convolve`.
 template <Unknown unknown>
-void convolve(const View& x, const View& weights, const View& y, const View* bias, const detail::Convolution& how) {
+void convolve(const View& x, const View& weights, const View& y, const View* bias, const detail::Convolution& how,
+              const detail::Epilogue* /* never given */) {
     run_convolution({how, unknown, x, weights, y, bias});
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #ifdef REEL_CUDA
 
+#include <reel/base/epilogue.hpp>
 #include <reel/cuda/sharers.hpp>
 
 namespace reel::cuda {
@@ -181,7 +182,7 @@ inline void layer_norm(const View& out, const View& x, const View& weight, const
 
 inline void layer_norm_gradient(const View& out, const View& upstream, const View& x, const View& weight,
                                 const View& statistics, const View& of_weight, const View& of_bias, int64_t length,
-                                bool centres) {
+                                bool centres, const detail::Epilogue* /* never given */) {
     const int64_t pack = pack_for(out.dtype, length, {out.data, upstream.data, x.data, data_or_null(weight)});
     RowNormArguments a{out.data,
                        x.data,

@@ -31,7 +31,8 @@ struct ChannelCall {
                 .run = run,
                 .groups = whole_batch ? shape[1] : ints[groups],
                 .eps = call.attributes.reals[0],
-                .fixed = ints[fixed] != 0};
+                .fixed = ints[fixed] != 0,
+                .epilogue = call.epilogue};
     }
 };
 
@@ -48,6 +49,7 @@ inline constinit const Op channel_norm_gradient_op{
     .cpu = channel_norm_gradient_with<cpu::channel_norm_gradient<>>,
     .cuda = REEL_IF_CUDA(channel_norm_gradient_with<cuda::channel_norm_gradient>),
     .byproducts = 2,
+    .takes_epilogue = true,
     .variant = "gradient"};
 
 /// In plain ops, on the input as [batch, groups, channels of a group, the rest].
@@ -109,6 +111,7 @@ REEL_ON_DEMAND constexpr Op channel_norm_op(const char* name, const char* varian
             .gradients = channel_norm_gradients<>,
             .reads = {reads_all_but_bias, reads_all_but_bias, reads_all_but_bias},
             .byproducts = byproducts,
+            .takes_epilogue = true,
             .variant = variant};
 }
 

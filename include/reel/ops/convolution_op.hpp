@@ -33,7 +33,7 @@ template <Unknown unknown, auto kernel>
 void run_convolution(const Call& call, const View& out) {
     const View &x = unknown == Unknown::x ? out : call[0], &y = unknown == Unknown::y ? out : call[1];
     const View& weights = unknown == Unknown::weights ? out : call[unknown == Unknown::y];
-    kernel(x, weights, y, call.inputs.size() > 2 ? &call[2] : nullptr, convolution_in(call.attributes));
+    kernel(x, weights, y, call.inputs.size() > 2 ? &call[2] : nullptr, convolution_in(call.attributes), call.epilogue);
 }
 
 template <Unknown unknown>
@@ -57,6 +57,7 @@ inline constinit const Op convolution_op{.name = unknown == Unknown::x ? "conv_t
                                          .cuda = REEL_IF_CUDA(run_convolution<unknown, cuda::convolve<unknown>>),
                                          .gradient = convolution_gradient<unknown>,
                                          .reads = {reads_second, reads_first},
+                                         .takes_epilogue = unknown != Unknown::weights,
                                          .variant = unknown == Unknown::weights ? "weights" : nullptr};
 
 template <Unknown unknown>

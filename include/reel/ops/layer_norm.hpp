@@ -43,7 +43,7 @@ void layer_norm_with(const Call& call, const View& out) {
 template <auto kernel>
 void layer_norm_gradient_with(const Call& call, const View& out) {
     const RowNorm norm = RowNorm::of(call.attributes);
-    kernel(out, call[0], call[1], call[2], call[3], call[4], call[5], norm.length, norm.centres);
+    kernel(out, call[0], call[1], call[2], call[3], call[4], call[5], norm.length, norm.centres, call.epilogue);
 }
 
 /// Of upstream, x, weight and statistics. It also fills the gradients of weight and bias.
@@ -53,6 +53,7 @@ REEL_ON_DEMAND inline constinit const Op layer_norm_gradient_op{
     .cpu = layer_norm_gradient_with<cpu::layer_norm_gradient<>>,
     .cuda = REEL_IF_CUDA(layer_norm_gradient_with<cuda::layer_norm_gradient>),
     .byproducts = 2,
+    .takes_epilogue = true,
     .variant = "gradient"};
 
 REEL_ON_DEMAND void layer_norm_gradients(const Backward& b, LeanSpan<Tensor> gradients) {

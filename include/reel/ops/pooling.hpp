@@ -52,13 +52,16 @@ REEL_ON_DEMAND Tensor max_pool_gradient(const Backward& b, int);
 REEL_ON_DEMAND inline constinit const Op follow_maxima_op{
     .name = "max_pool",
     .rule = resized_layout,
-    .cpu = [](const Call& call,
-              const View& out) { cpu::follow_maxima(out, call[0], call[1], resizing_of(call.attributes)); },
+    .cpu =
+        [](const Call& call, const View& out) {
+            cpu::follow_maxima(out, call[0], call[1], resizing_of(call.attributes), call.epilogue);
+        },
     .cuda = REEL_IF_CUDA([](const Call& call, const View& out) {
         cuda::resize(cuda::noted_elements, out, call[0], &call[1], resizing_of(call.attributes));
     }),
     .gradient = max_pool_gradient<>,
     .reads = {reads_second},
+    .takes_epilogue = true,
     .variant = "gradient"};
 
 REEL_ON_DEMAND inline constinit const Op max_pool_op{

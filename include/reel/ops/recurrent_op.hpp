@@ -58,10 +58,17 @@ inline RecurrentArrays arrays_of(const RecurrentLayer& layer, const View* const*
     return arrays;
 }
 
+/// In a graph, x may be the table of an embedding. The tokens then follow all inputs and by-products.
+inline RecurrentArrays values_of(const RecurrentLayer& layer, const Call& call, const View& result) {
+    RecurrentArrays values = arrays_of(layer, call.inputs.data(), result);
+    if (call[recurrent_x].rank() == 2) values.tokens = call.inputs.back();
+    return values;
+}
+
 template <auto kernel>
 void run_recurrent_forward(const Call& call, const View& out) {
     const RecurrentLayer layer = with_lengths(layer_of(call.attributes), call[sequence_lengths]);
-    kernel(layer, arrays_of(layer, call.inputs.data(), out), *call.inputs.back());
+    kernel(layer, values_of(layer, call, out), call[input_count_of(layer)]);
 }
 
 /// The inputs are those of the layer, its reserve, result and upstream, and a by-product for each of the layer's
@@ -72,7 +79,7 @@ void run_recurrent_backward(const Call& call, const View& out) {
     const size_t count = input_count_of(layer);
     RecurrentArrays gradients = arrays_of(layer, &call.inputs[count + 3], call[count + 2]);
     for (int s = 0; s < states_of(layer.cell); ++s) gradients.initial[s] = out.selected(0, s).data;
-    kernel(layer, arrays_of(layer, call.inputs.data(), call[count + 1]), gradients, call[count]);
+    kernel(layer, values_of(layer, call, call[count + 1]), gradients, call[count]);
 }
 
 template <Cell cell, int directions>

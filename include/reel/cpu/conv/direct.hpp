@@ -64,6 +64,7 @@ template <class T>
                          y.data, places.of_pixels(y), first > 0, layer.depthwise(),
                          layer.bias ? layer.bias + outputs.begin : nullptr},
                         weights, outputs.size());
+            if (depths.end == channels) layer.finish(y);
         });
     }
 }

@@ -17,6 +17,21 @@ struct Layer : detail::Convolution {
     Images<T> x, weights, y;
     /// Is added to the result, if that is x or y. It may be null.
     T* bias;
+    /// Takes the result, if that is x or y. It may be null too.
+    const detail::Epilogue* epilogue = nullptr;
+
+    /// Hands a part of the result, whose channels are last, to the epilogue.
+    [[gnu::noinline]] void finish(const Images<T>& part) const {
+        if (!epilogue) return;
+        const auto hand = [&](T* data, int64_t runs, int64_t length, int64_t step) {
+            if (length == step) length *= std::exchange(runs, 1);
+            epilogue->run({reinterpret_cast<std::byte*>(data), runs, length, step});
+        };
+        if (part.joins_images()) return hand(part.data, part.pixels(), part.channels, part.pixel_step());
+        for (int64_t image = 0; image < part.count; ++image)
+            for (int64_t row = 0; row < part.height; ++row)
+                hand(part.at(image, row, 0), part.width, part.channels, part.col_step);
+    }
 
     int64_t taps() const { return weights.height * weights.width; }
     bool depthwise() const { return groups > 1 && groups == x.channels && groups == y.channels; }

@@ -53,6 +53,7 @@ public:
             }
         }
         copy_images(x, wanted);
+        layer.finish(x);
     }
 
 private:

@@ -82,7 +82,7 @@ void winograd(const Layer<T>& layer) {
                 planes.data = planes[-1];
                 const Images<T> result = target.part(targets).part(tiling.inside(box));
                 collect(result, planes, first > all.begin, layer.bias ? layer.bias + targets.begin : nullptr);
-                if (sources.end == all.end) uneven.judge(result);
+                if (sources.end == all.end) uneven.judge(result, layer);
             });
         }
         if (uneven.any()) (backward ? scatter<T> : gather<T>)(layer, targets, uneven);

@@ -2,6 +2,7 @@
 // that do not depend on it. Tiles that show signs of either are computed again, directly.
 #pragma once
 
+#include <reel/cpu/conv/layer.hpp>
 #include <reel/cpu/conv/winograd_tiles.hpp>
 
 namespace reel::cpu {
@@ -73,16 +74,25 @@ class UnevenTiles {
 public:
     UnevenTiles(const Tiling& tiling, Range tiles) : tiling_(tiling), first_(tiles.begin), uneven_(tiles.size()) {}
 
-    /// Takes the results of the range's next tiles.
-    void judge(const Images<T>& results) {
-        const int64_t side = tiling_.side;
-        for (int64_t image = 0; image < results.count; ++image)
-            for (int64_t row = 0; row < results.height; row += side)
-                for (int64_t col = 0; col < results.width; col += side) {
-                    const Box tile{
-                        {image, image + 1}, up_to(results.height, row, side), up_to(results.width, col, side)};
-                    any_ |= uneven_[judged_++] = !is_even(results.part(tile));
-                }
+    /// Takes the results of the range's next tiles, and has the layer finish those that are even.
+    void judge(const Images<T>& results, const Layer<T>& layer) {
+        const int64_t side = tiling_.side, first = judged_;
+        const auto for_tiles = [&](const auto& f) {
+            judged_ = first;
+            for (int64_t image = 0; image < results.count; ++image)
+                for (int64_t row = 0; row < results.height; row += side)
+                    for (int64_t col = 0; col < results.width; col += side)
+                        f(results.part(
+                              {{image, image + 1}, up_to(results.height, row, side), up_to(results.width, col, side)}),
+                          uneven_[judged_++]);
+        };
+        bool any = false;
+        for_tiles([&](const Images<T>& tile, bool& uneven) { any |= uneven = !is_even(tile); });
+        any_ |= any;
+        if (!any) return layer.finish(results);
+        for_tiles([&](const Images<T>& tile, bool uneven) {
+            if (!uneven) layer.finish(tile);
+        });
     }
     bool any() const { return any_; }
 
