@@ -3,6 +3,7 @@
 
 #include <reel/graph/ir.hpp>
 
+#include <algorithm>
 #include <mutex>
 #include <unordered_map>
 
