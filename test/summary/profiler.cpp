@@ -3,10 +3,13 @@
 #include <reel/autograd/custom_gradient.hpp>
 #include <reel/data/dataset.hpp>
 #include <reel/data/range.hpp>
+#include <reel/graph/control.hpp>
+#include <reel/graph/trace.hpp>
 #include <reel/nn/activations.hpp>
 #include <reel/nn/dense.hpp>
 #include <reel/nn/sequential.hpp>
 #include <reel/ops/arithmetic.hpp>
+#include <reel/ops/compare.hpp>
 #include <reel/ops/reduce.hpp>
 #include <reel/ops/shape.hpp>
 #include <reel/optim/sgd.hpp>
@@ -85,6 +88,46 @@ TEST_CASE("a profile has calls and memory by op, phase and scope, and no time tw
         seconds += row.seconds;
     }
     CHECK((seconds > 0 && seconds <= profile.seconds));
+}
+
+TEST_CASE("a traced step shows its kernels under their scopes, and its tracing apart") {
+    const TemporaryFolder folder;
+    const nn::Sequential model{nn::Dense(4, 8), nn::Tanh(), nn::Dense(8, 1)};
+    optim::SGD sgd(model.parameters());
+    const auto step = trace([&](const Tensor& x) { sgd.minimize(sum(model(x))); });
+    const Tensor x = ones({16, 4});
+    Profiler profiler({.trace = folder / "trace.json"});
+    const NameScope scope("train");
+    for (int i = 0; i < 3; ++i) step(x);
+    const Profile profile = profiler.stop();
+    CHECK(profile.total(Phase::tracing, "record").calls == 1);
+    CHECK(profile.total(Phase::traced, "(graph)").calls == 3);
+    CHECK(profile.total(Phase::traced, "SGD").calls == 0);
+    CHECK(profile.total(Phase::forward).calls + profile.total(Phase::backward).calls == 0);
+    // Which kernels there are depends on the fusions.
+    CHECK(std::ranges::any_of(profile.rows, [](const Profile::Row& row) {
+        return row.phase == Phase::traced && row.calls == 3 && row.scope.starts_with("train/");
+    }));
+    CHECK(std::ranges::count(slices_in(folder / "trace.json"), "graph") == 3);
+    CHECK_THROWS_WITH(trace([] { const Profiler inside; })(), ContainsSubstring("start it outside"));
+}
+
+TEST_CASE("the kernels of loops and named functions have their scopes") {
+    const auto inner = trace("inner", [](const Tensor& x) {
+        const NameScope scope("product");
+        return matmul(x, x);
+    });
+    const auto outer = trace([&](const Tensor& i, const Tensor& x) {
+        const NameScope scope("loop");
+        return while_loop([](const Tensor& n, const Tensor&) { return n < 3; },
+                          [&](const Tensor& n, const Tensor& y) { return std::tuple{n + 1, inner(y)}; }, i, x);
+    });
+    Profiler profiler;
+    outer(tensor(0), ones({2, 2}));
+    const Profile profile = profiler.stop();
+    CHECK(profile.total(Phase::traced, "while_loop").calls == 1);
+    CHECK(calls_in(profile, Phase::traced, "loop/product") == 3);
+    CHECK(profile.total(Phase::traced, "matmul").bytes == 48);
 }
 
 TEST_CASE("views and ops in place take no memory, and the peak has what was freed") {

@@ -1,4 +1,5 @@
 // The counts of multiply-adds are half of those of PyTorch's FlopCounterMode, with its plain attention and LSTM.
+#include <reel/graph/trace.hpp>
 #include <reel/nn/activations.hpp>
 #include <reel/nn/convolution.hpp>
 #include <reel/nn/embedding.hpp>
@@ -115,6 +116,15 @@ TEST_CASE("a ModuleList's parts keep their types") {
     CHECK(found["1"].outputs == Shapes{{3}});
     CHECK(found["1"].calls == 1);
     CHECK(found[""].type == "ModuleList");
+}
+
+TEST_CASE("a table sees into a traced function, and is refused inside one") {
+    const nn::Sequential model{nn::Dense(2, 3)};
+    const auto traced = trace(model);
+    const Tensor x = ones({4, 2});
+    CHECK(table(model, [&] { return traced(x); })["0"].multiply_adds == 24);
+    CHECK(traced.trace_count() == 0);
+    CHECK_THROWS_AS(trace([&] { static_cast<void>(table(model, x)); })(), Error);
 }
 
 TEST_CASE("the multiply-adds of recurrence, attention and transposed convolution") {

@@ -24,18 +24,21 @@ public:
 
 protected:
     explicit Scope(std::string (*name_of)(const Scope&)) : namer(name_of), outer_(innermost_) { innermost_ = this; }
-    // One that lives on the heap may end before those inside it.
-    ~Scope() {
-        Scope** link = &innermost_;
-        while (*link && *link != this) link = &(*link)->outer_;
-        if (*link) *link = outer_;
-    }
+    ~Scope() { innermost_ == this ? void(innermost_ = outer_) : unlink(); }
 
 private:
+    /// One that lives on the heap may end before those inside it.
+    [[gnu::cold, gnu::noinline]] void unlink() const noexcept {
+        for (Scope* inner = innermost_; inner; inner = inner->outer_)
+            if (inner->outer_ == this) inner->outer_ = outer_;
+    }
+
     static inline constinit thread_local Scope* innermost_ = nullptr;
     Scope* outer_;
 };
 
+/// "outer/inner", or whichever is not empty.
+std::string joined_path(std::string_view outer, std::string_view inner);
 /// The names of this thread's scopes from the outermost, as "a/b". It is empty if there are none.
 std::string scope_path();
 
@@ -66,13 +69,17 @@ REEL_DEFINE std::string NameScope::without_empty_levels(std::string_view name) {
     return kept;
 }
 
+REEL_DEFINE std::string detail::joined_path(std::string_view outer, std::string_view inner) {
+    std::string path(outer);
+    if (!outer.empty() && !inner.empty()) path += '/';
+    path += inner;
+    return path;
+}
+
 REEL_DEFINE std::string detail::scope_path() {
     std::string path;
-    for (const Scope* scope = Scope::innermost(); scope; scope = scope->outer()) {
-        std::string name = scope->name();
-        if (!name.empty() && !path.empty()) name += '/';
-        path.insert(0, name);
-    }
+    for (const Scope* scope = Scope::innermost(); scope; scope = scope->outer())
+        path = joined_path(scope->name(), path);
     return path;
 }
 #endif

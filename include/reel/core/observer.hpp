@@ -18,7 +18,20 @@ enum class Activity : std::uint8_t {
     gradient,
     optimizer,
     /// Waiting for a dataset's element.
-    data
+    data,
+    /// Recording a graph, or preparing it to run.
+    tracing,
+    /// A run of a graph, and within it one node's `Kernel`.
+    graph,
+    kernel
+};
+
+struct Kernel {
+    /// From the start of its graph.
+    const std::string& scope;
+    /// The inputs come first, and then the outputs.
+    LeanSpan<const View* const> operands;
+    size_t inputs;
 };
 
 class Observer {
@@ -31,6 +44,8 @@ public:
     virtual void end(const Span& span) noexcept = 0;
     /// One of the results of the innermost module.
     virtual void output(const Tensor&) {}
+    /// Whether a traced function is to run as it is written, and not as its graph.
+    virtual bool needs_every_op() const { return false; }
 
 protected:
     ~Observer() = default;
@@ -43,18 +58,25 @@ class Span {
 public:
     Span(Activity activity, const char* name, const void* subject = nullptr) : observed_(observer != nullptr) {
         if (observed_) [[unlikely]]
-            observer->begin(*this, activity, name, subject);
+            begin(activity, name, subject);
     }
     Span(const Span&) = delete;
     Span& operator=(const Span&) = delete;
     ~Span() {
-        if (observed()) [[unlikely]]
-            observer->end(*this);
+        if (observed_) [[unlikely]]
+            end();
     }
 
     bool observed() const { return observed_ && observer; }
 
 private:
+    [[gnu::cold, gnu::noinline]] void begin(Activity activity, const char* name, const void* subject) const {
+        observer->begin(*this, activity, name, subject);
+    }
+    [[gnu::cold, gnu::noinline]] void end() const noexcept {
+        if (observer) observer->end(*this);
+    }
+
     bool observed_;
 };
 

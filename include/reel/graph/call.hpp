@@ -18,6 +18,7 @@ REEL_ON_DEMAND const Program& program_of(Function& function, bool keeps) {
     if (const Program* program = known.load(std::memory_order_acquire)) return *program;
     const std::lock_guard lock(function.mutex);
     if (known) return *known;
+    const Span span(Activity::tracing, "optimize");
     Graph graph = function.graph;
     for (size_t i = 0; keeps && i < function.kept.size(); ++i) graph.outputs.push_back(function.kept[i].value);
     optimize(graph);

@@ -5,6 +5,7 @@
 #include <reel/core/tape.hpp>
 #include <reel/graph/layouts.hpp>
 #include <reel/graph/memory_plan.hpp>
+#include <reel/graph/names.hpp>
 #include <reel/runtime/spin_lock.hpp>
 
 namespace reel::detail::ir {
@@ -36,7 +37,10 @@ public:
         if (std::exchange(frame->arena, arena.data()) != arena.data())
             for (const Id id : in_arena_) bind(*frame, id, arena.data() + plan_.places[id].arena_offset);
         for (size_t i = 0; i < inputs.size(); ++i) receive(*frame, graph.inputs[i], inputs[i].array());
-        for (const Step& step : steps_) run_step(*frame, step);
+        if (observer) [[unlikely]]
+            run_observed(*frame);
+        else
+            for (const Step& step : steps_) run_step(*frame, step);
         outputs.reserve(outputs.size() + graph.outputs.size());
         for (const Id id : graph.outputs) outputs.push_back(tensor_of(*frame, id));
         for (const Id id : last_held_) frame->held[id] = {};
@@ -139,6 +143,23 @@ private:
         else if (node.kind != Kind::op)
             run_on_tensors(frame, node);
         for (const Id id : step.ended) frame.held[id] = {};
+    }
+
+    REEL_ON_DEMAND [[gnu::cold]] void run_observed(Frame& frame) const {
+        const Span whole(Activity::graph, "graph");
+        for (const Step& step : steps_) {
+            const Node& node = *step.node;
+            if (node.variable) {
+                run_step(frame, step);
+                continue;
+            }
+            const std::string action = action_of(node);
+            const Kernel kernel{graph.scopes[node.scope],
+                                {frame.operands.data() + step.first_operand, step.operand_count},
+                                node.inputs.size()};
+            const Span span(Activity::kernel, action.c_str(), &kernel);
+            run_step(frame, step);
+        }
     }
 
     void use_variable(Frame& frame, const Node& node) const {

@@ -215,6 +215,7 @@ private:
             fail("trace", "a branch or loop body must leave train(), eval() and freeze() as it found them");
     }
 
+    const Span span_{Activity::tracing, "record"};
     const Role role_;
     Recorder* const parent_;
     Recorder& root_;

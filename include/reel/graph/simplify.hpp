@@ -1,6 +1,7 @@
 // The passes that only remove work. Constants need none: an op on constants runs while it is traced.
 #pragma once
 
+#include <reel/core/name_scope.hpp>
 #include <reel/graph/function.hpp>
 
 #include <cstring>
@@ -60,10 +61,13 @@ inline void inline_calls(Graph& graph) {
         Renaming own;
         for (Id id = 0; id < callee.values.size(); ++id) own.rename(id, graph.add_value(callee.values[id]));
         for (size_t i = 0; i < call.inputs.size(); ++i) own.rename(callee.inputs[i], call.inputs[i]);
+        const auto first_scope = static_cast<uint32_t>(graph.scopes.size());
+        for (const std::string& scope : callee.scopes)
+            graph.scopes.push_back(joined_path(graph.scopes[call.scope], scope));
         for (Node& node : callee.nodes) {
             own.apply_to(node.inputs);
             own.apply_to(node.outputs);
-            node.scope = call.scope;
+            node.scope += first_scope;
             graph.nodes.push_back(std::move(node));
         }
         for (size_t i = 0; i < call.outputs.size(); ++i) results.rename(call.outputs[i], own[callee.outputs[i]]);

@@ -101,7 +101,7 @@ REEL_OP(std::shared_ptr<TraceCache>) new_trace_cache(TraceOptions options) {
 
 REEL_OP(bool) call_traced(TraceCache& cache, Flat& arguments, Body body, Flat& results) {
     // Anomaly mode looks at the result of each op.
-    if (watcher || (tracer && cache.options.name.empty())) return false;
+    if (watcher || (observer && observer->needs_every_op()) || (tracer && cache.options.name.empty())) return false;
     const Ref<TraceCache::Entry> entry = cache.entry_for(arguments, body, tracer != nullptr);
     const ir::Recording& traced = entry->traced;
     if (!traced.function) return false;

@@ -63,19 +63,20 @@ public:
 
     REEL_ON_DEMAND Tensor operator()(const Tensor& query, const Tensor& key, const Tensor& value,
                                      const AttentionMasks& masks = {}) const {
-        const auto scope = name_scope();
-        AttentionOptions options = options_for(query, key, value, masks);
-        options.dropout_p = is_training() ? dropout_ : 0;
-        const auto is_query = [&](const Tensor& x) {
-            return x.array().get() == query.array().get() && x.node().get() == query.node().get();
-        };
-        if (in_proj_weight && is_query(key) && is_query(value)) {
-            const Tensor qkv = linear(query, *in_proj_weight, in_proj_bias ? Tensor(*in_proj_bias) : Tensor());
-            return scope.result(out_proj(swapped(self_attention(swapped(qkv), heads_, options))));
-        }
-        const Tensor mixed =
-            scaled_dot_product_attention(heads_of(query, 0), heads_of(key, 1), heads_of(value, 2), options);
-        return scope.result(out_proj(swapped(flatten(transpose(mixed, -3, -2), -2))));
+        return in_scope([&] {
+            AttentionOptions options = options_for(query, key, value, masks);
+            options.dropout_p = is_training() ? dropout_ : 0;
+            const auto is_query = [&](const Tensor& x) {
+                return x.array().get() == query.array().get() && x.node().get() == query.node().get();
+            };
+            if (in_proj_weight && is_query(key) && is_query(value)) {
+                const Tensor qkv = linear(query, *in_proj_weight, in_proj_bias ? Tensor(*in_proj_bias) : Tensor());
+                return out_proj(swapped(self_attention(swapped(qkv), heads_, options)));
+            }
+            const Tensor mixed =
+                scaled_dot_product_attention(heads_of(query, 0), heads_of(key, 1), heads_of(value, 2), options);
+            return out_proj(swapped(flatten(transpose(mixed, -3, -2), -2)));
+        });
     }
 
     /// What each query gives to each key, without dropout: [batch, heads, queries, keys].

@@ -52,7 +52,7 @@ public:
         : ConvLayer(inputs, outputs, kernel, {.stride = stride, .padding = padding}) {}
 
     Tensor operator()(const Tensor& x) const {
-        return name_scope().result(bias ? run(x, Lent(*bias).tensor) : run(x, {}));
+        return in_scope([&] { return bias ? run(x, Lent(*bias).tensor) : run(x, {}); });
     }
 
     Variable weight;

@@ -20,8 +20,8 @@ public:
 
     Tensor operator()(const Tensor& x) const {
         const detail::Lent matrix(weight);
-        return name_scope().result(bias ? linear(x, matrix.tensor, detail::Lent(*bias).tensor)
-                                        : linear(x, matrix.tensor));
+        return in_scope(
+            [&] { return bias ? linear(x, matrix.tensor, detail::Lent(*bias).tensor) : linear(x, matrix.tensor); });
     }
 
     /// [outputs, inputs] and [outputs], at first uniform within 1 / sqrt(inputs) of zero.

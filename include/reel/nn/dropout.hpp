@@ -9,7 +9,9 @@ namespace reel::nn {
 class Dropout : public Module {
 public:
     explicit Dropout(double p = 0.5) : p_(p) { detail::require_dropout_probability(p); }
-    Tensor operator()(const auto& x) const { return name_scope().result(dropout(x, p_, is_training())); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return dropout(x, p_, is_training()); });
+    }
 
 private:
     double p_;

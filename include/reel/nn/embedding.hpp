@@ -19,7 +19,7 @@ public:
         : weight(add("weight", Variable(detail::initial_embeddings(count, width, options)))), options_(options) {}
 
     REEL_ON_DEMAND Tensor operator()(const Tensor& indices) const {
-        return name_scope().result(embedding(indices, detail::Lent(weight).tensor, options_));
+        return in_scope([&] { return embedding(indices, detail::Lent(weight).tensor, options_); });
     }
 
     /// [count, width], at first normal; the padding row is zero.

@@ -47,6 +47,15 @@ public:
     /// Layers open theirs. A module of your own may begin its call with `const auto scope = name_scope();`.
     [[nodiscard]] ModuleScope name_scope() const& { return {*this, scope_name}; }
     void name_scope() const&& = delete;
+    /// Calls `f` in that scope, and gives its result, which `summary::table` then knows to be the module's.
+    template <class F>
+    auto in_scope(const F& f) const {
+        const ModuleScope scope = name_scope();
+        auto result = f();
+        if (scope.span_.observed()) [[unlikely]]
+            detail::show_outputs(result);
+        return result;
+    }
 
     /// For the authors of tools: calls `f(name, handle)` on each of its own parts.
     void for_each_part(detail::FunctionRef<const std::string&, const Module&> f) const {

@@ -11,7 +11,9 @@ public:
         requires Layer<L>
     AnyLayer(const L& layer) : Module(typed(layer, detail::type_signature<L>())), call_(layer) {}
 
-    Tensor operator()(const Tensor& x) const { return name_scope().result(call_(x)); }
+    Tensor operator()(const Tensor& x) const {
+        return in_scope([&] { return call_(x); });
+    }
 
 private:
     std::function<Tensor(const Tensor&)> call_;

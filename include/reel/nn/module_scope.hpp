@@ -35,22 +35,9 @@ class Module;
 
 /// What `Module::name_scope` gives. It must not outlive the handle that it came from.
 class ModuleScope : detail::Scope {
-public:
-    [[gnu::noinline]] ~ModuleScope() = default;
-
-    /// Returns its argument, which `summary::table` then knows to be the module's result. In
-    /// `name_scope().result(f(x))`, the scope is open before `f` runs.
-    template <class T>
-    T result(T value) const {
-        if (span_.observed()) [[unlikely]]
-            detail::show_outputs(value);
-        return value;
-    }
-
-private:
     friend class Module;
 
-    [[gnu::noinline]] ModuleScope(const Module& module, std::string (*name_of)(const Scope&))
+    ModuleScope(const Module& module, std::string (*name_of)(const Scope&))
         : Scope(name_of), module_(module), span_(detail::Activity::module, "module", &module) {}
     static const Module& module_of(const Scope& scope) { return static_cast<const ModuleScope&>(scope).module_; }
 

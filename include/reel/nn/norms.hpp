@@ -55,10 +55,11 @@ protected:
 
     /// Calls `f(weight, bias)` in the layer's scope, with undefined tensors for those that there are not.
     Tensor with_parameters(const auto& f) const {
-        const auto scope = name_scope();
-        if (!weight) return scope.result(f(Tensor(), Tensor()));
-        const Lent factors(*weight);
-        return scope.result(bias ? f(factors.tensor, Lent(*bias).tensor) : f(factors.tensor, Tensor()));
+        return in_scope([&] {
+            if (!weight) return f(Tensor(), Tensor());
+            const Lent factors(*weight);
+            return bias ? f(factors.tensor, Lent(*bias).tensor) : f(factors.tensor, Tensor());
+        });
     }
 };
 

@@ -39,48 +39,66 @@ namespace nn {
 
 struct MaxPool1d : detail::SlidingPool<MaxPoolOptions> {
     using SlidingPool::SlidingPool;
-    Tensor operator()(const auto& x) const { return name_scope().result(max_pool1d(x, kernel_size_, options_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return max_pool1d(x, kernel_size_, options_); });
+    }
 };
 
 struct MaxPool2d : detail::SlidingPool<MaxPoolOptions> {
     using SlidingPool::SlidingPool;
-    Tensor operator()(const auto& x) const { return name_scope().result(max_pool2d(x, kernel_size_, options_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return max_pool2d(x, kernel_size_, options_); });
+    }
 };
 
 struct AvgPool1d : detail::SlidingPool<AvgPoolOptions> {
     using SlidingPool::SlidingPool;
-    Tensor operator()(const auto& x) const { return name_scope().result(avg_pool1d(x, kernel_size_, options_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return avg_pool1d(x, kernel_size_, options_); });
+    }
 };
 
 struct AvgPool2d : detail::SlidingPool<AvgPoolOptions> {
     using SlidingPool::SlidingPool;
-    Tensor operator()(const auto& x) const { return name_scope().result(avg_pool2d(x, kernel_size_, options_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return avg_pool2d(x, kernel_size_, options_); });
+    }
 };
 
 struct AdaptiveMaxPool1d : detail::AdaptivePool {
     using AdaptivePool::AdaptivePool;
-    Tensor operator()(const auto& x) const { return name_scope().result(adaptive_max_pool1d(x, output_size_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return adaptive_max_pool1d(x, output_size_); });
+    }
 };
 
 struct AdaptiveMaxPool2d : detail::AdaptivePool {
     using AdaptivePool::AdaptivePool;
-    Tensor operator()(const auto& x) const { return name_scope().result(adaptive_max_pool2d(x, output_size_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return adaptive_max_pool2d(x, output_size_); });
+    }
 };
 
 struct AdaptiveAvgPool1d : detail::AdaptivePool {
     using AdaptivePool::AdaptivePool;
-    Tensor operator()(const auto& x) const { return name_scope().result(adaptive_avg_pool1d(x, output_size_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return adaptive_avg_pool1d(x, output_size_); });
+    }
 };
 
 struct AdaptiveAvgPool2d : detail::AdaptivePool {
     using AdaptivePool::AdaptivePool;
-    Tensor operator()(const auto& x) const { return name_scope().result(adaptive_avg_pool2d(x, output_size_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return adaptive_avg_pool2d(x, output_size_); });
+    }
 };
 
 class Upsample : public Module {
 public:
     explicit Upsample(const InterpolateOptions& options) : options_(options) {}
-    Tensor operator()(const auto& x) const { return name_scope().result(interpolate(x, options_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return interpolate(x, options_); });
+    }
 
 private:
     InterpolateOptions options_;

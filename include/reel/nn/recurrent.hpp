@@ -41,7 +41,7 @@ public:
 
     REEL_ON_DEMAND LSTMResult operator()(const Tensor& x, const LSTMState& state = {},
                                          const Tensor& lengths = {}) const {
-        return name_scope().result(lstm(x, state, tensors(), options_in_force(), lengths));
+        return in_scope([&] { return lstm(x, state, tensors(), options_in_force(), lengths); });
     }
 };
 
@@ -52,7 +52,7 @@ public:
         : Recurrent("GRU", detail::Cell::gru, inputs, hidden, options, Names::numbered) {}
 
     REEL_ON_DEMAND GRUResult operator()(const Tensor& x, const Tensor& h = {}, const Tensor& lengths = {}) const {
-        return name_scope().result(gru(x, h, tensors(), options_in_force(), lengths));
+        return in_scope([&] { return gru(x, h, tensors(), options_in_force(), lengths); });
     }
 };
 
@@ -66,8 +66,8 @@ public:
         : Recurrent("LSTMCell", detail::Cell::lstm, inputs, hidden, {.bias = options.bias}, Names::plain) {}
 
     REEL_ON_DEMAND LSTMState operator()(const Tensor& x, const LSTMState& state = {}) const {
-        return name_scope().result(
-            lstm_cell(x, state, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3)));
+        return in_scope(
+            [&] { return lstm_cell(x, state, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3)); });
     }
 };
 
@@ -77,7 +77,8 @@ public:
         : Recurrent("GRUCell", detail::Cell::gru, inputs, hidden, {.bias = options.bias}, Names::plain) {}
 
     REEL_ON_DEMAND Tensor operator()(const Tensor& x, const Tensor& h = {}) const {
-        return name_scope().result(gru_cell(x, h, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3)));
+        return in_scope(
+            [&] { return gru_cell(x, h, weights()[0], weights()[1], tensor_or_none(2), tensor_or_none(3)); });
     }
 };
 

@@ -35,9 +35,10 @@ public:
     size_t size() const { return layers_->size(); }
 
     Tensor operator()(Tensor x) const {
-        const auto scope = name_scope();
-        for (const auto& [part, call] : *layers_) x = part.name_scope().result(call(x));
-        return scope.result(std::move(x));
+        return in_scope([&] {
+            for (const Step& step : *layers_) x = step.part.in_scope([&] { return step.call(x); });
+            return std::move(x);
+        });
     }
 
     // There is no move, so that no handle is ever empty.

@@ -7,14 +7,18 @@
 namespace reel::nn {
 
 struct Identity : Module {
-    Tensor operator()(const Tensor& x) const { return name_scope().result(x); }
+    Tensor operator()(const Tensor& x) const {
+        return in_scope([&] { return x; });
+    }
 };
 
 /// Merges the axes from `first` to `last`, both included: by default all but the batch.
 class Flatten : public Module {
 public:
     explicit Flatten(int64_t first = 1, int64_t last = -1) : first_(first), last_(last) {}
-    Tensor operator()(const auto& x) const { return name_scope().result(flatten(x, first_, last_)); }
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return flatten(x, first_, last_); });
+    }
 
 private:
     int64_t first_, last_;

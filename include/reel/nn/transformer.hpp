@@ -39,11 +39,12 @@ public:
           norm_first_(options.norm_first) {}
 
     REEL_ON_DEMAND Tensor operator()(const Tensor& x, const AttentionMasks& masks = {}) const {
-        const auto scope = name_scope();
-        const Tensor mixed = residual(x, norm1, [&](const Tensor& y) { return self_attn(y, masks); });
-        return scope.result(residual(mixed, norm2, [&](const Tensor& y) {
-            return linear2(dropout_(activation_ ? activation_(linear1(y)) : relu(linear1(y))));
-        }));
+        return in_scope([&] {
+            const Tensor mixed = residual(x, norm1, [&](const Tensor& y) { return self_attn(y, masks); });
+            return residual(mixed, norm2, [&](const Tensor& y) {
+                return linear2(dropout_(activation_ ? activation_(linear1(y)) : relu(linear1(y))));
+            });
+        });
     }
 
     MultiheadAttention self_attn;

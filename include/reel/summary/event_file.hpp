@@ -32,7 +32,8 @@ public:
         for (int counter = 0; file_.number < 0; ++counter) {
             char digits[24];
             std::snprintf(digits, sizeof digits, "%010lld", stamp);
-            path_ = joined(folder, "/", prefix, std::string_view(digits), ".", std::string_view(host), ".", ::getpid(), ".", counter);
+            path_ = joined(folder, "/", prefix, std::string_view(digits), ".", std::string_view(host), ".", ::getpid(),
+                           ".", counter);
             file_.number = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
             if (file_.number < 0 && errno != EEXIST)
                 FileName{writer_name, folder.c_str()}.fail_with_errno("create a file in it");

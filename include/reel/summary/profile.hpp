@@ -6,11 +6,12 @@
 
 namespace reel::summary {
 
-/// `forward` is every op outside the others, and `data` the wait for a dataset's elements.
-enum class Phase : std::uint8_t { forward, backward, optimizer, data };
+/// `forward` is every op outside the others, and `data` the wait for a dataset's elements. `traced` is the kernels of
+/// graphs, in which forward and backward may be fused, and `tracing` the making of those graphs.
+enum class Phase : std::uint8_t { forward, backward, optimizer, data, traced, tracing };
 
 constexpr const char* name_of(Phase phase) {
-    constexpr const char* names[] = {"forward", "backward", "optimizer", "data"};
+    constexpr const char* names[] = {"forward", "backward", "optimizer", "data", "traced", "tracing"};
     return names[static_cast<int>(phase)];
 }
 
@@ -82,7 +83,7 @@ public:
 private:
     using Cost = typename Profile::Cost;
     using Phase = Deferred<summary::Phase, Profile>;
-    static constexpr int phase_count = static_cast<int>(summary::Phase::data) + 1;
+    static constexpr int phase_count = static_cast<int>(summary::Phase::tracing) + 1;
 
     struct Line {
         std::string name;

@@ -77,7 +77,7 @@ public:
     summary::Profile stop() override {
         if (running_) {
             if (observer != &recorder_)
-                fail("Profiler", "must stop where it started: on the same thread, and not inside a table or a trace");
+                fail("Profiler", "must stop where it started: on the same thread, and not inside a table");
             observer = nullptr;
             running_ = false;
             profile_ = recorder_.finish();
@@ -111,6 +111,7 @@ private:
 
 REEL_BEGIN_OPS(Profiler)
 REEL_OP(ProfileSession*) start_profile(const summary::ProfilerOptions& options) {
+    refuse_in_trace("Profiler", "start it outside, where it sees the graph's kernels");
     if (observer) fail("Profiler", "this thread is being profiled already, or is making a table; stop that first");
     if (options.max_events < 0) fail("Profiler", "max_events must not be negative, but is ", options.max_events);
     return new RecordedSession<OnDemand>(options);

@@ -5,26 +5,12 @@
 #include <reel/core/name_scope.hpp>
 #include <reel/summary/gauges.hpp>
 #include <reel/summary/profile.hpp>
+#include <reel/summary/texts.hpp>
 #include <reel/summary/timeline.hpp>
 
 #include <map>
 
 namespace reel::detail {
-
-/// Holds each text once. A run may make new names for ever, so after a limit they all become one.
-template <class OnDemand = void>
-class Texts {
-public:
-    const std::string others = "(others)";
-
-    const std::string* operator()(std::string_view text) {
-        if (const auto found = texts_.find(text); found != texts_.end()) return &found->first;
-        return texts_.size() < 10'000 ? &texts_.emplace(text, true).first->first : &others;
-    }
-
-private:
-    Deferred<std::map<std::string, bool, std::less<>>, OnDemand> texts_;
-};
 
 template <class OnDemand = void>
 class Recorder final : public Observer {
@@ -36,14 +22,12 @@ public:
     Tensor observe(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
                    Overwrite overwrite) override {
         const Setting<Observer*> unobserved(observer, nullptr);
+        if (is_tracing()) return apply(op, inputs, attributes, overwrite);
         for (const Tensor* input : inputs) gauges_.notice(input->device());
-        // A scope that is older than the profiler ends unseen.
-        if (open_.size() == 1 && std::exchange(outermost_, Scope::innermost()) != Scope::innermost())
-            open_[0].scope = scopes_(scope_path());
         Open call = inner(&op);
         call.waits = op.cpu != nullptr;
         if (call.phase == Phase::forward) call.cost = cost_of(call, op.name);
-        start(call, op.name, timeline_.has_room() ? shapes_of(inputs.first(inputs.size() - op.byproducts)) : nullptr);
+        start(call, op.name, shapes_of(inputs.first(inputs.size() - op.byproducts)));
         try {
             Tensor result = apply(op, inputs, attributes, overwrite);
             gauges_.notice(result.device());
@@ -61,26 +45,40 @@ public:
     }
 
     void begin(const Span& span, Activity activity, const char* name, const void* subject) override {
-        Open call = inner(&span);
+        if (is_tracing()) return;
         if (activity == Activity::scope || activity == Activity::module) {
-            call.scope = scopes_(scope_path());
-            if (call.scope == open_.back().scope) return;
-            call.is_scope = true;
-            return start(call, *call.scope);
+            const Open call{
+                .identity = &span, .phase = open_.back().phase, .scope = scopes_(scope_path()), .is_scope = true};
+            if (call.scope != open_.back().scope) start(call, *call.scope);
+            return;
         }
+        Open call = inner(&span);
+        LeanSpan<const View* const> inputs;
+        int64_t bytes = 0;
         if (activity == Activity::gradient) {
             const Node& node = *static_cast<const Node*>(subject);
             if (const Origin& origin = origin_of(node); origin.sequence == node.sequence) call.scope = origin.scope;
+        } else if (activity == Activity::kernel) {
+            const Kernel& kernel = *static_cast<const Kernel*>(subject);
+            if (!kernel.scope.empty()) call.scope = scopes_(joined_path(*call.scope, kernel.scope));
+            inputs = kernel.operands.first(kernel.inputs);
+            for (const View* operand : kernel.operands) gauges_.notice(operand->device);
+            for (const View* output : kernel.operands.subspan(kernel.inputs)) bytes += output->bytes();
+            call.is_kernel = true;
+        } else if (activity == Activity::optimizer && open_.back().is_kernel) {
+            // The node that calls a step would be a second row for it.
+            open_.back().cost = nullptr;
         }
         // Whatever a dataset does is part of the wait.
         if (call.phase != Phase::data) {
-            call.phase = activity == Activity::data        ? Phase::data
-                         : activity == Activity::optimizer ? Phase::optimizer
-                                                           : Phase::backward;
-            call.cost = cost_of(call, activity == Activity::backward ? "(tape)" : name);
+            call.phase = phase_of(activity);
+            call.cost = cost_of(call, activity == Activity::backward ? "(tape)"
+                                      : activity == Activity::graph  ? "(graph)"
+                                                                     : name);
             call.waits = true;
         }
-        start(call, name);
+        start(call, name, shapes_of(inputs));
+        open_.back().own_bytes = bytes;
     }
 
     void end(const Span& span) noexcept override {
@@ -98,7 +96,8 @@ public:
         profile.peak_bytes = gauges_.host.peak;
         profile.peak_gpu_bytes = gauges_.gpus.peak;
         profile.dropped_events = timeline_.dropped();
-        for (const auto& [key, cost] : costs_) profile.rows.push_back({cost, key.phase, *key.op, *key.scope});
+        for (const auto& [key, cost] : costs_)
+            if (cost.calls > 0) profile.rows.push_back({cost, key.phase, *key.op, *key.scope});
         std::sort(profile.rows.begin(), profile.rows.end(),
                   [](const auto& a, const auto& b) { return a.seconds > b.seconds; });
         return profile;
@@ -128,13 +127,34 @@ private:
         const std::string* scope = nullptr;
         /// Null if it is a part of what is around it.
         Cost* cost = nullptr;
-        bool waits = false, is_scope = false;
+        bool waits = false, is_scope = false, is_kernel = false;
         size_t event = 0;
+        /// Of a node's outputs, which count unless something inside it has made them.
+        int64_t own_bytes = 0;
         /// At its start.
         Tally time = {}, bytes = {};
     };
 
-    Open inner(const void* identity) const { return {identity, open_.back().phase, open_.back().scope}; }
+    static Phase phase_of(Activity activity) {
+        switch (activity) {
+        case Activity::data: return Phase::data;
+        case Activity::optimizer: return Phase::optimizer;
+        case Activity::tracing: return Phase::tracing;
+        case Activity::graph:
+        case Activity::kernel: return Phase::traced;
+        default: return Phase::backward;
+        }
+    }
+
+    /// Ops and scopes are only recorded meanwhile, and do not run.
+    bool is_tracing() const { return tracer || open_.back().phase == Phase::tracing; }
+
+    Open inner(const void* identity) {
+        // A scope that is older than the profiler ends unseen.
+        if (open_.size() == 1 && std::exchange(outermost_, Scope::innermost()) != Scope::innermost())
+            open_[0].scope = scopes_(scope_path());
+        return {identity, open_.back().phase, open_.back().scope};
+    }
     /// Newer nodes take the places of older ones.
     Origin& origin_of(const Node& node) { return origins_[node.sequence % origins_.size()]; }
 
@@ -144,11 +164,15 @@ private:
         return &costs_[key];
     }
 
-    const std::string* shapes_of(LeanSpan<const Tensor* const> inputs) {
+    static const View& view_of(const Tensor* x) { return x->layout(); }
+    static const View& view_of(const View* x) { return *x; }
+
+    const std::string* shapes_of(const auto& inputs) {
+        if (inputs.empty() || !timeline_.has_room()) return nullptr;
         text_.clear();
-        for (const Tensor* input : inputs.first(std::min<size_t>(inputs.size(), 8))) {
+        for (const auto* input : inputs.first(std::min<size_t>(inputs.size(), 8))) {
             text_ += text_.empty() ? "[" : ", [";
-            for (const int64_t size : input->shape())
+            for (const int64_t size : view_of(input).shape)
                 text_.append(text_.back() == '[' ? "" : ", ") += std::to_string(size);
             text_ += ']';
         }
@@ -167,6 +191,7 @@ private:
     void finish_innermost() noexcept {
         const Open call = open_.back();
         open_.pop_back();
+        bytes_ = std::max(bytes_, call.bytes.all + call.own_bytes);
         const bool shown = call.event != timeline_.none;
         if (call.waits && (call.cost || shown)) gauges_.wait();
         const int64_t end = call.cost || shown ? gauges_.elapsed() : 0;

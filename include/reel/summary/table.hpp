@@ -46,6 +46,7 @@ namespace reel::detail {
 
 REEL_BEGIN_OPS(Table)
 REEL_OP(summary::Table) table_of(const nn::Module& model, const char* type, FunctionRef<> run) {
+    refuse_in_trace("table", "make it outside");
     TableMaker<OnDemand> maker(model, type);
     {
         const auto give_key = [](const Generator&, Tensor& key) { key = ones({}, i64); };

@@ -90,6 +90,8 @@ public:
         if (x.defined()) calls_.back().outputs.push_back(x.shape());
     }
 
+    bool needs_every_op() const override { return true; }
+
     Deferred<summary::Table, OnDemand> finish() {
         auto& rows = table_.rows;
         // A module that opens no scope is known by its parameters.
