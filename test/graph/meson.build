@@ -1,5 +1,6 @@
 graph_tests = files(
   'control.cpp',
+  'dense_fusion.cpp',
   'trace.cpp',
 )
 

@@ -19,6 +19,8 @@ struct Epilogue {
     FunctionRef<const Finished&> run;
     /// How many other arrays it goes through that lie as the result does. A cut among threads moves those too.
     int companions = 0;
+    /// Its time for one element, in additions. Dearer work is shared among threads sooner.
+    int64_t additions = 0;
 };
 
 /// Hands one run to an epilogue, which may be null.

@@ -100,10 +100,11 @@ void elementwise_kernel(const Call& call, const View& out) {
 struct Loops {
     void (*kernel)(const Call&, const View& out);
     cpu::ElementwiseLoop (*in)(DType);
+    int64_t cost;
 };
 
 template <class Maths>
-inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>};
+inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>, Maths::cost};
 
 /// Whether `op.loops` do all of the op's work: some ops start from `op_of` and replace the kernel.
 inline bool is_elementwise(const Op& op) { return op.loops && op.loops->kernel == op.cpu; }

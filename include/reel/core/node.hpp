@@ -96,11 +96,16 @@ struct Node : Counted {
     static size_t bytes_for(size_t inputs) { return sizeof(Node) + inputs * sizeof(Edge); }
 };
 
+/// A gradient that has memory but no values yet, so that an optimizer can update each block as soon as it is computed.
+using PendingGradient = FunctionRef<const Epilogue*>;
+
 /// What the handles of one Variable or Buffer share.
 struct Leaf : Node {
     Ref<Array> value;
     /// Contiguous; null until a backward pass reaches the variable.
     Ref<Array> gradient;
+    /// Set only during an effect of a trace. Whatever reads or replaces the gradient finishes it first.
+    const PendingGradient* pending = nullptr;
     Flag frozen{false};
     /// Grows with each change that outdates the traces that use the variable.
     std::atomic<uint32_t> version = 0;
@@ -109,6 +114,9 @@ struct Leaf : Node {
 
     /// In a trace, what stands for the value.
     const Ref<Array>& current_value() { return is_traced_state(*this) ? tracer->value(*this) : value; }
+    void finish_gradient(const Epilogue* epilogue = nullptr) {
+        if (pending) (*std::exchange(pending, nullptr))(epilogue);
+    }
 };
 
 #if REEL_DEFINITIONS

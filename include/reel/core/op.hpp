@@ -82,7 +82,7 @@ struct Op {
     Placement placement = Placement::together;
     /// Its kernel only copies or converts, so it takes f16 and bf16 too.
     bool only_copies = false;
-    /// Its CPU kernel runs `Call::epilogue`, provided that no input is empty.
+    /// Its CPU kernel runs `Call::epilogue`, provided that the first input is not empty.
     bool takes_epilogue = false;
     /// For fusions. See `is_elementwise`.
     const Loops* loops = nullptr;

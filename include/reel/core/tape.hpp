@@ -208,6 +208,7 @@ inline Tensor owned(Tensor x) {
 REEL_DEFINE void detail::write(Leaf& leaf, Write what, Tensor x) {
     if (is_traced_state(leaf)) return tracer->write(leaf, what, x);
     if (x.is_traced() && !tracer) refuse_escaped("Variable");
+    leaf.finish_gradient();
     if (what == Write::value) {
         leaf.value = x.array();
     } else if (what == Write::add_to_gradient) {

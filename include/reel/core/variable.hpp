@@ -161,6 +161,7 @@ REEL_DEFINE void Variable::set_grad(const Tensor& gradient) const {
 
 REEL_DEFINE Tensor Variable::grad() const {
     if (detail::is_traced_state(leaf())) return detail::tracer->gradient(leaf());
+    leaf().finish_gradient();
     return has_grad() ? Tensor(leaf().gradient) : zeros_like(value());
 }
 
@@ -171,6 +172,7 @@ REEL_DEFINE void detail::convert(Leaf& leaf, DType dtype, Device device) {
         return array ? Tensor(array).to(dtype).to(device).array() : array;
     };
     Ref<Array> value = converted(leaf.value);
+    leaf.finish_gradient();
     leaf.gradient = converted(leaf.gradient);
     leaf.value = std::move(value);
     leaf.dtype = working_dtype(dtype);

@@ -1,6 +1,7 @@
 // Optimizer updates: one pass over each parameter, its gradient and its state, and one fork for all parameters.
 #pragma once
 
+#include <reel/base/epilogue.hpp>
 #include <reel/base/lean_span.hpp>
 #include <reel/cpu/lanes.hpp>
 
@@ -14,9 +15,12 @@ struct Update {
     DType dtype;
     int64_t numel;
     std::byte* value;
-    const std::byte* gradient;
+    std::byte* gradient;
     std::byte* state[3];
 };
+
+/// The time of one element, in additions.
+inline constexpr int64_t update_additions = 4;
 
 template <class T, class Rule, size_t... slot>
 void update_range(const Update<Rule>& update, Range range, std::index_sequence<slot...>) {
@@ -35,22 +39,32 @@ void update_range(const Update<Rule>& update, Range range, std::index_sequence<s
     }
 }
 
+/// Of a block of the gradient.
+template <class Rule>
+[[gnu::noinline]] void update_block(const Update<Rule>& update, const detail::Finished& block) {
+    const FlushDenormals flush; // the state of a parameter whose gradient is zero decays through them
+    const int64_t first = (block.data - update.gradient) / size_of(update.dtype);
+    const int64_t joined = block.step == block.length ? block.runs : 1;
+    for (int64_t run = 0; run < block.runs; run += joined)
+        detail::with_floating_type(update.dtype, [&]<class T>(T) {
+            const int64_t begin = first + run * block.step;
+            update_range<T>(update, {begin, begin + joined * block.length}, std::make_index_sequence<Rule::states>{});
+        });
+}
+
 template <class Rule>
 void run_updates(detail::LeanSpan<const Update<Rule>> updates) {
-    constexpr int64_t grain = grain_elements / 4;
+    constexpr int64_t grain = grain_elements / update_additions;
     int64_t total = 0;
     for (const Update<Rule>& update : updates) total += update.numel;
     const int parts = parts_for(total, 2 * grain);
     run_parts(parts, [&](int part) {
-        const FlushDenormals flush; // the state of a parameter whose gradient is zero decays through them
         for (const Update<Rule>& update : updates) {
             // Each thread takes the rows that it holds from the matmuls.
             const int sharers = std::min(parts, parts_for(update.numel, grain));
             if (part >= sharers) continue;
-            detail::with_floating_type(update.dtype, [&]<class T>(T) {
-                update_range<T>(update, share(update.numel, part, sharers, 16),
-                                std::make_index_sequence<Rule::states>{});
-            });
+            const Range own = share(update.numel, part, sharers, 16);
+            update_block(update, {update.gradient + own.begin * size_of(update.dtype), 1, own.size(), 0});
         }
     });
 }

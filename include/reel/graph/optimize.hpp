@@ -1,6 +1,8 @@
 // The passes, in their order. Each takes time in proportion to the graph.
 #pragma once
 
+#include <reel/graph/fusion/epilogues.hpp>
+#include <reel/graph/fusion/updates.hpp>
 #include <reel/graph/simplify.hpp>
 
 namespace reel::detail::ir {
@@ -9,6 +11,9 @@ REEL_ON_DEMAND void optimize(Graph& graph) {
     remove_dead_nodes(graph);
     inline_calls(graph);
     merge_common_nodes(graph);
+    remove_dead_nodes(graph);
+    fuse_updates(graph);
+    fuse_epilogues(graph);
     remove_dead_nodes(graph);
 }
 

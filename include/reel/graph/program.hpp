@@ -3,7 +3,7 @@
 
 #include <reel/core/creation.hpp>
 #include <reel/core/tape.hpp>
-#include <reel/graph/layouts.hpp>
+#include <reel/graph/checks.hpp>
 #include <reel/graph/memory_plan.hpp>
 #include <reel/graph/names.hpp>
 #include <reel/runtime/spin_lock.hpp>
@@ -165,11 +165,8 @@ private:
     void use_variable(Frame& frame, const Node& node) const {
         Leaf& leaf = node.leaf();
         if (node.kind == Kind::write && node.inputs.empty()) return void(leaf.gradient = {});
-        const View &now = leaf.value->view,
-                   &traced = frame.views[(node.outputs.empty() ? node.inputs : node.outputs)[0]];
-        if (now.dtype != traced.dtype || now.device != traced.device)
-            fail("graph", "a variable that was ", type_of(traced), " when it was traced is now ", type_of(now),
-                 "; trace again");
+        require_as_traced(leaf, frame.views[(node.outputs.empty() ? node.inputs : node.outputs)[0]]);
+        leaf.finish_gradient();
         if (node.kind == Kind::read_value)
             receive(frame, node.outputs[0], leaf.value);
         else if (node.kind == Kind::read_gradient)
@@ -187,10 +184,7 @@ private:
             for (size_t i = 0; i < node.outputs.size(); ++i) receive(frame, node.outputs[i], outputs[i].array());
             return;
         }
-        if (node.effect->alive && !node.effect->alive->on)
-            fail("graph", "the ", node.effect->name,
-                 " that it was traced with has ended, moved or changed; trace again");
-        const Tensor output = node.effect->run(inputs);
+        const Tensor output = run_effect(*node.effect, inputs);
         if (!node.outputs.empty()) receive(frame, node.outputs[0], output.array());
     }
 

@@ -57,14 +57,19 @@ REEL_ON_DEMAND inline constinit const Op matmul_op{
     .rule = matmul_layout,
     .cpu =
         [](const Call& call, const View& out) {
-            if (call[0].numel == 0)
-                cpu::fill_zeros(out);
-            else
-                cpu::matmul(out, call[0], call[1]);
+            if (call[0].numel == 0) return cpu::fill_zeros(out);
+            if (call.epilogue && call[0].rank() == 2 && call[1].rank() == 2)
+                return cpu::linear(out, call[0], false, call[1], false, nullptr, call.epilogue);
+            cpu::matmul(out, call[0], call[1]);
+            if (!call.epilogue) return;
+            parallel_for(
+                out.numel, cpu::grain_elements / std::max<int64_t>(1, call.epilogue->additions),
+                [&](Range own) { finish(call.epilogue, out.data + own.begin * size_of(out.dtype), own.size()); });
         },
     .cuda = REEL_IF_CUDA([](const Call& call, const View& out) { cuda::matmul(out, call[0], call[1]); }),
     .gradient = matmul_gradient,
-    .reads = {reads_second, reads_first}};
+    .reads = {reads_second, reads_first},
+    .takes_epilogue = true};
 
 inline Tensor linear_gradient(const Backward& b, int input);
 

@@ -145,13 +145,18 @@ void update_group(Group& group, const F& rule_for, double initial_state = 0) {
     for (Slot& slot : group.slots) {
         if (!slot.is_due()) continue;
         if (++slot.steps != rule_step) rule = rule_for(static_cast<double>(rule_step = slot.steps));
-        const Leaf& leaf = slot.parameter.leaf();
+        Leaf& leaf = slot.parameter.leaf();
         const View& value = leaf.value->view;
         if (value.device != device) flush();
         device = value.device;
         cpu::Update<Rule>& update = updates.data()[count++];
         update = {rule, value.dtype, value.numel, value.data, leaf.gradient->view.data, {}};
         for (int i = 0; i < Rule::states; ++i) update.state[i] = slot.state[i].layout().data;
+        if (!leaf.pending) continue;
+        const auto update_block = [&](const Finished& block) { cpu::update_block(update, block); };
+        const Epilogue epilogue{update_block, 1 + Rule::states, cpu::update_additions};
+        leaf.finish_gradient(&epilogue);
+        --count;
     }
     flush();
 }
