@@ -1,6 +1,7 @@
 // The passes, in their order. Each takes time in proportion to the graph.
 #pragma once
 
+#include <reel/graph/fusion/embedded_recurrence.hpp>
 #include <reel/graph/fusion/epilogues.hpp>
 #include <reel/graph/fusion/updates.hpp>
 #include <reel/graph/simplify.hpp>
@@ -12,6 +13,7 @@ REEL_ON_DEMAND void optimize(Graph& graph) {
     inline_calls(graph);
     merge_common_nodes(graph);
     remove_dead_nodes(graph);
+    fuse_embedded_recurrences(graph);
     fuse_updates(graph);
     fuse_epilogues(graph);
     remove_dead_nodes(graph);
