@@ -1,6 +1,7 @@
 graph_tests = files(
   'control.cpp',
   'dense_fusion.cpp',
+  'layers.cpp',
   'trace.cpp',
 )
 

@@ -50,7 +50,8 @@ private:
 
     /// The value into whose start `id` is a view, if there is one.
     Id whole_of(Id id) const {
-        for (uint32_t at; (at = uses_.producer(id)) != no_id && graph_.nodes[at].is_view() && graph_.values[id].offset == 0;)
+        for (uint32_t at;
+             (at = uses_.producer(id)) != no_id && graph_.nodes[at].is_view() && graph_.values[id].offset == 0;)
             id = graph_.nodes[at].inputs[0];
         return id;
     }
@@ -67,7 +68,8 @@ private:
         if (x.device.is_cuda() || !takes_all || !table.contiguous || list.dtype != i64 || table.numel == 0 ||
             2 * table.shape[0] > list.numel || list.numel >= INT32_MAX)
             return;
-        const View tokens = list.restrided({x.shape[0], x.shape[1]}, {x.strides[0] / width * list.strides[0], x.strides[1] / width * list.strides[0]});
+        const View tokens = list.restrided(
+            {x.shape[0], x.shape[1]}, {x.strides[0] / width * list.strides[0], x.strides[1] / width * list.strides[0]});
         // The gradients are the readers of the reserve.
         for (const uint32_t reader : uses_.readers(node.outputs[1]))
             if (Node& gradient = graph_.nodes[reader]; is(gradient, node.op->name) && redirect(gradient, x, embedding))
