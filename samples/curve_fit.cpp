@@ -48,16 +48,18 @@ void fit(const std::string& logdir, int64_t steps) {
         const NameScope scope("cost");
         return mse_loss(x, y);
     };
-    const auto train = [&](Tensor x, Tensor y) {
+    const auto descend = [&](Tensor x, Tensor y) {
         Tensor cost = cost_of(x, y);
         const NameScope scope("train");
         sgd.minimize(cost);
         return cost;
     };
+    const auto train = trace(descend, {.inputs = {"x", "y"}, .outputs = {"result"}});
 
     // Two runs with the same tag share a chart.
     const summary::Writer training_log(logdir + "/train"), validation_log(logdir + "/validation");
     training_log.hparams({{"rate", rate}, {"steps", steps}, {"noise", noise}});
+    training_log.graph(train, training.x, training.y);
     for (int64_t step = 0; step < steps; ++step) {
         if (step % 100 == 0) {
             training_log.write(histograms, step);

@@ -20,7 +20,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from google.protobuf import text_format
 from PIL import Image
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 ENDINGS = ("return", "throw", "exit", "kill", "static", "fork")
 SERVE = Path(__file__).with_name("serve.py")
@@ -48,7 +50,7 @@ def write_runs(program: str, logdir: Path) -> None:
     write("roll-back", "roll-back")
     assert "nothing catches this" in write("throw", "throw").stderr
     assert "parent process" in write("fork", "fork").stdout
-    for scene in ("return", "exit", "static"):
+    for scene in ("return", "exit", "static", "traced"):
         write(scene, scene)
 
     def size_of(run: str) -> int:
@@ -174,6 +176,27 @@ def check_embeddings(board: Board) -> None:
     assert np.array_equal(sprite, grid_of(RGB, 0))
 
 
+def check_trace(board: Board) -> None:
+    assert board.curve("traced", "net: é/train/input") == [(0, 0), (1, 0.5), (2, 1)]
+    graph = text_format.Parse(board.bytes("plugin/graphs/graph", run="traced"), GraphDef())
+    nodes = {node.name.removeprefix("net_ é/"): node for node in graph.node}
+    assert len(nodes) == len(graph.node)
+
+    def shapes_into(name: str) -> list[list[int]]:
+        sources = (source.removeprefix("net_ é/").partition(":") for source in nodes[name].input if source[0] != "^")
+        shapes = (nodes[source].attr["_output_shapes"].list.shape[int(port or 0)] for source, _, port in sources)
+        return [[dim.size for dim in shape.dim] for shape in shapes]
+
+    edges = {name: shapes_into(name) for name in nodes}
+    assert nodes["x"].op == "Placeholder" and edges["0/linear"] == [[4, 3], [2, 3], [2]]
+    for call in ("shrink", "shrink_1"):
+        assert edges[f"{call}/while_loop/body/div"] == [[4, 2], []]
+        assert nodes[f"{call}/while_loop/value0"].input[1].endswith(f"{call}/while_loop/body/output0")
+    assert edges["cond/then/sum"] == [[4, 2]] and "cond/else/mul" in nodes
+    assert any(name.startswith("train/gradients/") for name in nodes)
+    assert len(nodes["train/SGD"].input) == 2
+
+
 def check_resume(board: Board) -> None:
     spliced = [(step, 1 if step < 5 else 2) for step in range(8)]
     assert board.curve("resumed", "loss") == board.curve("roll-back", "loss") == spliced
@@ -206,7 +229,16 @@ def main() -> None:
                     print("fast loader:" if fast else "Python loader:", check.__name__)
 
 
-CHECKS = (check_scalars, check_histograms, check_images, check_text, check_hparams, check_embeddings, check_resume)
+CHECKS = (
+    check_scalars,
+    check_histograms,
+    check_images,
+    check_text,
+    check_hparams,
+    check_embeddings,
+    check_trace,
+    check_resume,
+)
 
 if __name__ == "__main__":
     main()

@@ -2,7 +2,7 @@ test(
   'summary',
   executable(
     'test-summary',
-    files('writer.cpp'),
+    files('traced.cpp', 'writer.cpp'),
     dependencies: [reel_dep, catch2_dep],
     link_with: test_support,
     override_options: ['optimization=0'],

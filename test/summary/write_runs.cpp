@@ -40,6 +40,29 @@ void write_every_kind(const std::string& folder) {
     log.embedding("tfevents", points, 0, {.classes = arange(3)});
 }
 
+void write_traced(const std::string& folder) {
+    const summary::Writer log(folder);
+    const nn::Sequential model{nn::Dense(3, 2), nn::Tanh()};
+    optim::SGD sgd(model.parameters(), {.lr = 0.1});
+    const auto shrink = trace("shrink", [](Tensor x) {
+        return while_loop([](Tensor y) { return max(y) > 0.1; }, [](Tensor y) { return y / 2; }, x);
+    });
+    const auto step = trace(
+        [&](Tensor x, Tensor number) {
+            const NameScope outer("net: é");
+            const Tensor y = shrink(shrink(model(x)));
+            const Tensor loss = cond(sum(y) > 0, [&] { return sum(y); }, [&] { return mean(y * y); });
+            const NameScope inner("train");
+            sgd.minimize(loss);
+            log.scalar("input", max(x), number);
+            return loss;
+        },
+        {.inputs = {"x", "number"}});
+    log.graph(model, ones({5, 3}));
+    log.graph(step, ones({4, 3}), tensor(0));
+    for (int i = 0; i < 3; ++i) step(full({4, 3}, 0.5F * i), tensor(i));
+}
+
 void write_curves(const summary::Writer& log, int first, int last, float value) {
     log.scalar("size", value, 0);
     log.text("note", std::to_string(static_cast<int>(value)), 0);
@@ -85,6 +108,8 @@ int main(int argc, char** argv) {
     const std::string folder = argv[1], scene = argv[2];
     if (scene == "kinds") {
         write_every_kind(folder);
+    } else if (scene == "traced") {
+        write_traced(folder);
     } else if (scene == "first") {
         write_curves(summary::Writer(folder), 0, 9, 1);
     } else if (scene == "again") {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reel/core/name_scope.hpp>
+#include <reel/graph/graph.hpp>
 #include <reel/io/path.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/summary/options.hpp>
@@ -24,9 +25,15 @@ struct Channel : Counted {
     }
 };
 
+/// A writer's hold on its channel. A trace that logs is made anew when the writer is assigned to.
+struct Link {
+    Ref<Channel> channel;
+    Lifeline lifeline = {};
+};
+
 /// Where a summary goes.
 struct Target {
-    const Ref<Channel>& channel;
+    const Link& link;
     /// With its scope.
     std::string_view tag;
     const summary::Step& step;
@@ -46,6 +53,7 @@ void log_images(const Target& target, const Tensor& x, bool is_batch, const summ
 void log_text(const Target& target, std::string_view text);
 void log_embedding(const Target& target, const Tensor& points, const summary::EmbeddingOptions& options);
 void log_hparams(const Ref<Channel>& channel, LeanSpan<const summary::HParam> settings);
+void log_graph(const Ref<Channel>& channel, const Graph& graph);
 void log_resume(const Target& target);
 void set_step(const Target& target);
 

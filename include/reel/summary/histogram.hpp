@@ -10,6 +10,7 @@ namespace reel::detail::board {
 inline constexpr Kind histogram_kind{"summary::histogram", "histogram"};
 
 REEL_ON_DEMAND cpu::Histogram histogram_of(const Tensor& x) {
+    require_readable(histogram_kind.op, x);
     const bool needs_f64 = x.dtype() == f64 || x.dtype() == i64 || x.dtype() == i32;
     Tensor values = x.detach().to(Device::cpu()).to(needs_f64 ? f64 : f32);
     // The order of the elements does not matter.

@@ -1,6 +1,7 @@
 // The definitions of channel.hpp.
 #pragma once
 
+#include <reel/summary/drawing.hpp>
 #include <reel/summary/embedding.hpp>
 #include <reel/summary/histogram.hpp>
 #include <reel/summary/hparams.hpp>
@@ -9,8 +10,6 @@
 namespace reel::detail::board {
 
 inline constexpr Kind scalar_kind{"summary::scalar", "scalar"}, text_kind{"summary::text", "text"};
-
-using Tensors = LeanSpan<const Tensor* const>;
 
 REEL_BEGIN_OPS(Channel)
 
@@ -22,21 +21,27 @@ REEL_OP(void) log_scalar(const Target& target, const Tensor& value) {
     if (value.numel() != 1)
         fail(scalar_kind.op, "\"", target.tag, "\" needs one number, but the shape is ", value.shape(),
              "; take its mean, or log a histogram");
-    submit<OnDemand>(scalar_kind.op, target, std::array{&value}, [](auto& log, auto tag, int64_t step, Tensors x) {
+    if (tracer && value.layout().literal)
+        fail(scalar_kind.op, "a trace would keep the number of \"", target.tag,
+             "\" for all its calls; log it outside the traced function, or make it a tensor argument");
+    const auto write = [](auto& log, std::string_view tag, int64_t step, Tensors x) {
         const auto number = x[0]->item<float>();
         log.add(scalar_kind, tag, step, [&](Message& out) { out.real(field::Value::simple_value, number); });
-    });
+    };
+    submit<OnDemand>(scalar_kind.op, target, write, value);
 }
 
 REEL_OP(void) log_histogram(const Target& target, const Tensor& values) {
-    submit<OnDemand>(histogram_kind.op, target, std::array{&values},
-                     [](auto& log, auto tag, int64_t step, Tensors x) { add_histogram(log, tag, step, *x[0]); });
+    const auto write = [](auto& log, std::string_view tag, int64_t step, Tensors x) {
+        add_histogram(log, tag, step, *x[0]);
+    };
+    submit<OnDemand>(histogram_kind.op, target, write, values);
 }
 
 REEL_OP(void) log_parameters(const Target& target, const nn::Module& module) {
     for (const auto& [name, parameter] : module.named_parameters()) {
         const auto add = [&, &name = name](const char* group, const Deferred<Tensor, OnDemand>& values) {
-            log_histogram({target.channel, under(target.tag, group + name), target.step}, values);
+            log_histogram({target.link, under(target.tag, group + name), target.step}, values);
         };
         add("parameters/", parameter.value());
         if (parameter.has_grad()) add("gradients/", parameter.grad());
@@ -45,53 +50,54 @@ REEL_OP(void) log_parameters(const Target& target, const nn::Module& module) {
 
 REEL_OP(void) log_images(const Target& target, const Tensor& x, bool is_batch, const summary::GridOptions& options) {
     const char* const op = is_batch ? "summary::images" : image_kind.op;
-    const Tensor batch = as_image_batch<OnDemand>(op, x, is_batch, options.layout);
-    submit<OnDemand>(op, target, std::array{&batch}, [op, options](auto& log, auto tag, int64_t step, Tensors x) {
-        add_picture(log, tag, step, grid_of<OnDemand>(op, *x[0], options));
-    });
+    const auto write = [op, options](auto& log, std::string_view tag, int64_t step, Tensors batch) {
+        add_picture(log, tag, step, grid_of<OnDemand>(op, *batch[0], options));
+    };
+    submit<OnDemand>(op, target, write, as_image_batch<OnDemand>(op, x, is_batch, options.layout));
 }
 
 REEL_OP(void) log_text(const Target& target, std::string_view text) {
-    submit<OnDemand>(text_kind.op, target, {},
-                     [text = legible<OnDemand>(text, Controls::kept)](auto& log, auto tag, int64_t step, Tensors) {
-                         log.add(text_kind, tag, step, [&](Message& out) {
-                             name_plugin<OnDemand>(out, "text");
-                             out.nested(field::Value::tensor, [&] {
-                                 out.integer(field::Tensor::dtype, dt_string);
-                                 out.bytes(field::Tensor::tensor_shape, "");
-                                 out.bytes(field::Tensor::string_val, text);
-                             });
-                         });
-                     });
+    const auto write = [shown = legible<OnDemand>(text, Controls::kept)](auto& log, std::string_view tag, int64_t step,
+                                                                         Tensors) {
+        log.add(text_kind, tag, step, [&](Message& out) {
+            name_plugin<OnDemand>(out, "text");
+            out.nested(field::Value::tensor, [&] {
+                out.integer(field::Tensor::dtype, dt_string);
+                out.bytes(field::Tensor::tensor_shape, "");
+                out.bytes(field::Tensor::string_val, shown);
+            });
+        });
+    };
+    submit<OnDemand>(text_kind.op, target, write);
 }
 
 REEL_OP(void) log_embedding(const Target& target, const Tensor& points, const summary::EmbeddingOptions& options) {
     check_embedding(points, options);
-    submit<OnDemand>(embedding_op, target, std::array{&points, &options.classes, &options.images},
-                     [labels = options.labels](auto& log, auto tag, int64_t step, Tensors x) {
-                         add_embedding(log, tag, step, *x[0], {labels, *x[1], *x[2]});
-                     });
+    const auto write = [labels = options.labels](auto& log, std::string_view tag, int64_t step, Tensors x) {
+        add_embedding(log, tag, step, *x[0], {labels, *x[1], *x[2]});
+    };
+    submit<OnDemand>(embedding_op, target, write, points, options.classes, options.images);
 }
 
 REEL_OP(void) log_hparams(const Ref<Channel>& channel, LeanSpan<const summary::HParam> settings) {
+    refuse_in_trace(hparams_kind.op, "call it outside");
     add_hparams(log_of<OnDemand>(hparams_kind.op, channel), settings);
+}
+
+REEL_OP(void) log_graph(const Ref<Channel>& channel, const Graph& graph) {
+    constexpr const char* op = "summary::graph";
+    refuse_in_trace(op, "call it outside");
+    log_of<OnDemand>(op, channel).add_graph(op, Drawing<OnDemand>(*graph.function()).graph_def());
 }
 
 REEL_OP(void) log_resume(const Target& target) {
     static constexpr const char* op = "summary::resume_from";
-    submit<OnDemand>(op, target, {}, [](auto& log, auto, int64_t step, Tensors) {
-        constexpr int start = 1;
-        // Twice, since the Python loader takes the first of a run for its beginning.
-        for (int i = 0; i < 2; ++i)
-            log.add_event(op, step, [](Message& out) {
-                out.nested(field::Event::session_log, [&] { out.integer(field::SessionLog::status, start); });
-            });
-    });
+    submit<OnDemand>(op, target, [](auto& log, std::string_view, int64_t step, Tensors) { log.add_restart(op, step); });
 }
 
 REEL_OP(void) set_step(const Target& target) {
-    submit<OnDemand>("summary::set_step", target, {},
-                     [](auto& log, auto, int64_t step, Tensors) { log.set_step(step); });
+    submit<OnDemand>("summary::set_step", target,
+                     [](auto& log, std::string_view, int64_t step, Tensors) { log.set_step(step); });
 }
 
 REEL_END_OPS(Channel)

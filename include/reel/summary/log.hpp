@@ -46,14 +46,7 @@ public:
     void add(const Kind& kind, std::string_view tag, int64_t step, Fields value) {
         const auto lock = begin(kind.op);
         Series& series = series_of(kind, tag);
-        // The fast loader drops a tag's points from a step on when that step comes again. The Python loader does so
-        // only in files of version 1, and only if the event before had a higher step.
-        const bool may_rewind = opened_.continues && !series.started && step < INT64_MAX;
-        if (may_rewind) {
-            put_version(1);
-            put(step + 1, [](Message& event) { event.bytes(field::Event::summary, ""); });
-        }
-        put(step, [&](Message& event) {
+        put_replacing(opened_.continues && !series.started, step, [&](Message& event) {
             event.nested(field::Event::summary, [&] {
                 event.nested(field::Summary::value, [&] {
                     event.bytes(field::Value::tag, series.tag);
@@ -61,15 +54,25 @@ public:
                 });
             });
         });
-        if (may_rewind) put_version(2);
         commit();
         series.started = true;
     }
 
-    /// An event that is no summary.
-    void add_event(const char* op, int64_t step, Fields fields) {
+    void add_graph(const char* op, std::string_view graph_def) {
         const auto lock = begin(op);
-        put(step, fields);
+        put_replacing(std::exchange(has_graph_, true) || opened_.continues, 0,
+                      [&](Message& event) { event.bytes(field::Event::graph_def, graph_def); });
+        commit();
+    }
+
+    void add_restart(const char* op, int64_t step) {
+        constexpr int start = 1;
+        const auto lock = begin(op);
+        // Twice, since the Python loader takes the first of a run for its beginning.
+        for (int i = 0; i < 2; ++i)
+            put(step, [](Message& event) {
+                event.nested(field::Event::session_log, [&] { event.integer(field::SessionLog::status, start); });
+            });
         commit();
     }
 
@@ -165,6 +168,15 @@ private:
     void put_version(int version) {
         put(0, [&](Message& event) { event.bytes(field::Event::file_version, joined("brain.Event:", version)); });
     }
+    /// The fast loader drops a tag's points from a step on when that step comes again. The Python loader does so only
+    /// in files of version 1, and only if the summary before had a higher step.
+    void put_replacing(bool has_earlier, int64_t step, Fields fields) {
+        if (!has_earlier || step == INT64_MAX) return put(step, fields);
+        put_version(1);
+        put(step + 1, [](Message& event) { event.bytes(field::Event::summary, ""); });
+        put(step, fields);
+        put_version(2);
+    }
     void commit() {
         opened_.file->append(records_);
         if (flushes_at_once_) opened_.file->flush();
@@ -176,6 +188,7 @@ private:
     Mutex mutex_;
     std::map<std::string, Series, std::less<>> series_;
     std::optional<Deferred<int64_t, OnDemand>> step_;
+    bool has_graph_ = false;
     /// Kept for their memory.
     std::string event_, records_;
     typename Files::Opened opened_;
