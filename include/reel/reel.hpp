@@ -28,6 +28,7 @@
 #include <reel/data/text_lines.hpp>
 #include <reel/data/tfrecord.hpp>
 #include <reel/graph/control.hpp>
+#include <reel/graph/partial_run.hpp>
 #include <reel/graph/trace.hpp>
 #include <reel/io/checkpoint.hpp>
 #include <reel/io/npy.hpp>

@@ -2,6 +2,8 @@ graph_tests = files(
   'control.cpp',
   'dense_fusion.cpp',
   'layers.cpp',
+  'named_runs.cpp',
+  'text.cpp',
   'trace.cpp',
 )
 

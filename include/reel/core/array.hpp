@@ -35,8 +35,10 @@ struct Array : Counted {
         owned_bytes = view.bytes() ? view.bytes() : 1;
     }
     void share_memory_of(const Ref<Array>& other) { owner = other->owner ? other->owner : other; }
+    /// Whether the memory is that of a `Holding`, which others may read and reel must not write.
+    bool foreign() const { return (owner ? *owner : *this).destroy_derived != nullptr; }
     /// Whether a write would be seen through this array alone.
-    bool exclusive() const { return unique() && (!owner || owner->unique()); }
+    bool exclusive() const { return unique() && (!owner || owner->unique()) && !foreign(); }
 
     static void* operator new(size_t bytes) { return allocate(bytes); }
     static void operator delete(void* block) { deallocate(block, sizeof(Array)); }

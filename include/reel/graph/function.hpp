@@ -89,6 +89,12 @@ struct Derivative {
     LeanVector<Id> kept_of = {};
 };
 
+/// A function with only some of another's inputs and outputs.
+struct Selection {
+    Signature signature;
+    Ref<Function> function;
+};
+
 class Program;
 
 struct Function : Counted {
@@ -113,6 +119,7 @@ struct Function : Counted {
     /// The second gives the kept arrays after the outputs.
     std::atomic<const Program*> programs[2] = {};
     LeanVector<std::shared_ptr<const Derivative>> derivatives;
+    LeanVector<Selection> selections;
 
     size_t parameter_count() const { return graph.inputs.size() - captures.size(); }
     bool takes_gradient_at(size_t input) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <reel/core/tensor.hpp>
+#include <reel/graph/feeds.hpp>
 
 #include <concepts>
 
@@ -39,6 +39,11 @@ public:
         return (*this)(std::vector<Tensor>{Tensor(inputs)...});
     }
 
+    /// The same by name. Inputs that nothing needs may be left out.
+    REEL_ON_DEMAND NamedTensors run(const Feeds& feeds) const;
+    /// Only these outputs. Updates of variables and all other effects still happen.
+    REEL_ON_DEMAND NamedTensors run(const Feeds& feeds, const std::vector<std::string>& fetches) const;
+
     // For the library.
     explicit Graph(const detail::Ref<detail::ir::Function>& function);
     const detail::Ref<detail::ir::Function>& function() const { return function_; }
@@ -55,19 +60,37 @@ private:
     detail::Ref<detail::ir::Function> function_;
 };
 
+/// The graph and the functions that it calls, as traced, for people to read.
+std::string to_string(const Graph& graph);
+std::ostream& operator<<(std::ostream& out, const Graph& graph);
+
 namespace detail {
 std::vector<Tensor> call_graph(const Graph& graph, const std::vector<Tensor>& inputs);
-}
+/// Without `fetches`, all outputs.
+NamedTensors run_graph(const Graph& graph, const Feeds& feeds, const std::vector<std::string>* fetches);
+} // namespace detail
 
 template <class>
 std::vector<Tensor> Graph::operator()(const std::vector<Tensor>& inputs) const {
     return detail::call_graph(*this, inputs);
 }
 
+template <class>
+NamedTensors Graph::run(const Feeds& feeds) const {
+    return detail::run_graph(*this, feeds, nullptr);
+}
+
+template <class>
+NamedTensors Graph::run(const Feeds& feeds, const std::vector<std::string>& fetches) const {
+    return detail::run_graph(*this, feeds, &fetches);
+}
+
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/graph/selection.hpp>
 #include <reel/graph/subgraphs.hpp>
+#include <reel/graph/text.hpp>
 
 namespace reel {
 
@@ -127,8 +150,32 @@ REEL_OP(std::vector<Tensor>) call_graph(const Graph& graph, const std::vector<Te
                : ir::call(function, fitted);
     return {outputs.begin(), outputs.end()};
 }
+
+REEL_OP(NamedTensors) run_graph(const Graph& graph, const Feeds& feeds, const std::vector<std::string>* fetches) {
+    const ir::Function& whole = *graph.function();
+    ir::Choice<OnDemand> inputs(whole, "input", whole.input_names), outputs(whole, "output", whole.output_names);
+    const ir::Tensors fed(whole.input_names.size());
+    for (const Feed& feed : feeds.list) fed[inputs.choose_once(feed.name)] = feed.value;
+    for (const std::string& name : fetches ? LeanSpan<const std::string>(*fetches) : whole.output_names)
+        outputs.chosen[outputs.position_of(name)] = true;
+    std::vector<Tensor> given;
+    for (size_t i = 0; i < fed.size(); ++i)
+        if (inputs.chosen[i]) given.push_back(fed[i]);
+
+    const Graph part(ir::selection_of(graph.function(), inputs.chosen, outputs.chosen));
+    const std::vector<Tensor> results = call_graph(part, given);
+    Deferred<NamedTensors, OnDemand> named;
+    for (size_t i = 0; i < results.size(); ++i) named[part.function()->output_names[i]] = results[i];
+    return named;
+}
 REEL_END_OPS(Graph)
 
 } // namespace detail
+
+REEL_BEGIN_OPS(GraphText)
+REEL_OP(std::string) to_string(const Graph& graph) { return detail::ir::TextWriter<OnDemand>(*graph.function()).text; }
+REEL_OP(std::ostream&) operator<<(std::ostream& out, const Graph& graph) { return out << to_string(graph); }
+REEL_END_OPS(GraphText)
+
 } // namespace reel
 #endif
