@@ -3,6 +3,7 @@
 
 #include <reel/graph/fusion/embedded_recurrence.hpp>
 #include <reel/graph/fusion/epilogues.hpp>
+#include <reel/graph/fusion/turning.hpp>
 #include <reel/graph/fusion/updates.hpp>
 #include <reel/graph/simplify.hpp>
 
@@ -14,6 +15,7 @@ REEL_ON_DEMAND void optimize(Graph& graph) {
     merge_common_nodes(graph);
     remove_dead_nodes(graph);
     fuse_embedded_recurrences(graph);
+    turn_activations(graph);
     fuse_updates(graph);
     fuse_epilogues(graph);
     remove_dead_nodes(graph);
