@@ -142,7 +142,9 @@ void update_group(Group& group, const F& rule_for, double initial_state = 0) {
     const auto flush = [&] {
         if (count > 0) run_updates_on<Rule>(device, {updates.data(), std::exchange(count, 0)});
     };
-    for (Slot& slot : group.slots) {
+    // The last layers first: the factors of their pending gradients are still in cache.
+    for (size_t index = group.slots.size(); index-- > 0;) {
+        Slot& slot = group.slots[index];
         if (!slot.is_due()) continue;
         if (++slot.steps != rule_step) rule = rule_for(static_cast<double>(rule_step = slot.steps));
         Leaf& leaf = slot.parameter.leaf();
