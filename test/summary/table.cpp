@@ -120,7 +120,7 @@ TEST_CASE("a ModuleList's parts keep their types") {
 
 TEST_CASE("a table sees into a traced function, and is refused inside one") {
     const nn::Sequential model{nn::Dense(2, 3)};
-    const auto traced = trace(model);
+    const auto traced = trace([&](const Tensor& y) { return model(y); });
     const Tensor x = ones({4, 2});
     CHECK(table(model, [&] { return traced(x); })["0"].multiply_adds == 24);
     CHECK(traced.trace_count() == 0);

@@ -109,6 +109,7 @@ private:
             sum.backward_seconds += row.phase == Phase::backward ? row.seconds : 0;
         }
         std::vector<Line> sorted;
+        sorted.reserve(sums.size());
         for (const auto& [key, sum] : sums) sorted.push_back(sum);
         std::sort(sorted.begin(), sorted.end(),
                   [](const Line& a, const Line& b) { return a.cost.seconds > b.cost.seconds; });
@@ -149,12 +150,13 @@ private:
     }
 
     std::string by_scope() const {
-        Columns<Profile> columns(1, {"Scope", "Time", "Of it backward", "Share", "Memory"});
+        const bool backward = profile_.total(Phase::backward).calls > 0;
+        Columns<Profile> columns(1, {"Scope", "Time", "Share", "Memory", backward ? "Backward time" : ""});
         bool any = false;
         for (const Line& line : lines([](const auto& row) { return Line{row.scope}; })) {
             any |= !line.name.empty();
-            columns.add({line.name.empty() ? "(none)" : line.name, time(line.cost.seconds), time(line.backward_seconds),
-                         share(line.cost.seconds), in_bytes(line.cost.bytes)});
+            columns.add({line.name.empty() ? "(none)" : line.name, time(line.cost.seconds), share(line.cost.seconds),
+                         in_bytes(line.cost.bytes), backward ? time(line.backward_seconds) : ""});
         }
         return any ? '\n' + columns.text() : "";
     }
