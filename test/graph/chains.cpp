@@ -37,7 +37,8 @@ Tensor combine(int64_t kind, const Tensor& a, const Tensor& b, const Tensor& c) 
 TEST_CASE("random chains of elementwise ops give eager's bits") {
     for (uint64_t seed = 0; seed < 150; ++seed) {
         manual_seed(seed);
-        const Shape shapes[] = {{2, 3, 5}, {1, 1, 1}, {3, 20, 37}, {2, 2, 2500}, {1, 1, 9000}, {40, 60, 17}, {90, 7, 3}};
+        const Shape shapes[] = {{2, 3, 5},    {1, 1, 1},    {3, 20, 37}, {2, 2, 2500},
+                                {1, 1, 9000}, {40, 60, 17}, {90, 7, 3}};
         const Shape shape = shapes[seed % std::size(shapes)];
         const DType dtype = seed % 3 == 0 ? f64 : f32;
         const int64_t length = seed % 10 == 0 ? 150 : 1 + pick(14);
@@ -58,7 +59,7 @@ TEST_CASE("random chains of elementwise ops give eager's bits") {
         CAPTURE(seed);
         for (size_t i = 0; i < expected.size(); ++i) {
             REQUIRE(found[i].dtype() == expected[i].dtype());
-            REQUIRE(all(found[i] == expected[i] || (isnan(found[i]) && isnan(expected[i]))).item<bool>());
+            REQUIRE(all((found[i] == expected[i]) | (isnan(found[i]) & isnan(expected[i]))).item<bool>());
         }
     }
 }

@@ -1,4 +1,5 @@
 graph_tests = files(
+  'chains.cpp',
   'control.cpp',
   'dense_fusion.cpp',
   'layers.cpp',

@@ -101,10 +101,11 @@ struct Loops {
     void (*kernel)(const Call&, const View& out);
     cpu::ElementwiseLoop (*in)(DType);
     int64_t cost;
+    Typing typing;
 };
 
 template <class Maths>
-inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>, Maths::cost};
+inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>, Maths::cost, Maths::typing};
 
 /// Whether `op.loops` do all of the op's work: some ops start from `op_of` and replace the kernel.
 inline bool is_elementwise(const Op& op) { return op.loops && op.loops->kernel == op.cpu; }

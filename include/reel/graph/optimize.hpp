@@ -1,6 +1,7 @@
 // The passes, in their order. Each takes time in proportion to the graph.
 #pragma once
 
+#include <reel/graph/fusion/chains.hpp>
 #include <reel/graph/fusion/embedded_recurrence.hpp>
 #include <reel/graph/fusion/epilogues.hpp>
 #include <reel/graph/fusion/turning.hpp>
@@ -19,6 +20,7 @@ REEL_ON_DEMAND void optimize(Graph& graph) {
     fuse_updates(graph);
     fuse_epilogues(graph);
     remove_dead_nodes(graph);
+    fuse_chains(graph);
 }
 
 } // namespace reel::detail::ir

@@ -52,8 +52,8 @@ struct Linkable {
         for (size_t i = 0; i < node.inputs.size() && possible; ++i) {
             const Walked walked(*views[i], result);
             // An integer that is compared may be too large for the others' dtype.
-            const bool converts = is_number(graph.values[node.inputs[i]]) &&
-                                  (!compares || is_floating(dtype) || holds(dtype, *views[i]));
+            const bool converts =
+                is_number(graph.values[node.inputs[i]]) && (!compares || is_floating(dtype) || holds(dtype, *views[i]));
             possible = (converts || views[i]->dtype == dtype_of_input(node, i)) && walked.possible && fits(walked.cols);
             cols = std::max(cols, walked.cols);
         }
@@ -209,7 +209,7 @@ private:
         const Value& value = graph_.values[op.inputs[i]];
         Argument argument{Argument::Source::number, links_[member].dtype_of_input(op, i)};
         if (is_number(value)) {
-            cpu::convert(argument.number, argument.dtype, value.layout.data, value.layout.dtype, 1);
+            cpu::copy(View(value.layout.shape, argument.dtype, argument.number), value.layout);
             return argument;
         }
         const Walked walked(value.layout, *group.like);
