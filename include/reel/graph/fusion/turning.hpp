@@ -4,6 +4,7 @@
 
 #include <reel/core/elementwise.hpp>
 #include <reel/cpu/gemm_plan.hpp>
+#include <reel/core/primitives.hpp>
 #include <reel/graph/function.hpp>
 
 #include <string_view>
