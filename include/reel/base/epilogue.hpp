@@ -21,6 +21,8 @@ struct Epilogue {
     int companions = 0;
     /// Its time for one element, in additions. Dearer work is shared among threads sooner.
     int64_t additions = 0;
+    /// How many bytes past the result the first companions lie, or 0. A kernel with time to spare fetches them.
+    int64_t apart[2] = {};
 };
 
 /// Hands one run to an epilogue, which may be null.

@@ -1,7 +1,7 @@
 // One matrix product on one thread: blocks it for the caches, packs what repays packing, and runs tiles.
 #pragma once
 
-#include <reel/cpu/product.hpp>
+#include <reel/cpu/in_cache.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -92,6 +92,33 @@ struct Upcoming {
     }
 };
 
+/// One tile of a row fetches A. The others fetch what the epilogue will need for the next rows.
+template <class T>
+class NextCompanions {
+public:
+    explicit NextCompanions(const Product<T>& p) : p_(p) {
+        if (!p.epilogue || p.c.cols <= tile_cols<T> || p.c.row_step != p.c.cols) return;
+        while (count_ < std::ssize(spans_) && p.epilogue->apart[count_] != 0) ++count_;
+        const int64_t steps = std::max<int64_t>((p.c.cols - 1) / tile_cols<T> - count_ + 1, 1) * p.a.cols;
+        pace_ = std::min(pace_, ceil_div(count_ * tile_rows * p.c.cols, steps));
+    }
+
+    Fetching<T> after(int64_t row) {
+        for (int i = 0; i < count_; ++i) {
+            const auto at = [&](int64_t rows) {
+                return reinterpret_cast<std::byte*>(p_.c.at(row + rows, 0)) + p_.epilogue->apart[i];
+            };
+            spans_[i] = {at(0), at(tile_rows)};
+        }
+        return {{spans_, static_cast<size_t>(count_)}, pace_};
+    }
+
+private:
+    const Product<T>& p_;
+    Span spans_[std::extent_v<decltype(detail::Epilogue::apart)>];
+    int64_t count_ = 0, pace_ = 64 / sizeof(T);
+};
+
 /// For blocks that are in cache. `b` stands for that of the product, whose a may be a packed copy of `source`.
 template <class T>
 [[gnu::noinline]] void multiply_blocks(const Product<T>& p, const Panels<T>& b, const Matrix<T>& source) {
@@ -102,7 +129,7 @@ template <class T>
     tile.a_row_step = a.row_step;
     tile.a_depth_step = a.col_step;
     tile.c_row_step = c.row_step;
-    tile.upcoming_step = upcoming.step;
+    NextCompanions<T> companions(p);
     Addend<T> addend(p.bias);
     tile.addend_row_step = addend.row_step;
     tile.addend_vector_step = addend.vector_step;
@@ -110,7 +137,10 @@ template <class T>
         tile.rows = rows_of_next_tile(c.rows - row);
         tile.a = a.at(row, 0);
         tile.upcoming = source.at(row, 0) + upcoming.lead;
+        tile.upcoming_step = upcoming.step;
+        Fetching<T> fetching = companions.after(row + tile.rows);
         for (int64_t col = 0; col < c.cols; col += tile.cols) {
+            if (col > 0) fetching.assign(tile);
             b.select(col, tile);
             tile.c = c.at(row, col);
             addend.move_to(row, tile.rows, col);

@@ -20,6 +20,13 @@ bool goes_by_slices(const Product<T>& p) {
            c.rows >= 8 * tile_rows && c.rows * c.cols <= 2 * cached && slice_depth * a.col_step <= cached;
 }
 
+/// A wide B in rows that suit the caches badly is better read as A, even though the result must then be turned.
+template <class T>
+bool slices_prefer_turning(const Product<T>& p) {
+    return p.c.cols >= 2 * p.c.rows && p.c.rows % tile_cols<T> == 0 && !steps_well<T>(p.b.row_step) &&
+           goes_by_slices(p.transposed());
+}
+
 template <class T>
 void gemm_by_slices(const Product<T>& p) {
     const int64_t rows = p.c.rows, cols = p.c.cols, depth = p.a.cols, length = even_block(depth, slice_depth, 2);

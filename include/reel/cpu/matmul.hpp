@@ -65,6 +65,7 @@ template <class T>
     }
     if (p.c.rows == 0 || p.c.cols == 0) return;
     if (plan.method == Method::dots) return p.arithmetic->dots(p);
+    if (plan.method == Method::tiles && slices_prefer_turning(p)) p = p.transposed();
     auto gemm = goes_by_slices(p) ? gemm_by_slices<T> : gemm_by_tiles<T>;
     if constexpr (skips_zeros<T>)
         if (plan.method == Method::nonzeros) gemm = gemm_by_nonzeros<T>;

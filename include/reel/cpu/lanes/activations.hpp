@@ -97,7 +97,11 @@ inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::in
                         gelu_cubic = 0.044715 * gelu_linear;
 
 /// For any value type.
-REEL_INLINE auto gelu_gate(const auto& x) { return gate_of(x * (gelu_linear + gelu_cubic * (x * x))); }
+REEL_INLINE auto gelu_gate(const auto& x) { return sigmoid(x * (gelu_linear + gelu_cubic * (x * x))); }
+template <class T>
+REEL_INLINE Lanes<T> gelu_gate(Lanes<T> x) {
+    return 1 / (1 + exp2(x * fma(x * x, -gelu_cubic * std::numbers::log2e, -gelu_linear * std::numbers::log2e)));
+}
 
 template <Value V>
 REEL_INLINE V gelu(V x, Approximate approximate = Approximate::none) {

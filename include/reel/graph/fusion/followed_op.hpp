@@ -37,6 +37,12 @@ public:
           followers_(std::move(followers)), costs_(costs) {
         for (const Follower& follower : followers_)
             for (const Follower::Extent extent : follower.extents) repeats_rows_ |= extent == Follower::Extent::row;
+        for (const Follower& follower : followers_)
+            for (size_t i = 0; i < follower.count; ++i)
+                if (const uint32_t operand = follower.operands[i];
+                    follower.extents[i] == Follower::Extent::whole && operand != target &&
+                    std::find(companions_.begin(), companions_.end(), operand) == companions_.end())
+                    companions_.push_back(operand);
     }
 
     void run(LeanSpan<const View* const> operands) const override {
@@ -51,6 +57,8 @@ public:
         };
         Epilogue epilogue = costs_;
         epilogue.run = follow;
+        for (size_t i = 0; i < companions_.size() && i < std::size(epilogue.apart); ++i)
+            epilogue.apart[i] = operands[companions_[i]]->data - result.data;
         const Scratch<const View*> own(static_cast<int64_t>(input_count_ + byproduct_count_));
         std::copy_n(operands.end() - byproduct_count_, byproduct_count_,
                     std::copy_n(operands.begin(), input_count_, own.data()));
@@ -124,6 +132,8 @@ private:
     const uint32_t target_;
     const LeanVector<Follower> followers_;
     const Epilogue costs_;
+    /// The other operands that lie as the result does.
+    LeanVector<uint32_t> companions_;
     bool repeats_rows_ = false;
 };
 
