@@ -21,7 +21,7 @@ void for_each_entry(FileName folder, const Visit& visit) {
 }
 
 /// With those above it, where they are missing.
-[[gnu::cold]] inline void make_folder(FileName folder) {
+REEL_ON_DEMAND [[gnu::cold]] void make_folder(FileName folder) {
     const std::string path = folder.path;
     for (size_t end = 0; end != std::string::npos;) {
         end = path.find('/', end + 1);

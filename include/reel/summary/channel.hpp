@@ -39,10 +39,10 @@ struct Target {
     const summary::Step& step;
 };
 
-inline std::string under(std::string_view scope, std::string_view tag) {
+REEL_ON_DEMAND std::string under(std::string_view scope, std::string_view tag) {
     return std::string(scope).append(scope.empty() ? "" : "/").append(tag);
 }
-inline std::string scoped(std::string_view tag) { return under(scope_path(), tag); }
+REEL_ON_DEMAND std::string scoped(std::string_view tag) { return under(scope_path(), tag); }
 
 Ref<Channel> open_channel(const io::Path& folder, const summary::WriterOptions& options);
 void log_scalar(const Target& target, const Tensor& value);

@@ -92,11 +92,12 @@ private:
     }
 
     static std::string name_of(const ir::Node& node) {
+        if (node.kind == ir::Kind::op) return node.op->name;
         return node.kind == ir::Kind::call ? node.functions[0]->name : ir::action_of(node);
     }
 
     void draw_plain(Frame& frame, const ir::Node& node, const std::string& scope) {
-        std::string name = name_of(node), op = name;
+        std::string name = name_of(node), op = ir::action_of(node);
         // TensorBoard draws such an op as a small mark on its input.
         if (constexpr std::string_view prefix = "summary::"; name.starts_with(prefix))
             op = name.erase(0, prefix.size()) + "Summary";

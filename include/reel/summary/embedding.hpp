@@ -55,7 +55,7 @@ REEL_ON_DEMAND std::string table_of_labels(const summary::EmbeddingOptions& opti
 }
 
 /// As a string of the protocol buffers' text format.
-inline std::string in_quotes(std::string_view text) {
+REEL_ON_DEMAND std::string in_quotes(std::string_view text) {
     std::string result = "\"";
     for (const char c : text) result.append(c == '"' || c == '\\' ? "\\" : "").push_back(c);
     return result + '"';
@@ -84,7 +84,7 @@ REEL_ON_DEMAND void enter_in_config(const std::string& path, const std::string& 
     replace_file(path, config + entry);
 }
 
-inline void check_embedding(const Tensor& points, const summary::EmbeddingOptions& options) {
+REEL_ON_DEMAND void check_embedding(const Tensor& points, const summary::EmbeddingOptions& options) {
     if (points.rank() != 2 || points.numel() == 0)
         fail(embedding_op, "needs [points, features] with at least one of each, not ", points.shape(),
              "; flatten(x, 1) gives that");

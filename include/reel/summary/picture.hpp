@@ -42,7 +42,7 @@ struct Levels {
     }
 };
 
-inline Levels finite_bounds(const float* values, int64_t count) {
+REEL_ON_DEMAND Levels finite_bounds(const float* values, int64_t count) {
     Levels levels{HUGE_VAL, -HUGE_VAL};
     for (const double value : LeanSpan(values, count))
         if (std::isfinite(value)) levels = {std::min(levels.black, value), std::max(levels.white, value)};

@@ -89,7 +89,7 @@ public:
     void close() { channel("summary::close").close(); }
 
 private:
-    static std::string scoped(std::string_view tag) { return detail::board::scoped(tag); }
+    REEL_ON_DEMAND static std::string scoped(std::string_view tag) { return detail::board::scoped(tag); }
 
     detail::board::Channel& channel(const char* op) const {
         detail::refuse_in_trace(op, "call it outside");
