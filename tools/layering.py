@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = "base runtime cpu cuda core ops autograd graph nn optim io data summary distributed"
+LAYERS = "base runtime cpu cuda core ops autograd graph nn optim io data saved summary distributed"
 RANK = {folder: rank for rank, layer in enumerate(LAYERS.split()) for folder in layer.split("|")}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 

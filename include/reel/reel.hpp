@@ -102,6 +102,7 @@
 #include <reel/optim/sgd.hpp>
 #include <reel/runtime/memory.hpp>
 #include <reel/runtime/threads.hpp>
+#include <reel/saved/graph_file.hpp>
 #include <reel/summary/profiler.hpp>
 #include <reel/summary/table.hpp>
 #include <reel/summary/writer.hpp>

@@ -176,7 +176,7 @@ REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, con
         fail(op.name, "has no gradient; detach its input, or call it under NoGrad");
 
     // An op on constants runs now, and gives a constant.
-    if (traced || (tracked && tracer)) {
+    if (traced || (tracer && (tracked || !tracer->folds_constants))) {
         if (!tracer) refuse_escaped(op.name);
         Tensor value(result, tracked ? record(op, inputs, attributes, reads, result) : Ref<Node>());
         tracer->add_op(op, inputs, attributes, overwrite, value);

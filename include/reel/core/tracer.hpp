@@ -33,6 +33,9 @@ enum class Write : std::uint8_t {
 
 class Tracer {
 public:
+    /// Whether an op on constants runs at once.
+    bool folds_constants = true;
+
     /// Makes `result` and the by-products traced values, in place of running the kernel.
     virtual void add_op(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
                         Overwrite overwrite, const Tensor& result) = 0;
@@ -85,6 +88,7 @@ public:
 
     explicit operator bool() const { return tracer ? tracer->flag(bit_) : bit_->on; }
     void set(bool on) const { tracer ? tracer->set_flag(bit_, on) : void(bit_->on = on); }
+    const Ref<Bit>& bit() const { return bit_; }
 
 private:
     Ref<Bit> bit_{new Bit};

@@ -73,6 +73,7 @@ public:
     bool is(const Variable& other) const { return node_.get() == other.node_.get(); }
     /// For the authors of optimizers.
     detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*node_); }
+    explicit Variable(detail::Leaf& shared) : node_(&shared) { shared.retain(); }
     /// For the authors of modules: another handle, with that mark.
     Variable marked(const detail::Membership& membership) const {
         Variable handle = *this;

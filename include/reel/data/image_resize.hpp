@@ -47,16 +47,21 @@ void resize_kernel(const Call& call, const View& out) {
     with_floating_type(x.dtype, [&]<class T>(T) { cpu::resize_filtered<T>(out, x, axes, down, across, adjoint); });
 }
 
+template <bool adjoint>
+Tensor apply_resize(const Tensor& x, const Attributes& attributes);
+
 /// Resizing is linear, so it and its adjoint are each other's gradients.
 template <bool adjoint>
+inline constinit const Op image_resize_op{
+    .name = "image::resize",
+    .rule = resized_images,
+    .cpu = resize_kernel<adjoint>,
+    .gradient = [](const Backward& b, int) { return apply_resize<!adjoint>(b.upstream, back_to_input_size(b)); },
+    .variant = adjoint ? "adjoint" : nullptr};
+
+template <bool adjoint>
 Tensor apply_resize(const Tensor& x, const Attributes& attributes) {
-    static constexpr Op op{
-        .name = "image::resize",
-        .rule = resized_images,
-        .cpu = resize_kernel<adjoint>,
-        .gradient = [](const Backward& b, int) { return apply_resize<!adjoint>(b.upstream, back_to_input_size(b)); },
-        .variant = adjoint ? "adjoint" : nullptr};
-    return apply_to_images(op, x, attributes);
+    return apply_to_images(image_resize_op<adjoint>, x, attributes);
 }
 
 REEL_BEGIN_OPS(ResizeDecoded)

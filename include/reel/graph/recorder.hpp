@@ -10,6 +10,17 @@ namespace reel::detail::ir {
 
 enum class Role : std::uint8_t { outermost, derivative, call, branch, loop };
 
+struct ModeSwitch final : Effect {
+    Ref<Bit> bit;
+    bool on;
+
+    ModeSwitch(const Ref<Bit>& mode, bool value) : Effect("set_mode", Variables::untouched), bit(mode), on(value) {}
+    Tensor run(LeanSpan<const Tensor>) const override {
+        bit->on = on;
+        return {};
+    }
+};
+
 class Recorder final : public Builder, public Tracer {
 public:
     /// A call, branch or loop is part of the trace that is under way.
@@ -133,7 +144,7 @@ public:
     void set_flag(const Ref<Bit>& bit, bool on) override {
         const uint32_t mode = root_.mode_of(bit, parent_ != nullptr);
         if (std::exchange(root_.modes_[mode].on, on) != on) root_.switches_.push_back(mode);
-        run_on_every_call("set_mode", Effect::Variables::untouched, nullptr, {}, [bit, on](auto) { bit->on = on; });
+        add_effect(Ref<Effect>(new ModeSwitch(bit, on)), {}, nullptr);
     }
 
     void pass_at(const TapeNode* node) override { name_after(node); }

@@ -33,6 +33,7 @@ public:
     bool is(const Buffer& other) const { return shared_.get() == other.shared_.get(); }
     /// For the authors of layers.
     detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*shared_); }
+    explicit Buffer(detail::Leaf& shared) : shared_(&shared) { shared.retain(); }
     /// For the authors of modules: another handle, with that mark.
     Buffer marked(const detail::Membership& membership) const {
         Buffer handle = *this;
@@ -53,7 +54,9 @@ private:
 
 namespace reel::nn {
 
-REEL_DEFINE Buffer::Buffer(const Tensor& initial) : shared_(new detail::Leaf(contiguous(initial.detach()).array())) {}
+REEL_DEFINE Buffer::Buffer(const Tensor& initial) : shared_(new detail::Leaf(contiguous(initial.detach()).array())) {
+    leaf().is_buffer = true;
+}
 
 REEL_DEFINE void Buffer::assign(const Tensor& value) const {
     if (value.shape() != shape())

@@ -61,6 +61,8 @@ public:
 
     /// Advances the stream, and gives a key for `random_bits`. An op takes `draw_key` instead, which can be traced.
     uint64_t next_key() const;
+    /// What its copies share. Null for the global stream.
+    const detail::RandomStream* own_stream() const { return own_.get(); }
 
 private:
     struct Global {};
@@ -69,7 +71,6 @@ private:
     friend Tensor detail::draw_key(const Generator&);
     detail::RandomStream& stream() const;
 
-    /// Null for the global stream.
     detail::Ref<detail::RandomStream> own_;
 };
 
@@ -112,6 +113,18 @@ struct KeyDraw final : Effect {
     Tensor run(LeanSpan<const Tensor>) const override { return draw_key(generator); }
 };
 
+struct Reseeding final : Effect {
+    Generator generator;
+    uint64_t seed;
+
+    Reseeding(const Generator& seeded, uint64_t number)
+        : Effect("manual_seed", Variables::untouched), generator(seeded), seed(number) {}
+    Tensor run(LeanSpan<const Tensor>) const override {
+        Generator(generator).manual_seed(seed);
+        return {};
+    }
+};
+
 REEL_DEFINE void destroy(RandomStream* stream) noexcept { delete stream; }
 REEL_DEFINE uint64_t next_random_key() { return default_generator().next_key(); }
 
@@ -127,8 +140,7 @@ REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream)
 
 REEL_DEFINE void Generator::manual_seed(uint64_t seed) {
     if (detail::tracer)
-        return detail::run_on_every_call("manual_seed", detail::Effect::Variables::untouched, nullptr, {},
-                                         [self = *this, seed](auto) { Generator(self).manual_seed(seed); });
+        return void(detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::Reseeding(*this, seed)), {}, nullptr));
     set_state({seed});
     ++stream().seedings;
 }

@@ -137,6 +137,12 @@ inline constinit const Op pad_op =
                               : mode == PadMode::circular  ? "circular"
                                                            : nullptr});
 
+/// How much the mode can add at each end of an axis.
+inline int64_t most_padding(PadMode mode, int64_t length) {
+    if (mode == PadMode::constant || (mode == PadMode::replicate && length > 0)) return max_elements;
+    return mode == PadMode::reflect && length > 0 ? length - 1 : length;
+}
+
 /// Takes off what the negative amounts say.
 inline Tensor cropped(const Tensor& x, const Shape& amounts) {
     Tensor result = x;
@@ -169,11 +175,9 @@ REEL_OP(Tensor) pad(const Tensor& x, const Shape& amounts, const PadOptions& opt
     const Tensor inside = crops_first ? cropped(x, amounts) : x;
     Attributes added;
     for (int i = 0; i < amounts.rank(); ++i) {
-        const int64_t axis = x.rank() - 1 - i / 2, length = inside.shape()[axis];
-        const int64_t most = mode == reflect ? length - 1 : mode == circular || length == 0 ? length : max_elements;
-        if (mode != constant && amounts[i] > std::max<int64_t>(most, 0))
-            fail("pad", "this mode can add at most ", std::max<int64_t>(most, 0), " to axis ", axis, " of ",
-                 inside.shape(), ", not ", amounts[i]);
+        const int64_t axis = x.rank() - 1 - i / 2, most = most_padding(mode, inside.shape()[axis]);
+        if (amounts[i] > most)
+            fail("pad", "this mode can add at most ", most, " to axis ", axis, " of ", inside.shape(), ", not ", amounts[i]);
         added.ints.push_back(std::max<int64_t>(amounts[i], 0));
     }
     const Op& op = mode == constant    ? pad_op<constant>

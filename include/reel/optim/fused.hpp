@@ -45,6 +45,16 @@ public:
         options_.push_back(options);
     }
 
+    /// With the options as they were given: `lr()` and `momentum()` tell what those two are now.
+    std::vector<Group> groups() const {
+        std::vector<Group> all;
+        for (size_t group = 0; group < group_count(); ++group) {
+            all.push_back({{}, options_[group]});
+            for (const detail::Slot& slot : group_at(group).slots) all.back().parameters.push_back(slot.parameter);
+        }
+        return all;
+    }
+
     void step() override {
         if (step_is_traced()) return;
         const detail::Span span(detail::Activity::optimizer, Method::name);

@@ -123,6 +123,8 @@ private:
 /// It reads the rate, the momentum and the step counts when it runs.
 struct detail::OptimizerStep final : Effect {
     optim::Optimizer& optimizer;
+    /// In a loaded graph, what holds the optimizer.
+    Ref<Array> owner;
 
     explicit OptimizerStep(optim::Optimizer& stepped)
         : Effect(stepped.name_, Variables::updated, &stepped.lifeline_), optimizer(stepped) {}
