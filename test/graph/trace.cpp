@@ -247,6 +247,31 @@ TEST_CASE("a named function is one node of its caller's graph") {
     CHECK_ERROR(graph(w), "no gradient");
 }
 
+TEST_CASE("a step that calls named functions trains as it does eagerly") {
+    const auto train = [](bool traced) {
+        const nn::Sequential net = small_net();
+        const Variable unused(ones(2)), scale(ones({2, 5}));
+        std::vector<Variable> all = net.parameters();
+        all.insert(all.end(), {unused, scale});
+        optim::SGD sgd(all, {.lr = 0.05, .weight_decay = 0.1});
+        const auto model = [&](Tensor x, Tensor factor, Tensor) { return std::pair{net(x) * factor, unused * 2}; };
+        const auto inner = trace("model", model);
+        const auto outer = trace("outer", [&](Tensor x) { return inner(x, transpose(scale, 0, 1), unused * 3).first; });
+        const auto plain = [&](Tensor x) { return model(x, transpose(scale, 0, 1), unused * 3).first; };
+        const auto step = [&](const auto& f, Tensor x) {
+            const Tensor first = f(x);
+            sgd.minimize(sum(first) + sum(square(f(x * 2))));
+        };
+        const auto fast = trace([&](Tensor x) { step(outer, x); });
+        for (int i = 0; i < 3; ++i) traced ? fast(randn({5, 3})) : step(plain, randn({5, 3}));
+        CHECK_FALSE(unused.has_grad());
+        std::vector<Tensor> values;
+        for (const Variable& parameter : all) values.push_back(flatten(parameter.value()));
+        return cat(values);
+    };
+    CHECK_THAT(train(true), near(train(false), 1e-4));
+}
+
 TEST_CASE("a trace never uses an optimizer that has gone") {
     const Variable w(tensor(1.F));
     auto sgd = std::make_unique<optim::SGD>(std::vector{w}, optim::SGDOptions{.lr = 1});

@@ -7,12 +7,15 @@
 #include <reel/graph/fusion/turning.hpp>
 #include <reel/graph/fusion/updates.hpp>
 #include <reel/graph/simplify.hpp>
+#include <reel/graph/untape.hpp>
 
 namespace reel::detail::ir {
 
 REEL_ON_DEMAND void optimize(Graph& graph) {
     remove_dead_nodes(graph);
+    untape_calls(graph);
     inline_calls(graph);
+    fold_constants(graph);
     merge_common_nodes(graph);
     remove_dead_nodes(graph);
     fuse_embedded_recurrences(graph);

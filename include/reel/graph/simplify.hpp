@@ -1,8 +1,9 @@
-// The passes that only remove work. Constants need none: an op on constants runs while it is traced.
+// The passes that only remove work.
 #pragma once
 
 #include <reel/core/name_scope.hpp>
 #include <reel/graph/function.hpp>
+#include <reel/graph/layouts.hpp>
 
 #include <cstring>
 
@@ -75,6 +76,29 @@ inline void inline_calls(Graph& graph) {
     results.apply_to(graph.outputs);
 }
 
+/// An op on constants runs while it is traced. This finds those whose inputs became constants when calls were inlined.
+inline void fold_constants(Graph& graph) {
+    const Setting untraced(tracer, nullptr);
+    const auto is_constant = [&](Id id) { return static_cast<bool>(graph.values[id].constant); };
+    for (Node& node : std::exchange(graph.nodes, {})) {
+        if (node.kind == Kind::write && node.inputs.size() == 2 && is_constant(node.inputs[1])) {
+            if (!*graph.layout(node.inputs[1]).as<bool>()) continue;
+            node.inputs.pop_back();
+        }
+        if (node.kind != Kind::op || node.outputs.size() > 1 ||
+            !std::all_of(node.inputs.begin(), node.inputs.end(), is_constant)) {
+            graph.nodes.push_back(std::move(node));
+            continue;
+        }
+        const LeanVector<Tensor> inputs(node.inputs.size());
+        LeanVector<const Tensor*> pointers;
+        for (size_t i = 0; i < inputs.size(); ++i)
+            pointers.push_back(&(inputs[i] = Tensor(graph.values[node.inputs[i]].constant)));
+        const Tensor result = apply(*node.op, pointers, node.attributes, Overwrite::nothing);
+        graph.values[node.outputs[0]] = {result.layout(), result.array()};
+    }
+}
+
 inline uint64_t mixed(uint64_t hash, uint64_t word) { return (std::rotl(hash, 23) ^ word) * 0x9E3779B97F4A7C15; }
 
 /// Each C++ number in an expression is a constant of its own, until this makes equal ones the same.
@@ -113,6 +137,10 @@ inline void merge_common_nodes(Graph& graph) {
     Index seen;
     for (Node& node : std::exchange(graph.nodes, {})) {
         same.apply_to(node.inputs);
+        if (node.op == &lay_out_op && same_layout(graph.layout(node.inputs[0]), graph.layout(node.outputs[0]))) {
+            same.rename(node.outputs[0], node.inputs[0]);
+            continue;
+        }
         if (node.kind == Kind::op) {
             uint64_t hash = key_of(node.op);
             for (const Id id : node.inputs) hash = mixed(hash, id);
