@@ -1,5 +1,5 @@
-// Calls a function on real tensors. If they are tracked, the call is one hub on the tape. Its gradient is a call too, and
-// so can be differentiated in turn.
+// Calls a function on real tensors. If they are tracked, the call is one hub on the tape. Its gradient is a call too,
+// and so can be differentiated in turn.
 #pragma once
 
 #include <reel/graph/derivative.hpp>
@@ -33,29 +33,33 @@ REEL_ON_DEMAND void differentiate_call(Function& function, const Tensors& kept, 
     if (tracer)
         fail("backward", "a trace cannot go back through a traced call that was made outside it; make the call inside");
     Seeds& seeds = seeds_in(b.upstream);
-    for (Seed& seed : seeds) seed.gradient = densified(seed.gradient);
+    for (Seed& seed : seeds)
+        if (!seed.gradient.layout().dense()) seed.gradient = contiguous(seed.gradient);
     const std::shared_ptr<const Derivative> derivative = derivative_of(function, seeds);
     Tensors inputs;
-    for (const Seed& seed : seeds) inputs.push_back(seed.gradient);
+    inputs.reserve(derivative->function->graph.inputs.size());
+    for (Seed& seed : seeds) inputs.push_back(std::move(seed.gradient));
     for (size_t i = 0; i < derivative->kept_of.size(); ++i) {
         const Tensor& capture = derivative->function->captures[i];
         const Id place = derivative->kept_of[i];
-        inputs.push_back(
-            Tensor(place == no_id ? capture.array() : kept[place].array(),
-                   capture.node() ? part_of(b.node(), part_for(capture.node()), capture.layout()) : Ref<TapeNode>()));
+        inputs.push_back(Tensor(place == no_id ? capture.array() : kept[place].array(),
+                                recording && capture.node()
+                                    ? part_of(b.node(), part_for(capture.node()), capture.layout())
+                                    : Ref<TapeNode>()));
     }
     const Tensors results = call(derivative->function, inputs, b.node());
     gradients.resize(function.sources.size());
     for (size_t i = 0; i < gradients.size(); ++i) {
         const Id place = derivative->gradient_of[i], presence = derivative->presence_of[i];
         if (place != no_id && (presence == no_id || *results[presence].layout().as<bool>()))
-            gradients[i] = results[place];
+            gradients[i] = std::move(results[place]);
     }
 }
 
 template <class>
 Tensors call(const Ref<Function>& function, LeanSpan<const Tensor> inputs, const Ref<TapeNode>& outer_hub) {
     LeanVector<Ref<TapeNode>> sources;
+    if (recording) sources.reserve(function->sources.size());
     bool tracked = false;
     for (size_t i = 0; recording && i < function->sources.size(); ++i) {
         const auto& [node, input] = function->sources[i];

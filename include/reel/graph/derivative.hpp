@@ -57,6 +57,7 @@ REEL_ON_DEMAND Derivative trace_derivative(const Function& function, const Seeds
 REEL_ON_DEMAND std::shared_ptr<const Derivative> derivative_of(Function& function, const Seeds& seeds) {
     constexpr size_t most_kept = 16;
     Signature signature;
+    signature.reserve(8 * seeds.size());
     signature.push_back(recording);
     for (const Seed& seed : seeds) {
         signature.push_back(seed.part);

@@ -115,8 +115,22 @@ struct Graph {
         values.push_back(std::move(value));
         return static_cast<Id>(values.size() - 1);
     }
+    /// Keeps the nodes for which `keeps(node, place)` is true. `place` is where it will then be, after the earlier
+    /// ones.
+    template <class F>
+    void keep_nodes(const F& keeps) {
+        size_t count = 0;
+        for (Node& node : nodes)
+            if (keeps(node, count) && &nodes[count++] != &node) nodes[count - 1] = std::move(node);
+        while (nodes.size() > count) nodes.pop_back();
+    }
     const View& layout(Id id) const { return values[id].layout; }
 };
+
+/// Removes the nodes at whose positions `gone` is true.
+inline void remove_nodes(Graph& graph, const LeanVector<bool>& gone) {
+    graph.keep_nodes([&](const Node& node, size_t) { return !gone[&node - graph.nodes.begin()]; });
+}
 
 /// Whether a kernel could tell the two apart only by their elements.
 inline bool same_layout(const View& a, const View& b) {

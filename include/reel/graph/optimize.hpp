@@ -13,8 +13,12 @@ namespace reel::detail::ir {
 
 REEL_ON_DEMAND void optimize(Graph& graph) {
     remove_dead_nodes(graph);
-    untape_calls(graph);
-    inline_calls(graph);
+    // Inlining a function shows the calls within it.
+    for (int depth = 0; depth < 4 && has_calls(graph); ++depth) {
+        untape_calls(graph);
+        inline_calls(graph);
+        remove_dead_nodes(graph);
+    }
     fold_constants(graph);
     merge_common_nodes(graph);
     remove_dead_nodes(graph);

@@ -13,21 +13,18 @@ namespace reel::detail::ir {
 inline void remove_dead_nodes(Graph& graph) {
     const LeanVector<bool> needed(graph.values.size());
     for (const Id id : graph.outputs) needed[id] = true;
-    LeanVector<Node> kept;
-    kept.reserve(graph.nodes.size());
-    for (; !graph.nodes.empty(); graph.nodes.pop_back()) {
-        Node& node = graph.nodes.back();
+    const LeanVector<bool> dead(graph.nodes.size());
+    for (size_t i = graph.nodes.size(); i-- > 0;) {
+        Node& node = graph.nodes[i];
         if (node.keeps_tape && !needed[node.outputs.back()]) {
             node.keeps_tape = false;
             node.outputs.pop_back();
         }
-        if (!consequences_of(node).any &&
-            std::none_of(node.outputs.begin(), node.outputs.end(), [&](Id id) { return needed[id]; }))
-            continue;
-        for (const Id id : node.inputs) needed[id] = true;
-        kept.push_back(std::move(node));
+        dead[i] = !consequences_of(node).any &&
+                  std::none_of(node.outputs.begin(), node.outputs.end(), [&](Id id) { return needed[id]; });
+        for (const Id id : node.inputs) needed[id] |= !dead[i];
     }
-    for (; !kept.empty(); kept.pop_back()) graph.nodes.push_back(std::move(kept.back()));
+    remove_nodes(graph, dead);
 }
 
 /// Which value stands for each, for a pass that goes through the nodes in order.
@@ -46,9 +43,15 @@ private:
     LeanVector<Id> names_;
 };
 
+inline bool has_calls(const Graph& graph) {
+    return std::any_of(graph.nodes.begin(), graph.nodes.end(),
+                       [](const Node& node) { return node.kind == Kind::call; });
+}
+
 /// Puts the nodes of small functions in the place of their calls, so that other passes see across them.
 inline void inline_calls(Graph& graph) {
     constexpr size_t most_nodes = 4096;
+    if (!has_calls(graph)) return;
     Renaming results;
     for (Node& call : std::exchange(graph.nodes, {})) {
         results.apply_to(call.inputs);
@@ -80,23 +83,23 @@ inline void inline_calls(Graph& graph) {
 inline void fold_constants(Graph& graph) {
     const Setting untraced(tracer, nullptr);
     const auto is_constant = [&](Id id) { return static_cast<bool>(graph.values[id].constant); };
-    for (Node& node : std::exchange(graph.nodes, {})) {
+    graph.keep_nodes([&](Node& node, size_t) {
         if (node.kind == Kind::write && node.inputs.size() == 2 && is_constant(node.inputs[1])) {
-            if (!*graph.layout(node.inputs[1]).as<bool>()) continue;
+            const bool happens = *graph.layout(node.inputs[1]).as<bool>();
             node.inputs.pop_back();
+            return happens;
         }
         if (node.kind != Kind::op || node.outputs.size() > 1 ||
-            !std::all_of(node.inputs.begin(), node.inputs.end(), is_constant)) {
-            graph.nodes.push_back(std::move(node));
-            continue;
-        }
+            !std::all_of(node.inputs.begin(), node.inputs.end(), is_constant))
+            return true;
         const LeanVector<Tensor> inputs(node.inputs.size());
         LeanVector<const Tensor*> pointers;
         for (size_t i = 0; i < inputs.size(); ++i)
             pointers.push_back(&(inputs[i] = Tensor(graph.values[node.inputs[i]].constant)));
         const Tensor result = apply(*node.op, pointers, node.attributes, Overwrite::nothing);
         graph.values[node.outputs[0]] = {result.layout(), result.array()};
-    }
+        return false;
+    });
 }
 
 inline uint64_t mixed(uint64_t hash, uint64_t word) { return (std::rotl(hash, 23) ^ word) * 0x9E3779B97F4A7C15; }
@@ -135,26 +138,23 @@ inline bool same_work(const Graph& graph, const Node& a, const Node& b) {
 inline void merge_common_nodes(Graph& graph) {
     Renaming same = merge_numbers(graph);
     Index seen;
-    for (Node& node : std::exchange(graph.nodes, {})) {
+    graph.keep_nodes([&](const Node& node, size_t place) {
         same.apply_to(node.inputs);
+        if (node.kind != Kind::op) return true;
         if (node.op == &lay_out_op && same_layout(graph.layout(node.inputs[0]), graph.layout(node.outputs[0]))) {
             same.rename(node.outputs[0], node.inputs[0]);
-            continue;
+            return false;
         }
-        if (node.kind == Kind::op) {
-            uint64_t hash = key_of(node.op);
-            for (const Id id : node.inputs) hash = mixed(hash, id);
-            for (const int64_t number : node.attributes.ints) hash = mixed(hash, number);
-            for (const double number : node.attributes.reals) hash = mixed(hash, std::bit_cast<uint64_t>(number));
-            const auto [entry, is_new] = seen.try_emplace(hash, graph.nodes.size());
-            if (!is_new && same_work(graph, graph.nodes[entry->second], node)) {
-                for (size_t i = 0; i < node.outputs.size(); ++i)
-                    same.rename(node.outputs[i], graph.nodes[entry->second].outputs[i]);
-                continue;
-            }
-        }
-        graph.nodes.push_back(std::move(node));
-    }
+        uint64_t hash = key_of(node.op);
+        for (const Id id : node.inputs) hash = mixed(hash, id);
+        for (const int64_t number : node.attributes.ints) hash = mixed(hash, number);
+        for (const double number : node.attributes.reals) hash = mixed(hash, std::bit_cast<uint64_t>(number));
+        const auto [entry, is_new] = seen.try_emplace(hash, place);
+        if (is_new || !same_work(graph, graph.nodes[entry->second], node)) return true;
+        for (size_t i = 0; i < node.outputs.size(); ++i)
+            same.rename(node.outputs[i], graph.nodes[entry->second].outputs[i]);
+        return false;
+    });
     same.apply_to(graph.outputs);
 }
 

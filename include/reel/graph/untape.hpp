@@ -5,7 +5,7 @@
 #include <reel/core/creation.hpp>
 #include <reel/graph/derivative.hpp>
 #include <reel/graph/fusion/uses.hpp>
-#include <reel/graph/layouts.hpp>
+#include <reel/graph/simplify.hpp>
 
 namespace reel::detail::ir {
 
@@ -38,15 +38,19 @@ public:
     }
 
 private:
-    void add_call(const Node& replaced, const Function& like, Graph graph, LeanVector<Id> inputs, LeanVector<Id> outputs) {
+    void add_call(const Node& replaced, const Function& like, Graph graph, LeanVector<Id> inputs,
+                  LeanVector<Id> outputs) {
         Ref<Function> function(new Function);
         function->graph = std::move(graph);
         function->consequences = like.consequences;
         function->expanded_nodes = like.expanded_nodes;
         function->name = like.name;
         function->output_tapes.resize(outputs.size());
-        graph_.nodes.push_back({.kind = Kind::call, .inputs = std::move(inputs), .outputs = std::move(outputs),
-                                .scope = replaced.scope, .functions = {std::move(function)}});
+        graph_.nodes.push_back({.kind = Kind::call,
+                                .inputs = std::move(inputs),
+                                .outputs = std::move(outputs),
+                                .scope = replaced.scope,
+                                .functions = {std::move(function)}});
     }
 
     void add_forward(const Node& call) {
@@ -72,7 +76,8 @@ private:
         for (size_t i = 0; i < backward.captures.size(); ++i) {
             const Id place = derivative->kept_of[i];
             const Tensor& capture = backward.captures[i];
-            inputs.push_back(place != no_id ? first_kept + place : graph_.add_value({capture.layout(), capture.array()}));
+            inputs.push_back(place != no_id ? first_kept + place
+                                            : graph_.add_value({capture.layout(), capture.array()}));
         }
         for (const Id id : backward.graph.outputs) outputs.push_back(graph_.add_value({backward.graph.layout(id)}));
         add_call(gradient, backward, backward.graph, std::move(inputs), outputs);
@@ -83,7 +88,8 @@ private:
             const Id presence = place == no_id ? no_id : derivative->presence_of[own_sources[i]];
             const Id result = gradient.outputs[i], is_present = gradient.outputs[own_sources.size() + i];
             const View like = graph_.layout(result);
-            give(gradient, result, place != no_id ? outputs[place] : constant(zeros(like.shape, like.dtype, like.device)));
+            give(gradient, result,
+                 place != no_id ? outputs[place] : constant(zeros(like.shape, like.dtype, like.device)));
             give(gradient, is_present, presence != no_id ? outputs[presence] : constant(full({}, place != no_id)));
         }
     }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <reel/core/elementwise.hpp>
-#include <reel/cpu/gemm_plan.hpp>
 #include <reel/core/primitives.hpp>
+#include <reel/cpu/gemm_plan.hpp>
 #include <reel/graph/function.hpp>
 
 #include <string_view>

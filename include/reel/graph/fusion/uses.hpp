@@ -37,11 +37,4 @@ private:
     LeanVector<bool> is_output_;
 };
 
-/// Removes the nodes at whose positions `gone` is true.
-inline void remove_nodes(Graph& graph, const LeanVector<bool>& gone) {
-    size_t position = 0;
-    for (Node& node : std::exchange(graph.nodes, {}))
-        if (!gone[position++]) graph.nodes.push_back(std::move(node));
-}
-
 } // namespace reel::detail::ir
