@@ -265,9 +265,9 @@ TEST_CASE("a step that calls named functions trains as it does eagerly") {
         const auto fast = trace([&](Tensor x) { step(outer, x); });
         for (int i = 0; i < 3; ++i) traced ? fast(randn({5, 3})) : step(plain, randn({5, 3}));
         CHECK_FALSE(unused.has_grad());
-        std::vector<Tensor> values;
-        for (const Variable& parameter : all) values.push_back(flatten(parameter.value()));
-        return cat(values);
+        Tensor values = zeros(0);
+        for (const Variable& parameter : all) values = cat({values, flatten(parameter.value())});
+        return values;
     };
     CHECK_THAT(train(true), near(train(false), 1e-4));
 }

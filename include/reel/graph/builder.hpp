@@ -22,7 +22,7 @@ public:
 
     /// A new input of the function. Its layout is dense.
     Tensor parameter(const View& layout, bool tracked) {
-        const Tensor value = new_value(layout);
+        Tensor value = new_value(layout);
         parameters_.push_back(value.array()->value);
         if (!tracked) return value;
         const Ref<TapeNode> leaf(new Leaf(value.array()));
@@ -61,7 +61,7 @@ public:
         return Tensor(value.array(), node);
     }
 
-    void add_node(Node node) {
+    void append(Node node) {
         if (graph().nodes.size() >= max_nodes)
             fail("trace", "a graph has at most ", max_nodes, " nodes; write a long loop with while_loop");
         node.scope = current_scope();
@@ -86,7 +86,7 @@ public:
     /// The nodes that follow are named after the one whose gradient they compute.
     void name_after(const TapeNode* node) { differentiated_ = node ? lookup(scope_of_tape_, node->sequence) : no_id; }
 
-    Ref<Function> finish(LeanSpan<const Tensor> results) {
+    Ref<Function> build(LeanSpan<const Tensor> results) {
         for (const Tensor& result : results)
             graph().outputs.push_back(id_of(result, recording ? result.node().get() : nullptr));
         graph().inputs = parameters_;

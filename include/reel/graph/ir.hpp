@@ -120,8 +120,11 @@ struct Graph {
     template <class F>
     void keep_nodes(const F& keeps) {
         size_t count = 0;
-        for (Node& node : nodes)
-            if (keeps(node, count) && &nodes[count++] != &node) nodes[count - 1] = std::move(node);
+        for (Node& node : nodes) {
+            if (!keeps(node, count)) continue;
+            if (&nodes[count] != &node) nodes[count] = std::move(node);
+            ++count;
+        }
         while (nodes.size() > count) nodes.pop_back();
     }
     const View& layout(Id id) const { return values[id].layout; }

@@ -137,9 +137,8 @@ private:
                 if (places[id].home != Place::Home::arena) continue;
                 LeanVector<int64_t>& blocks = free_blocks[class_of(id)];
                 places[id].arena_offset = blocks.empty() ? arena_bytes : blocks.back();
-                if (!blocks.empty())
-                    blocks.pop_back();
-                else if ((arena_bytes += memory::bytes_of(class_of(id))) > int64_t{memory::largest_request})
+                blocks.empty() ? void(arena_bytes += memory::bytes_of(class_of(id))) : blocks.pop_back();
+                if (arena_bytes > int64_t{memory::largest_request})
                     fail("trace", "out of memory: the graph needs more than any machine has");
             }
             for_each_ending(node, i, [&](Id root) {

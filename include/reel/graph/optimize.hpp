@@ -13,8 +13,9 @@ namespace reel::detail::ir {
 
 REEL_ON_DEMAND void optimize(Graph& graph) {
     remove_dead_nodes(graph);
-    // Inlining a function shows the calls within it.
-    for (int depth = 0; depth < 4 && has_calls(graph); ++depth) {
+    // Inlining a function shows the differentiated calls within it.
+    constexpr int most_rounds = 4;
+    for (int round = 0; round < most_rounds && has_calls(graph); ++round) {
         untape_calls(graph);
         inline_calls(graph);
         remove_dead_nodes(graph);

@@ -47,7 +47,7 @@ public:
             value_era_ += consequences.changes_values;
             gradient_era_ += consequences.changes_gradients;
         }
-        Builder::add_node(std::move(node));
+        append(std::move(node));
     }
 
     Ref<Function> finish(LeanSpan<const Tensor> results) {
@@ -56,7 +56,7 @@ public:
             if (!effect->alive->on)
                 fail("trace", "the ", effect->name, " ends or changes inside the traced function; make it outside");
         cells_ = {};
-        return Builder::finish(results);
+        return build(results);
     }
 
     void add_op(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite,

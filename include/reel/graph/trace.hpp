@@ -80,8 +80,8 @@ template <class F>
 }
 
 template <class F>
-[[nodiscard]] Traced<F> trace(std::string name, F f) {
-    return {std::move(f), {.name = std::move(name)}};
+[[nodiscard]] Traced<F> trace(const std::string& name, F f) {
+    return {std::move(f), {.name = name}};
 }
 
 } // namespace reel
