@@ -6,7 +6,7 @@ endif
 cuda_tests = {
   'attention': files('attention.cpp'),
   'convolution': files('convolution.cpp'),
-  'host-side': files('host_side.cpp', 'pipelines.cpp'),
+  'host-side': files('host_side.cpp', 'pipelines.cpp', 'summaries.cpp'),
   'indexing': files('indexing.cpp'),
   'kernels': files('kernels.cpp'),
   'losses': files('draws.cpp', 'losses.cpp'),
