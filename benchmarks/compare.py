@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 PEERS = Path(__file__).resolve().parent / "peers"
-OURS = "reel-eager"
+OURS = "reel-"  # how the names of our contestants begin
 BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would hold the peers to another processor's kernels
 
 Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one for each round
@@ -51,7 +51,8 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
 
 def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | None, torch_python: Path) -> None:
     commands: dict[str, list[str | Path]] = {
-        OURS: [train_step, "--mode", "eager"],
+        "reel-eager": [train_step, "--mode", "eager"],
+        "reel-traced": [train_step, "--mode", "traced"],
         "torch-eager": [torch_python, PEERS / "torch_peer.py", "--mode", "eager"],
     }
     if jax_python:
@@ -60,11 +61,12 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
         commands["torch-compile"] = [torch_python, PEERS / "torch_peer.py", "--mode", "compile"]
     if options.inference:
         commands = {
-            OURS: [train_step, "--mode", "inference"],
+            "reel-eager": [train_step, "--mode", "inference"],
             "libtorch": [torch_python, PEERS / "torch_peer.py", "--mode", "inference"],
         }
     contestants = list(commands)
     peaks: dict[str, dict[str, float]] = {name: {} for name in options.names}
+    firsts: dict[str, dict[str, list[float]]] = {name: {c: [] for c in contestants} for name in options.names}
     results: dict[str, dict[str, list[float]]] = {name: {c: [] for c in contestants} for name in options.names}
     shared = ["--workloads", str(options.workloads), "--seconds", str(options.seconds)]
     shared += ["--device", options.device, "--precision", options.precision]
@@ -77,9 +79,13 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
                 for report in reports_of(contestant, [*commands[contestant], *shared], names):
                     name, micros = report["workload"], report["step_us"]
                     peaks[name][contestant] = report["peak_mb"]
+                    firsts[name][contestant].append(report["first_step_s"] * 1e6)
                     results[name][contestant].append(micros)
                     print(f"round {index + 1}  {name}  {contestant}  {duration(micros)}", file=sys.stderr)
     print(table(results))
+    print("\nMedian time of the first step:")
+    for name, times in firsts.items():
+        print(f"{name}:", ", ".join(f"{c} {duration(statistics.median(rounds))}" for c, rounds in times.items()))
     if options.device == "cpu":
         print("\nPeak resident memory above that of the idle process, in MB:")
         for name, megabytes in peaks.items():
@@ -101,16 +107,26 @@ def duration(micros: float) -> str:
     return f"{micros:.1f} us" if micros < 10_000 else f"{micros / 1000:.1f} ms"
 
 
+def ours_among(times: Times) -> list[str]:
+    return [contestant for contestant in times if contestant.startswith(OURS)]
+
+
 def row(name: str, times: Times) -> list[str]:
     medians = {contestant: statistics.median(rounds) for contestant, rounds in times.items()}
     cells = [f"{duration(medians[c])} ({(max(t) - min(t)) / medians[c]:.0%})" for c, t in times.items()]
-    rival = min((contestant for contestant in times if contestant != OURS), key=medians.__getitem__)
-    ratios = [theirs / ours for theirs, ours in zip(times[rival], times[OURS])]
-    return [name, *cells, rival, f"{medians[rival] / medians[OURS]:.2f}x", f"{min(ratios):.2f}-{max(ratios):.2f}x"]
+    rival = min((contestant for contestant in times if not contestant.startswith(OURS)), key=medians.__getitem__)
+    cells.append(rival)
+    for own in ours_among(times):
+        ratios = [theirs / ours for theirs, ours in zip(times[rival], times[own])]
+        cells += [f"{medians[rival] / medians[own]:.2f}x", f"{min(ratios):.2f}-{max(ratios):.2f}x"]
+    return [name, *cells]
 
 
 def table(results: Mapping[str, Times]) -> str:
-    header = ["workload", *next(iter(results.values())), "fastest peer", "its time / ours", "by round"]
+    first = next(iter(results.values()))
+    header = ["workload", *first, "fastest peer"]
+    for own in ours_among(first):
+        header += [f"its time / {own}", "by round"]
     rows = [header, *(row(name, times) for name, times in results.items())]
     widths = [max(map(len, column)) for column in zip(*rows)]
     rows.insert(1, ["-" * width for width in widths])

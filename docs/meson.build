@@ -17,6 +17,7 @@ examples = custom_target(
     'tensorboard.md',
     'tensors.md',
     'tfrecord.md',
+    'tracing.md',
     'training.md',
   ) + (with_images ? files('images.md') : []),
   output: 'examples.cpp',

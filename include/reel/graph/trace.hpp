@@ -75,6 +75,7 @@ private:
 /// `f` as a function that gives the same results sooner. The first call with each signature records what `f` does to
 /// tensors, variables and optimizers as a graph, and every call runs that graph. See docs/tracing.md.
 template <class F>
+    requires(!std::is_convertible_v<F, Tensor>) // `trace(matrix)` is an op
 [[nodiscard]] Traced<F> trace(F f, TraceOptions options = {}) {
     return {std::move(f), std::move(options)};
 }
