@@ -49,9 +49,7 @@ TEST_CASE("every call of a traced step is one eager step") {
     check_same_state(traced, eager);
 }
 
-TEST_CASE("the trace of a matrix is still an op") {
-    CHECK(trace(Variable(eye(3))).item<float>() == 3);
-}
+TEST_CASE("the trace of a matrix is still an op") { CHECK(trace(Variable(eye(3))).item<float>() == 3); }
 
 TEST_CASE("the rate and the step count are read on every call") {
     const Variable w(tensor(1.F)), v(tensor(1.F)), u(tensor(1.F));

@@ -41,7 +41,7 @@ TEST_CASE("an epilogue follows every method, orientation and cut") {
         for (int64_t run = 0; run < block.runs; ++run)
             for (float& x : std::span(reinterpret_cast<float*>(block.data) + run * block.step, block.length)) x *= x;
     };
-    const detail::Epilogue epilogue{square};
+    const detail::Epilogue epilogue{.run = square, .streams = seed % 11 == 0};
     if (deep) std::ranges::fill(bias.elements, 0);
     const Matrix<float> row_of_bias{deep ? nullptr : bias.elements.data(), rows, cols, 0, 1};
     const Product<float> product{c.matrix, a.matrix, b.matrix, row_of_bias, &arithmetic_of<float>, &epilogue};

@@ -21,6 +21,8 @@ struct Epilogue {
     int companions = 0;
     /// Its time for one element, in additions. Dearer work is shared among threads sooner.
     int64_t additions = 0;
+    /// Its companions come from far, and faster in one long run than in many blocks between which other work goes on.
+    bool streams = false;
     /// How many bytes past the result the first companions lie, or 0. A kernel with time to spare fetches them.
     int64_t apart[2] = {};
 };

@@ -79,6 +79,9 @@ private:
 /// How tiles fetch the next rows of A: how far ahead of their own rows they start, and by what step they go on.
 struct Upcoming {
     int64_t lead = 0, step = 0;
+    /// No tile fetches from this row on. What follows a large A is another thread's, for which it would be slow to
+    /// write.
+    int64_t end = std::numeric_limits<int64_t>::max();
 
     template <class T>
     explicit Upcoming(const Matrix<T>& a) {
@@ -88,6 +91,8 @@ struct Upcoming {
         } else if (a.row_step <= 2 * a.cols) {
             lead = std::max(lookahead<T>, tile_rows * a.row_step);
             step = a.row_step == a.cols ? tile_rows : 2 * tile_rows;
+            if (a.rows * a.row_step * int64_t{sizeof(T)} > first_level_bytes)
+                end = a.rows - lead / a.row_step - tile_rows / 2;
         }
     }
 };
@@ -136,8 +141,9 @@ template <class T>
     for (int64_t row = 0, finished = 0; row < c.rows; row += tile.rows) {
         tile.rows = rows_of_next_tile(c.rows - row);
         tile.a = a.at(row, 0);
-        tile.upcoming = source.at(row, 0) + upcoming.lead;
-        tile.upcoming_step = upcoming.step;
+        const bool fetches = row < upcoming.end;
+        tile.upcoming = source.at(row, 0) + (fetches ? upcoming.lead : 0);
+        tile.upcoming_step = fetches ? upcoming.step : 0;
         Fetching<T> fetching = companions.after(row + tile.rows);
         for (int64_t col = 0; col < c.cols; col += tile.cols) {
             if (col > 0) fetching.assign(tile);

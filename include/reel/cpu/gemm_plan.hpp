@@ -17,7 +17,7 @@ struct Traits {
     bool dense_rows, dense_cols;
     /// Rows follow each other in memory, so the ops before and after have shared it among threads by rows.
     bool row_major;
-    /// The share of nonzeros, or 1 if it was not sampled.
+    /// The share of nonzeros in 32nds, or 1 if it was not sampled.
     double density = 1;
 
     Traits transposed() const { return {dense_cols, dense_rows, !row_major, density}; }
@@ -150,6 +150,28 @@ private:
         if (threads > 1 && may_cut_depth && p.depth >= 16 * int64_t{threads}) consider({.deep = threads});
     }
     return best;
+}
+
+/// The same plan. A loop meets the same problems again, and planning takes as long as a small product.
+[[gnu::noinline]] inline Plan remembered_plan(const Problem& p, int threads, bool may_cut_depth) {
+    struct Entry {
+        uint64_t key[4] = {};
+        Plan plan;
+    };
+    static constinit thread_local Entry entries[64];
+    uint64_t rest = (p.companions << 12 | threads) << 8 | p.lanes << 1 | int{may_cut_depth};
+    for (const Traits& t : {p.c, p.a, p.b})
+        rest = rest << 9 | static_cast<int>(t.density * 32) << 3 | t.dense_rows << 2 | t.dense_cols << 1 | +t.row_major;
+    const uint64_t key[] = {static_cast<uint64_t>(p.rows), static_cast<uint64_t>(p.cols),
+                            static_cast<uint64_t>(p.depth), rest};
+    uint64_t hash = 0;
+    for (const uint64_t word : key) hash = (hash + word) * 0x9E3779B97F4A7C15;
+    Entry& entry = entries[hash >> 58];
+    if (std::memcmp(entry.key, key, sizeof key) != 0) {
+        std::memcpy(entry.key, key, sizeof key);
+        entry.plan = best_plan(p, threads, may_cut_depth);
+    }
+    return entry.plan;
 }
 
 } // namespace REEL_ARCH

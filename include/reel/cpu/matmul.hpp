@@ -40,14 +40,14 @@ Plan plan_for(const Product<T>& p, int most_threads) {
     const double epilogue_cycles = additions * grain_cycles / grain_elements;
     // Narrow matrices leave lanes idle, and take much longer than their size suggests.
     int threads = std::min(most_threads, threads_for(problem.least_cycles() + epilogue_cycles));
-    Plan plan = best_plan(problem, threads, floating);
+    Plan plan = remembered_plan(problem, threads, floating);
     if (const int more = std::min(most_threads, threads_for(plan.cycles / 2)); more > threads)
-        plan = best_plan(problem, threads = more, floating);
+        plan = remembered_plan(problem, threads = more, floating);
     plan.keeps_partial_sums = plan.cut.deep > 1;
     if (!skips_zeros<T> || !floating || problem.least_cycles() <= 4 * grain_cycles) return plan;
-    problem.a.density = sampled_density(p.a);
-    problem.b.density = sampled_density(p.b);
-    Plan sparse = best_plan(problem, threads, plan.keeps_partial_sums);
+    problem.a.density = sampled_density(p.a, threads);
+    problem.b.density = sampled_density(p.b, threads);
+    Plan sparse = remembered_plan(problem, threads, plan.keeps_partial_sums);
     sparse.keeps_partial_sums = plan.keeps_partial_sums;
     return sparse;
 }
@@ -69,10 +69,10 @@ template <class T>
     auto gemm = goes_by_slices(p) ? gemm_by_slices<T> : gemm_by_tiles<T>;
     if constexpr (skips_zeros<T>)
         if (plan.method == Method::nonzeros) gemm = gemm_by_nonzeros<T>;
-    if (p.c.has_dense_rows())
-        gemm(p);
-    else
-        gemm_turned(gemm, p);
+    Product<T> bare = p;
+    if (p.epilogue && p.epilogue->streams) bare.epilogue = nullptr;
+    p.c.has_dense_rows() ? gemm(bare) : gemm_turned(gemm, bare);
+    if (!bare.epilogue) p.finish(p.c);
 }
 
 /// Whether planning would take longer than the product's few short tiles.

@@ -104,7 +104,8 @@ inline void combine_positions(const View& out, const View& outer, const View& in
                    low = matrix_of<int64_t>(patch, 2);
         for (int64_t row = 0; row < to.rows; ++row)
             for (int64_t col = 0; col < to.cols; ++col)
-                to.at(row, 0)[col] = static_cast<int64_t>(static_cast<uint64_t>(*high.at(row, col)) * own.length + own.position(*low.at(row, col)));
+                to.at(row, 0)[col] = static_cast<int64_t>(static_cast<uint64_t>(*high.at(row, col)) * own.length +
+                                                          own.position(*low.at(row, col)));
     });
 }
 

@@ -17,18 +17,20 @@ inline constexpr int least_sparse_vectors = 4, most_sparse_vectors = 8;
 inline constexpr int sparse_rows = vector_registers / 16;
 inline constexpr int64_t sparse_block_rows = 256, sparse_block_depth = 2048;
 
-/// The share of nonzeros in a sample of `m`, or 1 if neither its rows nor its columns are long and dense.
+/// The share of nonzeros in a sample of `m`, in 32nds, or 1 if neither its rows nor its columns are long and dense. The
+/// sample is of the first thread's part: a line that another core has read is slow to write.
 template <class T>
-double sampled_density(Matrix<T> m) {
+double sampled_density(Matrix<T> m, int threads) {
     constexpr int64_t elements = 512, samples = elements / Lanes<T>::size;
     if (m.col_step != 1) m = m.transposed();
     if (m.col_step != 1 || m.cols < Lanes<T>::size) return 1;
+    const int64_t rows = ceil_div(m.rows, threads);
     int nonzeros = 0;
     for (int64_t i = 0; i < samples; ++i) {
-        const T* run = m.at(i * m.rows / samples, i * 7 % samples * (m.cols - Lanes<T>::size) / (samples - 1));
+        const T* run = m.at(i * rows / samples, i * 7 % samples * (m.cols - Lanes<T>::size) / (samples - 1));
         nonzeros += std::popcount((Lanes<T>::load(run) != 0).bits.mask());
     }
-    return static_cast<double>(nonzeros) / elements;
+    return static_cast<double>(ceil_div(nonzeros, elements / 32)) / 32;
 }
 
 /// Asks for the cache lines of a matrix a few at a time, so that they arrive while other work goes on.

@@ -111,7 +111,8 @@ void run_into(Flat& flat, const F& f) {
         Result result = f();
         take_apart(result, flat);
         const Tensor blank(new_array(0, f32));
-        flat.blank = Holding<Result>::make(blank.layout(), refilled(std::move(result), [&]() -> const Tensor& { return blank; }));
+        flat.blank = Holding<Result>::make(blank.layout(),
+                                           refilled(std::move(result), [&]() -> const Tensor& { return blank; }));
     }
 }
 

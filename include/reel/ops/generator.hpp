@@ -140,7 +140,8 @@ REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream)
 
 REEL_DEFINE void Generator::manual_seed(uint64_t seed) {
     if (detail::tracer)
-        return void(detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::Reseeding(*this, seed)), {}, nullptr));
+        return void(
+            detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::Reseeding(*this, seed)), {}, nullptr));
     set_state({seed});
     ++stream().seedings;
 }

@@ -177,7 +177,8 @@ REEL_OP(Tensor) pad(const Tensor& x, const Shape& amounts, const PadOptions& opt
     for (int i = 0; i < amounts.rank(); ++i) {
         const int64_t axis = x.rank() - 1 - i / 2, most = most_padding(mode, inside.shape()[axis]);
         if (amounts[i] > most)
-            fail("pad", "this mode can add at most ", most, " to axis ", axis, " of ", inside.shape(), ", not ", amounts[i]);
+            fail("pad", "this mode can add at most ", most, " to axis ", axis, " of ", inside.shape(), ", not ",
+                 amounts[i]);
         added.ints.push_back(std::max<int64_t>(amounts[i], 0));
     }
     const Op& op = mode == constant    ? pad_op<constant>

@@ -87,7 +87,8 @@ private:
         add_maths<LogicalAnd, LogicalOr, LogicalXor, LogicalNot>();
         add_maths<BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, LeftShift, RightShift>();
         add_maths<Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Xlogy, Logaddexp, Erf, Erfc, Erfinv>();
-        add_maths<Square, Sqrt, Rsqrt, Reciprocal, Hypot, Pow, Pow::ByBase, Pow::ByExponent, SmallPow, SmallPow::ByBase>();
+        add_maths<Square, Sqrt, Rsqrt, Reciprocal, Hypot, Pow, Pow::ByBase, Pow::ByExponent, SmallPow,
+                  SmallPow::ByBase>();
         add_maths<Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh>();
         add_maths<Sigmoid, LogSigmoid, Silu, Gelu, TanhGelu, Softplus, Mish, Elu, Selu>();
         add_maths<Relu, LeakyRelu, Hardsigmoid, Hardswish, Uniform, Normal, Bernoulli>();
@@ -102,7 +103,8 @@ private:
         add_like<Maximum>(clamp_min_op<>, clamp_min_to_number_op<>, clamp_max_op<>, clamp_max_to_number_op<>);
         add_like<FloorDivide>(division_op<FloorDivide>, division_op<Remainder>, division_op<Fmod>);
         add(check_glu, glu_op<>, glu_gradient_op<>);
-        add_losses<SquaredError, AbsoluteError, Huber<false>, Huber<true>, BinaryCrossEntropy, LogisticLoss, Divergence>();
+        add_losses<SquaredError, AbsoluteError, Huber<false>, Huber<true>, BinaryCrossEntropy, LogisticLoss,
+                   Divergence>();
         add_loss<AbsoluteError>(sharp_l1_loss_ops<>);
         add_loss<DivergenceOfLogarithms>(log_target_kl_div_ops<>);
         add_slopes<DivergenceOfLogarithms>();

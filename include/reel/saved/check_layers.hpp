@@ -28,7 +28,7 @@ Tensor check_convolution(OpCall& c) {
     const bool biased = unknown != Unknown::weights && c.inputs.size() > 2;
     c.takes(2 + biased, 9);
     const View first = c.floating(0, 4, 4), second = c.floating(1, 4, 4);
-    const Sizes &known = unknown == Unknown::x ? first.shape : second.shape;
+    const Sizes& known = unknown == Unknown::x ? first.shape : second.shape;
     const int64_t groups = c.integer(6, 1, unknown == Unknown::weights ? known[1] : known[0]);
     const View* const inputs[] = {&first, &second};
     const Sizes out = c.op.rule({c.op.name, inputs, c.attributes}).shape;
@@ -40,7 +40,8 @@ Tensor check_convolution(OpCall& c) {
         const Slide slide{c.integer(3 * axis, 1, max_convolution_step), c.integer(3 * axis + 1, 0, max_elements),
                           c.integer(3 * axis + 2, 1, max_convolution_step)};
         const int64_t size = x[2 + axis], taps = weights[2 + axis], outputs = y[2 + axis];
-        c.need(size > 0 && outputs > 0 && outputs <= 4 * max_elements / slide.stride && taps <= max_elements / slide.dilation);
+        c.need(size > 0 && outputs > 0 && outputs <= 4 * max_elements / slide.stride &&
+               taps <= max_elements / slide.dilation);
         // The far end has one more with "same", and less where the last window ends early.
         const int64_t surplus = slide.reach(outputs, taps) - size - 2 * slide.padding;
         c.need(surplus <= 1 && surplus > -std::max(slide.stride, slide.dilation));
@@ -58,7 +59,8 @@ REEL_ON_DEMAND bool is_valid(const AxisResizing& axis) {
         return axis.padding <= axis.size / 2 && last >= 0 && last < std::min(start, room + axis.stride) &&
                last + axis.stride > std::min(room, start - 1);
     }
-    if (axis.size != 1 || axis.stride != 1 || axis.dilation != 1 || axis.padding != 0 || axis.counts_padding) return false;
+    if (axis.size != 1 || axis.stride != 1 || axis.dilation != 1 || axis.padding != 0 || axis.counts_padding)
+        return false;
     if (axis.kind == AxisResizing::adaptive) return true;
     if (axis.aligns_corners) return outputs > 0 && axis.scale == (outputs > 1 ? (inputs - 1) / (outputs - 1) : 0);
     constexpr double rounding = 1 + 1e-12;

@@ -99,25 +99,32 @@ private:
         if (const auto* const seeding = dynamic_cast<const Reseeding*>(&effect))
             return set(Kind::reseed, {add_generator(seeding->generator), static_cast<int64_t>(seeding->seed)});
         const auto* const mode = dynamic_cast<const ir::ModeSwitch*>(&effect);
-        if (!mode) fail(effect.name, "runs C++ on every call, which no file can hold; move it out of the traced function");
+        if (!mode)
+            fail(effect.name, "runs C++ on every call, which no file can hold; move it out of the traced function");
         const uint32_t variable = ir::lookup(frozen_flags_, ir::key_of(mode->bit.get()));
         return variable != ir::no_id && set(Kind::freeze, {variable, mode->on});
     }
 
     void describe_access(const ir::Graph& graph, const ir::Node& traced, Node& node) const {
         using enum ir::Kind;
-        node.kind = traced.kind == write ? Kind::write : traced.kind == read_value ? Kind::read_value : Kind::read_gradient;
+        node.kind = traced.kind == write        ? Kind::write
+                    : traced.kind == read_value ? Kind::read_value
+                                                : Kind::read_gradient;
         node.ints.push_back(used_.leaves.find(traced.variable.get()));
         if (traced.kind == write) node.ints.push_back(static_cast<int>(traced.write));
         const auto& values = traced.kind == write ? traced.inputs : traced.outputs;
-        if (const View& now = traced.leaf().value->view; !values.empty() && !ir::same_type(now, graph.layout(values[0])))
+        if (const View& now = traced.leaf().value->view;
+            !values.empty() && !ir::same_type(now, graph.layout(values[0])))
             fail("graph", "a variable that was ", ir::type_of(graph.layout(values[0])), " when it was traced is now ",
                  ir::type_of(now), "; trace again");
     }
 
     void describe_control(const ir::Node& traced, Node& node) const {
         using enum ir::Kind;
-        node.kind = traced.kind == call ? Kind::call : traced.kind == cond ? Kind::cond : traced.kind == loop ? Kind::loop : Kind::gradient;
+        node.kind = traced.kind == call   ? Kind::call
+                    : traced.kind == cond ? Kind::cond
+                    : traced.kind == loop ? Kind::loop
+                                          : Kind::gradient;
         node.keeps_tape = traced.keeps_tape;
         for (const Ref<ir::Function>& callee : traced.functions)
             if (callee) node.ints.push_back(used_.functions.find(callee.get()));

@@ -35,7 +35,8 @@ REEL_OP(void) save(const Path& path, const Graph& graph, const nn::Module& model
     using namespace detail::saved;
     detail::refuse_in_trace("save", "save between calls");
     Document document;
-    detail::blaming([&] { document = Describer<OnDemand>::describe(*graph.function(), model); }, "save: ", path.c_str());
+    detail::blaming([&] { document = Describer<OnDemand>::describe(*graph.function(), model); },
+                    "save: ", path.c_str());
     write_document({"save", path.c_str()}, document);
 }
 

@@ -37,7 +37,8 @@ REEL_ON_DEMAND bool loses_gradient(const ir::Function& function, bool is_outermo
         ir::TapeNode& node = *pending.back();
         pending.pop_back();
         const Extras* const extras = node.extras.get();
-        if (node.op == &lost_gradient_op<> || (extras && (extras->hooks || (extras->gradients && node.op != &ir::hub_op))))
+        if (node.op == &lost_gradient_op<> ||
+            (extras && (extras->hooks || (extras->gradients && node.op != &ir::hub_op))))
             return true;
         for (const Edge& edge : node.edges()) reach(edge.source);
     }

@@ -53,7 +53,9 @@ public:
         need(is_floating(x.dtype) && x.rank() >= least_rank && x.rank() <= most_rank);
         return x;
     }
-    void is(size_t i, const Shape& shape, DType dtype) const { need((*this)[i].shape == shape && (*this)[i].dtype == dtype); }
+    void is(size_t i, const Shape& shape, DType dtype) const {
+        need((*this)[i].shape == shape && (*this)[i].dtype == dtype);
+    }
     void is_key(size_t i) const { is(i, {}, i64); }
     /// Also makes it contiguous. An optional one may be empty instead.
     void is_dense(size_t i, const Shape& shape, DType dtype, bool optional = false) {

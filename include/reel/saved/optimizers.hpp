@@ -36,7 +36,8 @@ void exchange_options(StateArchive& archive, size_t group, Options& o) {
     if constexpr (requires { o.alpha; }) option("alpha", o.alpha);
     if constexpr (requires { o.centered; }) option("centered", o.centered);
     if constexpr (requires { o.lr_decay; }) option("lr_decay", o.lr_decay);
-    if constexpr (requires { o.initial_accumulator_value; }) option("initial_accumulator_value", o.initial_accumulator_value);
+    if constexpr (requires { o.initial_accumulator_value; })
+        option("initial_accumulator_value", o.initial_accumulator_value);
     if constexpr (requires { o.rho; }) option("rho", o.rho);
 }
 

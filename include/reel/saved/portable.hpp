@@ -9,7 +9,8 @@ namespace reel::detail::saved {
 
 inline void require_on_host(const View& layout) {
     if (layout.device.is_cuda())
-        fail("graph", "works on ", layout.device, ", but a file holds graphs for the CPU; move the model and the "
+        fail("graph", "works on ", layout.device,
+             ", but a file holds graphs for the CPU; move the model and the "
              "inputs with .to(Device::cpu()), and trace again");
 }
 

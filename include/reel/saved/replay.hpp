@@ -32,11 +32,13 @@ public:
 private:
     using Captures = LeanSpan<const Value>;
 
-    ir::Recording trace(size_t place, ir::Role role, const ir::Ports& ports, Captures captures, FunctionRef<Flat&> fit) {
+    ir::Recording trace(size_t place, ir::Role role, const ir::Ports& ports, Captures captures,
+                        FunctionRef<Flat&> fit) {
         const Function& function = document_.functions[place];
         require(!replayed_[place] && ports.size() == function.parameters.size() && captures.size() == function.captures,
                 "a function does not fit its use");
-        for (const ir::Port& port : ports) require(!port.tracked || is_floating(port.layout.dtype), "it tracks an integer");
+        for (const ir::Port& port : ports)
+            require(!port.tracked || is_floating(port.layout.dtype), "it tracks an integer");
         const auto body = [&](LeanSpan<const Tensor> parameters, Flat& results) {
             tracer->folds_constants = false;
             Values values;
@@ -49,7 +51,8 @@ private:
         };
         ir::Recording traced = ir::trace_function(function.name, role, ports, body, fit);
         if (role <= ir::Role::call)
-            require(function.input_names.size() == ports.size() && function.output_names.size() == function.outputs.size(),
+            require(function.input_names.size() == ports.size() &&
+                        function.output_names.size() == function.outputs.size(),
                     "its inputs and outputs do not all have names");
         traced.function->input_names = function.input_names;
         traced.function->output_names = function.output_names;
@@ -206,7 +209,8 @@ private:
         const Ref<ir::TapeNode> joint = ir::node_over(lost_gradient_op<>, sources, ir::no_elements());
         for (size_t i = 0; i < results.size(); ++i)
             if (function.outputs[i].differentiable && is_floating(results[i].dtype()))
-                results[i] = Tensor(results[i].array(), ir::node_over(lost_gradient_op<>, {&joint, 1}, results[i].layout()));
+                results[i] =
+                    Tensor(results[i].array(), ir::node_over(lost_gradient_op<>, {&joint, 1}, results[i].layout()));
     }
 
     const Document& document_;

@@ -1,4 +1,5 @@
-// Replays the gradient of a branch, loop or call. The node was traced afresh, and may have its sources in another order.
+// Replays the gradient of a branch, loop or call. The node was traced afresh, and may have its sources in another
+// order.
 #pragma once
 
 #include <reel/saved/value.hpp>

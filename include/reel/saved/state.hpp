@@ -24,7 +24,8 @@ public:
             for_each_optimizer([&]<class Known>(const char* kind, Known*) {
                 if (record.kind == kind) add_optimizer<Known>(record);
             });
-            if (optimizers_.size() == before) fail(record.kind, "is an unknown optimizer; the file may need a newer reel");
+            if (optimizers_.size() == before)
+                fail(record.kind, "is an unknown optimizer; the file may need a newer reel");
         }
     }
 
