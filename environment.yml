@@ -17,3 +17,5 @@ dependencies:
   - nlohmann_json=3.12.0
   - catch2=3.16.0
   - cli11=2.7.2
+  - yaml-cpp=0.8.0
+  - inja=3.5.0

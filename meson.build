@@ -20,7 +20,7 @@ tbb_dep = dependency('tbb', version: '>=2022', kwargs: third_party)
 zlib_dep = dependency('zlib', version: '>=1.2.11', kwargs: third_party)
 json_dep = dependency('nlohmann_json', version: '>=3.11', kwargs: third_party)
 xtensor_dep = dependency('xtensor', version: '>=0.27', required: with_programs, kwargs: third_party)
-cli11_dep = dependency('CLI11', version: '>=2.4', required: with_programs, kwargs: third_party)
+cli11_dep = dependency('CLI11', version: '>=2.4', required: with_programs or get_option('command').enabled(), kwargs: third_party)
 catch2_dep = dependency(
   'catch2-with-main',
   version: '>=3.7',
@@ -73,6 +73,19 @@ if with_images
     'reel-images-header-only',
     declare_dependency(dependencies: [reel_header_only_dep, png_dep, jpeg_dep]),
   )
+endif
+
+# Only the command needs these. inja installs no file for pkg-config, so its header is looked for first.
+command = get_option('command').disable_if(meson.is_subproject())
+yaml_dep = dependency('yaml-cpp', version: '>=0.7', required: command, kwargs: third_party)
+if meson.get_compiler('cpp').has_header('inja/inja.hpp', dependencies: json_dep)
+  inja_dep = declare_dependency()
+else
+  inja_dep = dependency('inja', version: '>=3.4', required: command, kwargs: third_party)
+endif
+with_command = yaml_dep.found() and inja_dep.found() and cli11_dep.found()
+if with_command
+  subdir('src/cli')
 endif
 
 if with_tests
