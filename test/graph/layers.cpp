@@ -81,15 +81,34 @@ TEST_CASE("traced convolutions with activations and residual sums are the eager 
     });
 }
 
+TEST_CASE("a traced convolution of images that outgrow the caches is the eager one") {
+    Trial trial(GENERATE(80, 81));
+    const Variable x = trial.images({9, 16, 33, 30});
+    const Variable first = trial.variable({16, 16, 3, 3}), second = trial.variable({16, 16, 3, 3});
+    trial.check([&](const Tensor&) {
+        return conv2d(relu(conv2d(x, first, {}, {.padding = 1}) + x), second, {}, {.stride = 2});
+    });
+}
+
 TEST_CASE("traced pooling behind a convolution of few channels is the eager one") {
-    const int seed = GENERATE(range(100, 120));
+    const int seed = GENERATE(range(100, 190));
     CAPTURE(seed);
     Trial trial(seed);
     Random& random = trial.random;
-    const int64_t outputs = random.integer(1, 8);
-    const Variable x = trial.images({random.integer(1, 9), 2, random.integer(2, 28), 4 * random.integer(1, 7)});
-    const Variable weight = trial.variable({outputs, 2, 5, 5}), bias = trial.variable(Shape(outputs));
-    trial.check([&](const Tensor&) { return max_pool2d(relu(conv2d(x, weight, bias, {.padding = 2})), 2); });
+    const int64_t inputs = random.one_in(2) ? 1 : random.integer(2, 7), outputs = random.size(16);
+    const auto sometimes = [&](int64_t rare) { return random.one_in(4) ? rare : 1; };
+    const Variable x = trial.images({random.integer(1, 9), inputs, random.integer(22, 30), 4 * random.integer(4, 7)});
+    const Variable weight = trial.variable({outputs, inputs, random.integer(1, 8), random.integer(3, 7)});
+    const Variable bias = trial.variable(Shape(outputs));
+    const ConvOptions how{
+        .stride = {sometimes(2), sometimes(2)}, .padding = random.integer(0, 2), .dilation = {sometimes(2), 1}};
+    const int64_t side = random.integer(2, 4);
+    const MaxPoolOptions pooling{.stride = random.one_in(4) ? side - 1 : side, .padding = random.integer(0, 1)};
+    const bool rectifies_first = !random.one_in(4), shared = random.one_in(8);
+    trial.check([&](const Tensor&) {
+        const Tensor z = conv2d(x, weight, bias, how), y = rectifies_first ? relu(z) : z;
+        return shared ? max_pool2d(y, side, pooling) + mean(y) : relu(max_pool2d(y, side, pooling));
+    });
 }
 
 TEST_CASE("traced norms with activations and residual sums are the eager ones") {

@@ -17,6 +17,9 @@ struct Slide {
 struct Convolution {
     Slide down, across;
     int64_t groups = 1;
+
+    /// From an op's attributes, which start with these numbers.
+    static Convolution from(const Sizes& n) { return {{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, n[6]}; }
 };
 
 /// A convolution ties x [batch, inputs, ...], weights [outputs, inputs / groups, ...] and y [batch, outputs, ...].

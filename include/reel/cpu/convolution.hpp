@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/cpu/conv/folding.hpp>
+#include <reel/cpu/conv/pooled.hpp>
 #include <reel/cpu/conv/winograd.hpp>
 
 namespace reel::cpu {
@@ -73,6 +74,21 @@ void convolve(const View& x, const View& weights, const View& y, const View* bia
         conv::solve<unknown, T>(
             {how, Images::of(x), kernels, Images::of(y), bias ? dense_bias.as<T>() : nullptr, epilogue}, x);
     });
+}
+
+/// The gradient of the weights for a y of that shape which is zero except for the `pooled` values at their `positions`.
+/// Both are channels-last.
+template <class T = float>
+void pooled_weight_gradient(const View& x, const View& weights, const Sizes& y_shape, const View& pooled,
+                            const View& positions, const detail::Convolution& how) {
+    using Images = conv::Images<T>;
+    const Images sizes{nullptr, y_shape[0], y_shape[1], y_shape[2], y_shape[3], 0, 0, 0, 0};
+    conv::Layer<T> layer{how, Images::of(x), Images::of(weights), sizes, nullptr};
+    const conv::Maxima<T> maxima{pooled.as<T>(), positions.as<std::int32_t>(), pooled.shape.product(2, 4)};
+    if (conv::is_finite<T>(x)) return conv::pooled_weights(layer, maxima);
+    const Scratch<T> y(sizes.pixels() * sizes.channels);
+    conv::spread(layer.y = sizes.laid_in(y.data(), sizes.channels), maxima);
+    conv::solve<detail::Unknown::weights>(layer, x);
 }
 
 } // namespace REEL_ARCH

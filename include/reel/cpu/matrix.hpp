@@ -48,6 +48,13 @@ REEL_INLINE void copy_run(T* to, const T* from, int64_t count) {
 }
 
 template <class T>
+void add_runs(T* to, const T* a, const T* b, int64_t count) {
+    using V = Lanes<T>;
+    for (int64_t i = 0; i < count; i += V::size)
+        (V::load(a + i, count - i) + V::load(b + i, count - i)).store(to + i, count - i);
+}
+
+template <class T>
 REEL_INLINE void fill_run(T* to, const T* from, int64_t count) {
     if constexpr (sizeof(T) >= 4) {
         T value;

@@ -10,13 +10,6 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-template <class T>
-void add_runs(T* to, const T* a, const T* b, int64_t count) {
-    using V = Lanes<T>;
-    for (int64_t i = 0; i < count; i += V::size)
-        (V::load(a + i, count - i) + V::load(b + i, count - i)).store(to + i, count - i);
-}
-
 /// A dense matrix whose rows may have been merged, in memory that the caller keeps.
 template <class T>
 class MergedRows {

@@ -4,6 +4,7 @@
 #include <reel/graph/fusion/chains.hpp>
 #include <reel/graph/fusion/embedded_recurrence.hpp>
 #include <reel/graph/fusion/epilogues.hpp>
+#include <reel/graph/fusion/pooled_gradients.hpp>
 #include <reel/graph/fusion/turning.hpp>
 #include <reel/graph/fusion/updates.hpp>
 #include <reel/graph/simplify.hpp>
@@ -24,6 +25,8 @@ REEL_ON_DEMAND void optimize(Graph& graph) {
     merge_common_nodes(graph);
     remove_dead_nodes(graph);
     fuse_embedded_recurrences(graph);
+    fuse_pooled_gradients(graph);
+    remove_dead_nodes(graph);
     turn_activations(graph);
     fuse_updates(graph);
     fuse_epilogues(graph);

@@ -7,17 +7,12 @@
 
 namespace reel::detail {
 
-/// The attributes end with the result's height and width.
-REEL_ON_DEMAND Convolution convolution_in(const Attributes& attributes) {
-    const Sizes& n = attributes.ints;
-    return {{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, n[6]};
-}
-
 /// The inputs are the two arrays that are known, in the order x, weights, y. `like` ends as the result's shape does.
 template <Unknown unknown>
 Tensor convolve(const Tensor& first, const Tensor& second, const Convolution& how, const Shape& like,
                 const Tensor& bias = {});
 
+/// The attributes end with the result's height and width.
 template <Unknown unknown>
 View convolution_layout(const Call& call) {
     const Sizes &first = call[0].shape, &second = call[1].shape, &n = call.attributes.ints;
@@ -33,7 +28,19 @@ template <Unknown unknown, auto kernel>
 void run_convolution(const Call& call, const View& out) {
     const View &x = unknown == Unknown::x ? out : call[0], &y = unknown == Unknown::y ? out : call[1];
     const View& weights = unknown == Unknown::weights ? out : call[unknown == Unknown::y];
-    kernel(x, weights, y, call.inputs.size() > 2 ? &call[2] : nullptr, convolution_in(call.attributes), call.epilogue);
+    kernel(x, weights, y, call.inputs.size() > 2 ? &call[2] : nullptr, Convolution::from(call.attributes.ints),
+           call.epilogue);
+}
+
+/// In a graph, the gradient of the weights may be given the maxima of y and their positions. The attributes then go on
+/// with the height and width of y.
+template <Unknown unknown>
+void run_convolution_on_cpu(const Call& call, const View& out) {
+    if constexpr (unknown == Unknown::weights)
+        if (const Sizes& n = call.attributes.ints; call.inputs.size() > 2)
+            return cpu::pooled_weight_gradient(call[0], out, {call[1].shape[0], call[1].shape[1], n[9], n[10]}, call[1],
+                                               call[2], Convolution::from(n));
+    run_convolution<unknown, cpu::convolve<unknown>>(call, out);
 }
 
 template <Unknown unknown>
@@ -47,13 +54,13 @@ Tensor convolution_gradient(const Backward& b, int input) {
     constexpr decltype(&convolve<Unknown::x>) solvers[] = {convolve<Unknown::x>, convolve<Unknown::weights>,
                                                            convolve<Unknown::y>};
     return solvers[wanted](upstream_first ? b.upstream : other, upstream_first ? other : b.upstream,
-                           convolution_in(b.attributes), b.input_shape(input), {});
+                           Convolution::from(b.attributes.ints), b.input_shape(input), {});
 }
 
 template <Unknown unknown>
 inline constinit const Op convolution_op{.name = unknown == Unknown::x ? "conv_transpose" : "conv",
                                          .rule = convolution_layout<unknown>,
-                                         .cpu = run_convolution<unknown, cpu::convolve<unknown>>,
+                                         .cpu = run_convolution_on_cpu<unknown>,
                                          .cuda = REEL_IF_CUDA(run_convolution<unknown, cuda::convolve<unknown>>),
                                          .gradient = convolution_gradient<unknown>,
                                          .reads = {reads_second, reads_first},

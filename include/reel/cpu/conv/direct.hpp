@@ -60,9 +60,13 @@ template <class T>
         region(box_limit(layer, inputs, std::clamp<int64_t>(fitting, 60, 1024)), [&](const Box& box) {
             const Images<T> y = layer.y.part(outputs).part(box);
             windows.look_at(layer, inputs, box);
+            Ahead<T> ahead(layer.elements());
+            ahead.add_companions(y, layer.epilogue);
+            ahead.add(layer.x.part(inputs).part(within(layer.x, layer.footprint(box))), true);
+            ahead.add(y, true);
             multiply<T>({y.pixels(), depths.size() * layer.taps(), windows.data, windows.of_pixels, windows.of_weights,
                          y.data, places.of_pixels(y), first > 0, layer.depthwise(),
-                         layer.bias ? layer.bias + outputs.begin : nullptr},
+                         layer.bias ? layer.bias + outputs.begin : nullptr, ahead.over(y.pixels())},
                         weights, outputs.size());
             if (depths.end == channels) layer.finish(y);
         });
@@ -94,13 +98,17 @@ template <class T>
     region(box_limit(layer, inputs, wanted), [&](const Box& box) {
         // As the right factor, y must be a matrix that the caches take well.
         Images<T> y = layer.y.part(piece.outputs).part(box);
+        Ahead<T> ahead(layer.elements());
+        ahead.add(layer.x.part(inputs).part(within(layer.x, layer.footprint(box))), true);
+        ahead.add(y, true);
         if (!y.has_dense_channels() || !y.joins_images() || (!layer.depthwise() && !steps_well<T>(y.pixel_step()))) {
             const Images<T> source = std::exchange(y, copy.like(y));
             copy_images(y, source);
         }
         windows.look_at(layer, inputs, box);
         multiply<T>({gradient.rows, y.pixels(), windows.data, windows.of_weights, windows.of_pixels, sums.data(),
-                     places.of({gradient.rows, step}), std::exchange(adds, true), layer.depthwise()},
+                     places.of({gradient.rows, step}), std::exchange(adds, true), layer.depthwise(), nullptr,
+                     ahead.over(gradient.rows)},
                     y.run(0, 0, y.pixels()), panel);
     });
     copy_matrix<T>(gradient, {sums.data(), gradient.rows, gradient.cols, step, 1});

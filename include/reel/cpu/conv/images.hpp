@@ -114,10 +114,16 @@ private:
     size_t bytes_ = 0;
 };
 
+/// The part of a box that lies inside the images.
+template <class T>
+Box within(const Images<T>& images, const Box& box) {
+    return {box.images, overlap(box.rows, {0, images.height}), overlap(box.cols, {0, images.width})};
+}
+
 /// The box of `images` with dense channels, and zeros where it reaches outside them. It is copied only if it must be.
 template <class T>
 [[gnu::noinline]] Images<T> padded_part(const Images<T>& images, const Box& box, Room<T>& room) {
-    const Box inside{box.images, overlap(box.rows, {0, images.height}), overlap(box.cols, {0, images.width})};
+    const Box inside = within(images, box);
     if (inside.rows.size() == box.rows.size() && inside.cols.size() == box.cols.size() && images.has_dense_channels())
         return images.part(box);
     const Images<T> copy =

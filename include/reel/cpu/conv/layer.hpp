@@ -33,6 +33,7 @@ struct Layer : detail::Convolution {
                 hand(part.at(image, row, 0), part.width, part.channels, part.col_step);
     }
 
+    int64_t elements() const { return x.pixels() * x.channels + y.pixels() * y.channels; }
     int64_t taps() const { return weights.height * weights.width; }
     bool depthwise() const { return groups > 1 && groups == x.channels && groups == y.channels; }
 

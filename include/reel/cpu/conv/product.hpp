@@ -2,7 +2,7 @@
 // offsets of pixels in one table and those of a kernel's taps in the other, a product is a convolution.
 #pragma once
 
-#include <reel/cpu/conv/images.hpp>
+#include <reel/cpu/conv/ahead.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -53,6 +53,8 @@ struct Gathered {
     bool lanewise = false;
     /// One for each column, or null.
     const T* bias = nullptr;
+    /// Or null.
+    Ahead<T>* ahead = nullptr;
 };
 
 /// Of `panel`, only the columns and B count.
@@ -63,6 +65,7 @@ template <class T, int rows, int vectors, bool lanewise>
     for (int64_t next = 0; next < p.rows; next += rows) {
         // The last tile computes its last row again and again, and stores it once.
         const int64_t count = p.rows - next;
+        if (p.ahead) p.ahead->fetch(rows);
         V sums[rows][vectors];
         const T* a[rows];
 #pragma GCC unroll 12
@@ -132,6 +135,32 @@ template <class T>
 template <class T>
 void multiply(const Gathered<T>& p, const Matrix<T>& b, Room<T>& room) {
     multiply(p, Panels<T>(b, true, masks_are_free ? nullptr : room.for_count(b.rows * tile_cols<T>)), b.cols);
+}
+
+/// c = a b for contiguous matrices whose rows are one vector. All of b stays in registers.
+template <class T>
+[[gnu::noinline]] void multiply_vectors(T* c, const T* a, const T* b, int64_t rows, Ahead<T>* ahead) {
+    using V = Lanes<T>;
+    constexpr int size = V::size, together = 8;
+    V b_rows[size];
+#pragma GCC unroll 16
+    for (int k = 0; k < size; ++k) b_rows[k] = V::load(b + k * size);
+    const auto add_rows = [&]<int count>() __attribute__((always_inline)) {
+        V sums[count];
+#pragma GCC unroll 16
+        for (int k = 0; k < size; ++k)
+#pragma GCC unroll 8
+            for (int r = 0; r < count; ++r)
+                sums[r] = k == 0 ? a[r * size] * b_rows[0] : fma(V(a[r * size + k]), b_rows[k], sums[r]);
+#pragma GCC unroll 8
+        for (int r = 0; r < count; ++r) sums[r].store(c + r * size);
+        a += count * size, c += count * size, rows -= count;
+    };
+    while (rows >= together) {
+        if (ahead) ahead->fetch(together);
+        add_rows.template operator()<together>();
+    }
+    while (rows > 0) add_rows.template operator()<1>();
 }
 
 /// For a contiguous B whose rows are whole vectors.

@@ -44,12 +44,17 @@ public:
             copy_images(wanted, {layer.bias + inputs_.begin, x.count, x.channels, x.height, x.width, 0, 1, 0, 0});
         if (reached) {
             const Images<T> y = padded_part(layer.y.part(outputs_), {box.images, all_rows, cols}, copy_);
+            Ahead<T> ahead(layer.elements());
+            ahead.add(x, false);
+            ahead.add_companions(x, layer.epilogue);
+            ahead.add(layer.y.part(outputs_).part({box.images, all_rows, cols}), true);
+            Ahead<T>* const fetching = ahead.over(y.pixels() * layer.weights.height);
             for (int64_t tap = 0; tap < layer.weights.height; ++tap) {
                 const Range rows = outputs_meeting(box.rows, layer.down, {tap, tap + 1}, layer.y.height);
                 if (rows.size() == 0) continue;
                 const int64_t row = rows.begin * layer.down.stride + tap * layer.down.dilation - layer.down.padding;
                 add_row_of_taps(sums, sums.at(0, row - box.rows.begin, reach.begin - left),
-                                y.part({{0, y.count}, shifted(rows, -all_rows.begin), {0, y.width}}), tap);
+                                y.part({{0, y.count}, shifted(rows, -all_rows.begin), {0, y.width}}), tap, fetching);
             }
         }
         copy_images(x, wanted);
@@ -57,7 +62,7 @@ public:
     }
 
 private:
-    void add_row_of_taps(const Images<T>& sums, T* first, const Images<T>& y, int64_t tap_row) {
+    void add_row_of_taps(const Images<T>& sums, T* first, const Images<T>& y, int64_t tap_row, Ahead<T>* ahead) {
         const Layer<T>& layer = layer_;
         using Axis = Offsets<T>::Axis;
         Axis from[] = {{y.width, y.col_step}, {y.height, y.row_step}, {y.count, y.image_step}},
@@ -78,7 +83,8 @@ private:
                 const Matrix<T> b =
                     weights_.block(up_to(weights_.rows, k, block), {col, col + together * sums.channels});
                 multiply<T>({y.pixels(), b.rows, y.data + k, sources, depths_.of({block, 1}),
-                             first + tap * layer.across.dilation * sums.col_step, targets, true, layer.depthwise()},
+                             first + tap * layer.across.dilation * sums.col_step, targets, true, layer.depthwise(),
+                             nullptr, ahead},
                             b, panel_);
             }
     }

@@ -75,12 +75,27 @@ void winograd(const Layer<T>& layer) {
                 to_planes<FromInputs>(planes, padded_part(source.part(sources), patch, spare), tiling.side);
                 // Each product takes the place of the plane before, which is done with and still in cache.
                 const int64_t* const places = rows.of({count, planes.row_step});
-                for (int point = 0; point < points; ++point)
-                    multiply_whole<T>({count, sources.size(), planes[point], places, depths.of({block, 1}),
-                                       planes[point - 1], places},
-                                      weights[point], weights.row_step);
-                planes.data = planes[-1];
                 const Images<T> result = target.part(targets).part(tiling.inside(box));
+                Ahead<T> ahead(layer.elements());
+                ahead.add(result, false);
+                ahead.add_companions(result, layer.epilogue);
+                ahead.add(source.part(sources).part(within(source, patch)), true);
+                Ahead<T>* const fetching = ahead.over(points * count);
+                const bool are_vectors = sources.size() == Lanes<T>::size && planes.row_step == Lanes<T>::size;
+                for (int point = 0; point < points; ++point)
+                    if (are_vectors)
+                        multiply_vectors(planes[point - 1], planes[point], weights[point], count, fetching);
+                    else
+                        multiply_whole<T>({.rows = count,
+                                           .depth = sources.size(),
+                                           .a = planes[point],
+                                           .a_rows = places,
+                                           .a_depths = depths.of({block, 1}),
+                                           .c = planes[point - 1],
+                                           .c_rows = places,
+                                           .ahead = fetching},
+                                          weights[point], weights.row_step);
+                planes.data = planes[-1];
                 collect(result, planes, first > all.begin, layer.bias ? layer.bias + targets.begin : nullptr);
                 if (sources.end == all.end) uneven.judge(result, layer);
             });
@@ -109,10 +124,14 @@ void winograd_weights(const Layer<T>& layer) {
             const Box patch = tiling.patch(box, layer.down.padding, layer.across.padding);
             to_planes<FromInputs>(inputs, padded_part(x, patch, spare), tiling.side);
             evaluate(outputs, padded_part(y, tiling.whole(box), spare), tiling.side);
+            Ahead<T> ahead(layer.elements());
+            ahead.add(x.part(within(x, patch)), true);
+            ahead.add(y.part(tiling.inside(box)), true);
+            Ahead<T>* const fetching = ahead.over(points * x.channels);
             for (int point = 0; point < points; ++point)
                 multiply_whole<T>({x.channels, count, inputs[point], channels.of({x.channels, 1}),
                                    depths.of({count, inputs.row_step}), sums[point],
-                                   places.of({x.channels, sums.row_step}), adds},
+                                   places.of({x.channels, sums.row_step}), adds, false, nullptr, fetching},
                                   outputs[point], outputs.row_step);
             adds = true;
         });

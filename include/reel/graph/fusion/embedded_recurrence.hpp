@@ -4,8 +4,6 @@
 
 #include <reel/graph/fusion/uses.hpp>
 
-#include <string_view>
-
 namespace reel::detail::ir {
 
 /// An op of a recurrence, with a table as its x. The list of tokens follows the op's inputs.
@@ -32,7 +30,6 @@ private:
     const View tokens_;
 };
 
-/// It knows ops by their names, so that it makes no program compile their kernels.
 template <class OnDemand = void>
 class EmbeddedRecurrenceFusion {
 public:
@@ -40,13 +37,11 @@ public:
 
     void run() {
         for (Node& node : graph_.nodes)
-            if ((is(node, "lstm") || is(node, "gru")) && !node.op->variant) fuse_forward(node);
+            if (is_op(node, "lstm") || is_op(node, "gru")) fuse_forward(node);
     }
 
 private:
     static constexpr size_t lengths = 3;
-
-    static bool is(const Node& node, std::string_view name) { return node.kind == Kind::op && node.op->name == name; }
 
     /// The value into whose start `id` is a view, if there is one.
     Id whole_of(Id id) const {
@@ -59,7 +54,8 @@ private:
     void fuse_forward(Node& node) {
         const View x = graph_.layout(node.inputs[0]);
         const uint32_t source = uses_.producer(whole_of(node.inputs[0]));
-        if (source == no_id || !is(graph_.nodes[source], "embedding") || graph_.layout(node.inputs[lengths]).numel > 0)
+        if (source == no_id || !is_named(graph_.nodes[source], "embedding") ||
+            graph_.layout(node.inputs[lengths]).numel > 0)
             return;
         const Node& embedding = graph_.nodes[source];
         const View &table = graph_.layout(embedding.inputs[0]), &list = graph_.layout(embedding.inputs[1]);
@@ -72,7 +68,8 @@ private:
             {x.shape[0], x.shape[1]}, {x.strides[0] / width * list.strides[0], x.strides[1] / width * list.strides[0]});
         // The gradients are the readers of the reserve.
         for (const uint32_t reader : uses_.readers(node.outputs[1]))
-            if (Node& gradient = graph_.nodes[reader]; is(gradient, node.op->name) && redirect(gradient, x, embedding))
+            if (Node& gradient = graph_.nodes[reader];
+                is_named(gradient, node.op->name) && redirect(gradient, x, embedding))
                 give_table(gradient, embedding, tokens);
         give_table(node, embedding, tokens);
     }
@@ -84,7 +81,7 @@ private:
         uint32_t reader = no_id;
         if (!same_layout(graph_.layout(of_x), x) || !has_one_reader(of_x, reader) || reader == no_id) return false;
         Node& scatter = graph_.nodes[reader];
-        if (!is(scatter, "scatter_add") || scatter.inputs[1] != embedding.inputs[1] ||
+        if (!is_named(scatter, "scatter_add") || scatter.inputs[1] != embedding.inputs[1] ||
             scatter.attributes.ints != embedding.attributes.ints || whole_of(scatter.inputs[2]) != of_x ||
             !same_layout(graph_.layout(scatter.inputs[2]), graph_.layout(embedding.outputs[0])) ||
             graph_.layout(scatter.outputs[0]).shape != graph_.layout(table).shape)

@@ -3,6 +3,8 @@
 
 #include <reel/graph/function.hpp>
 
+#include <string_view>
+
 namespace reel::detail::ir {
 
 /// Nodes are named by their positions in the graph as it was when this was made.
@@ -36,5 +38,11 @@ private:
     LeanVector<uint32_t> producers_, starts_, readers_;
     LeanVector<bool> is_output_;
 };
+
+/// Knowing an op by its names, and not its address, makes no program compile its kernel.
+inline bool is_named(const Node& node, std::string_view name) { return node.kind == Kind::op && node.op->name == name; }
+inline bool is_op(const Node& node, std::string_view name, std::string_view variant = "") {
+    return is_named(node, name) && (node.op->variant ? node.op->variant : "") == variant;
+}
 
 } // namespace reel::detail::ir
