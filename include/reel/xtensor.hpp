@@ -15,6 +15,7 @@ template <detail::Number T>
     requires std::is_same_v<T, detail::Stored<T>>
 [[nodiscard]] auto as_xtensor(const Tensor& x) {
     detail::require_on_cpu("as_xtensor", x);
+    detail::require_readable("as_xtensor", x);
     const detail::View& view = x.layout();
     if (view.dtype != dtype_of<T>)
         detail::fail("as_xtensor", "the element type asks for ", dtype_of<T>, " but the tensor is ", view.dtype,

@@ -1,9 +1,11 @@
 graph_tests = files(
+  'captures.cpp',
   'chains.cpp',
   'control.cpp',
   'dense_fusion.cpp',
   'layers.cpp',
   'named_runs.cpp',
+  'state.cpp',
   'text.cpp',
   'trace.cpp',
 )

@@ -58,7 +58,7 @@ test(
 
 test(
   'op-properties',
-  executable('test-op-properties', 'properties.cpp', dependencies: [op_table_dep, catch2_dep]),
+  executable('test-op-properties', 'properties.cpp', 'traced.cpp', dependencies: [op_table_dep, catch2_dep]),
   timeout: 120,
 )
 

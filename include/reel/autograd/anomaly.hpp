@@ -63,6 +63,8 @@ inline void check_gradient_for_nan(const char* op, int input, const Tensor& upst
 }
 
 REEL_DEFINE const Watcher* nan_watcher() {
+    if (tracer)
+        fail("DetectAnomaly", "cannot be traced; make it around the call, and the traced function runs eagerly");
     static constexpr Watcher watching{check_result_for_nan, check_gradient_for_nan};
     return &watching;
 }

@@ -1,5 +1,6 @@
 // Recomputation. The function runs on the tape as usual, and then its nodes drop what they saved. When a pass needs
 // that, the function runs again, and each node borrows from its twin: the node in the same place on the new tape.
+// In a trace the nodes keep what they saved, which takes no memory. A pass of the same trace uses twins all the same.
 #pragma once
 
 #include <reel/autograd/tensors_in.hpp>
@@ -81,6 +82,7 @@ inline constexpr const char* changed_result =
 inline bool repeats_result(const Tensor& a, const Tensor& b) {
     if (!a.defined() || !b.defined()) return a.defined() == b.defined();
     if (a.dtype() != b.dtype() || a.shape() != b.shape() || a.device() != b.device()) return false;
+    if (a.is_traced() || b.is_traced()) return true;
     REEL_ON_GPU(a.device(), (cuda::require_same_bits("checkpoint", a.layout(), b.layout(), changed_result), true));
     return a.numel() == 0 || std::memcmp(cpu::Contiguous(a.layout()).as<std::byte>(),
                                          cpu::Contiguous(b.layout()).as<std::byte>(), a.layout().bytes()) == 0;
@@ -91,18 +93,21 @@ public:
     Recomputation(Rerun rerun, const Segment<>& first, std::vector<Tensor> keys)
         : rerun_(std::move(rerun)), keys_(std::move(keys)), threads_(get_num_threads()) {
         for (const Tensor& output : first.outputs) outputs_.push_back(output.detach());
-        for (const Ref<Node>& node : first.variables) values_.emplace_back(static_cast<Leaf&>(*node).value, node);
+        for (const Ref<Node>& node : first.variables)
+            values_.emplace_back(static_cast<Leaf&>(*node).current_value(), node);
         for (const Ref<Node>& node : first.nodes) places_.push_back({node->op->name});
     }
 
     /// Each twin is handed out once, so that its memory goes as the pass moves on. Another pass runs the function
-    /// again.
+    /// again. Null if the node is to use what it has kept.
     Ref<Node> take_twin(size_t place) {
+        if (trace_ && (trace_ != current_trace || tracer != tracer_ || changed_value())) return {};
         const std::lock_guard lock(mutex_);
         if (!places_[place].twin) run_again();
         Ref<Node> twin = std::move(places_[place].twin);
         // In a checkpoint within this one, the twin has dropped its tensors too.
-        return twin->extras && twin->extras->recompute ? twin->extras->recompute() : twin;
+        Ref<Node> inner = twin->extras && twin->extras->recompute ? twin->extras->recompute() : Ref<Node>();
+        return inner ? inner : twin;
     }
 
 private:
@@ -111,16 +116,26 @@ private:
         Ref<Node> twin = {};
     };
 
-    void run_again() {
+    const Tensor* changed_value() const {
         for (const Tensor& value : values_)
-            if (static_cast<Leaf&>(*value.node()).value.get() != value.array().get())
-                fail("checkpoint", "a variable of shape ", value.shape(),
-                     " was changed after the forward pass, so that cannot be repeated; call backward before the step");
+            if (static_cast<Leaf&>(*value.node()).current_value().get() != value.array().get()) return &value;
+        return nullptr;
+    }
+
+    void run_again() {
+        if (tracer != tracer_)
+            fail("backward", "a trace cannot go back through a checkpoint that was made outside it; make it inside");
+        if (const Tensor* value = changed_value())
+            fail("checkpoint", "a variable of shape ", value->shape(),
+                 " was changed after the forward pass, so that cannot be repeated; call backward before the step");
+        uint32_t unused = 0;
+        uint32_t& round = tracer ? tracer->round : unused;
+        const Setting apart(round, round + 1);
         size_t next = 0;
         const auto replay = [&](const Generator&, Tensor& key) {
             key = next < keys_.size() ? keys_[next++] : zeros({}, i64);
         };
-        const KeySource source = replay;
+        const KeySource source{replay};
         const Setting replaying(key_source, &source);
         const Setting on(recording, true);
         // A copy starts from the state that the first run had, and shares its tensors as that did.
@@ -140,6 +155,8 @@ private:
     Rerun rerun_;
     std::vector<Tensor> keys_;
     int threads_;
+    const Tracer* tracer_ = tracer;
+    uint32_t trace_ = current_trace;
     /// Of the first run: its results, and the variables as it read them.
     std::vector<Tensor> outputs_, values_;
     std::vector<Place> places_;
@@ -148,19 +165,21 @@ private:
 
 REEL_BEGIN_OPS(Checkpoint)
 REEL_OP(void) run_forgetfully(const Rerun& run, Rerun rerun) {
-    if (!recording || tracer) return void(run());
+    if (!recording) return void(run());
     std::vector<Tensor> keys;
     const auto log = [&, outer = key_source](const Generator& generator, Tensor& key) {
         const Setting outside(key_source, outer);
         key = keys.emplace_back(draw_key(generator));
     };
-    const KeySource source = log;
+    const KeySource source{log};
     const Setting logging(key_source, &source);
+    const size_t subgraphs = tracer ? tracer->subgraphs : 0;
     const Segment<> first(run);
+    if (tracer && tracer->subgraphs != subgraphs) return; // their draws cannot be repeated
     const auto recomputation = std::make_shared<Recomputation<>>(std::move(rerun), first, keys);
     for (size_t place = 0; place < first.nodes.size(); ++place) {
         Node& node = *first.nodes[place];
-        node.drop_saved();
+        if (!tracer) node.drop_saved();
         node.ensure_extras().recompute = [recomputation, place] { return recomputation->take_twin(place); };
     }
 }

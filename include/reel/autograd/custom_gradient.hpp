@@ -93,6 +93,11 @@ REEL_OP(Tensor) attach_gradient(std::string_view name, const Tensor& result, con
     if (watcher) watcher->result(std::string(name).c_str(), sources, result);
     if (!tracked || !recording || !is_floating(result.dtype())) return result.detach();
 
+    // A branch or a loop's body learns of the tensors around it from its ops, and none may have used these.
+    for (const Tensor& input : inputs)
+        if (tracer && input.requires_grad() && input.node()->shape == input.shape())
+            void(reshape(input, input.shape()));
+
     static constexpr Op unnamed{};
     Ref<Node> node = record(unnamed, sources, no_attributes, reads_output ? Reads::reads_output : 0, result.array());
     Extras& extras = node->ensure_extras();

@@ -116,6 +116,7 @@ REEL_ON_DEMAND std::function<Tensor()> gradient_function(const std::function<Ten
 
 REEL_ON_DEMAND bool check_gradients(std::function<Tensor()> f, const std::vector<Variable>& variables,
                                     const std::vector<size_t>& names, const GradcheckOptions& options) {
+    refuse_in_trace("gradcheck", "give it the traced function instead");
     if (variables.empty()) fail("gradcheck", "there is no floating-point input to check");
     if (!(options.eps > 0 && options.atol >= 0 && options.rtol >= 0 && options.order >= 1))
         fail("gradcheck", "eps and order must be positive, and atol and rtol not negative, but they are ", options.eps,

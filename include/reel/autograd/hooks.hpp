@@ -13,7 +13,7 @@ struct HookPlace {
     uint64_t number = 0;
 };
 
-HookPlace add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f);
+HookPlace add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, bool only_looks);
 void remove_hook(const HookPlace& place);
 
 } // namespace detail
@@ -26,8 +26,8 @@ public:
     REEL_ON_DEMAND void remove() const { detail::remove_hook(place_); }
 
     // For register_hook.
-    REEL_ON_DEMAND Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f)
-        : place_(detail::add_hook(x, std::move(f))) {}
+    REEL_ON_DEMAND Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, bool only_looks)
+        : place_(detail::add_hook(x, std::move(f), only_looks)) {}
 
 private:
     detail::HookPlace place_;
@@ -37,20 +37,23 @@ private:
 /// uses it. If `f` returns a tensor, that takes the gradient's place. Hooks run in the order of their registration.
 template <std::invocable<const Tensor&> F>
 Hook register_hook(const Tensor& x, F f) {
-    return {x, [f = std::move(f)](const Tensor& gradient) mutable -> Tensor {
-                if constexpr (std::is_void_v<std::invoke_result_t<F&, const Tensor&>>) {
-                    f(gradient);
-                    return gradient;
-                } else {
-                    return f(gradient);
-                }
-            }};
+    constexpr bool only_looks = std::is_void_v<std::invoke_result_t<F&, const Tensor&>>;
+    auto call = [f = std::move(f)](const Tensor& gradient) mutable -> Tensor {
+        if constexpr (only_looks) {
+            f(gradient);
+            return gradient;
+        } else {
+            return f(gradient);
+        }
+    };
+    return {x, std::move(call), only_looks};
 }
 
 } // namespace reel
 
 #if REEL_DEFINITIONS
 #include <reel/core/apply.hpp>
+#include <reel/core/effect.hpp>
 #include <reel/core/primitives.hpp>
 
 #include <map>
@@ -60,25 +63,48 @@ namespace reel::detail {
 template <class>
 class HookList {
 public:
-    using Function = std::function<Tensor(const Tensor&)>;
+    struct Entry {
+        std::function<Tensor(const Tensor&)> call;
+        bool only_looks;
+        uint32_t made_in = current_trace;
+    };
 
-    uint64_t add(Function f) {
-        hooks_[count_] = std::make_shared<Function>(std::move(f));
+    explicit HookList(Node& node) : node_(node) {}
+
+    uint64_t add(Entry hook) {
+        outdate_traces();
+        hooks_[count_] = std::make_shared<Entry>(std::move(hook));
         return count_++;
     }
-    void remove(uint64_t number) { hooks_.erase(number); }
+    void remove(uint64_t number) {
+        if (hooks_.erase(number)) outdate_traces();
+    }
 
     /// Looks each hook up afresh and holds it while it runs, because a hook may add and remove hooks.
     void run(Tensor& gradient) const {
         const uint64_t end = count_;
         for (auto at = hooks_.begin(); at != hooks_.end() && at->first < end;) {
             const auto [number, hook] = *at;
-            if (const Tensor result = (*hook)(gradient); result.defined()) replace(gradient, result);
+            if (tracer && hook->only_looks && hook->made_in != current_trace)
+                call_with_real_values(hook, gradient);
+            else if (const Tensor result = hook->call(gradient); result.defined())
+                replace(gradient, result);
             at = hooks_.upper_bound(number);
         }
     }
 
 private:
+    void outdate_traces() const {
+        if (!node_.op) ++static_cast<Leaf&>(node_).version;
+    }
+
+    static void call_with_real_values(const std::weak_ptr<Entry>& hook, const Tensor& gradient) {
+        run_on_every_call("hook", Effect::Variables::updated, nullptr, {&gradient, 1},
+                          [hook](LeanSpan<const Tensor> real) {
+                              if (const auto kept = hook.lock()) kept->call(real[0]);
+                          });
+    }
+
     static void replace(Tensor& gradient, const Tensor& result) {
         if (result.shape() != gradient.shape())
             fail("register_hook", "a hook was given a gradient of shape ", gradient.shape(),
@@ -86,25 +112,25 @@ private:
         gradient = (recording ? result : result.detach()).to(gradient.dtype());
     }
 
-    std::map<uint64_t, std::shared_ptr<Function>> hooks_;
+    Node& node_;
+    std::map<uint64_t, std::shared_ptr<Entry>> hooks_;
     uint64_t count_ = 0;
 };
 
 REEL_ON_DEMAND struct RunHooks {
-    std::shared_ptr<HookList<>> list = std::make_shared<HookList<>>();
+    std::shared_ptr<HookList<>> list;
     void operator()(Tensor& gradient) const { list->run(gradient); }
 };
 
 REEL_BEGIN_OPS(Hooks)
-REEL_OP(HookPlace) add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f) {
+REEL_OP(HookPlace) add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, bool only_looks) {
     if (!x.requires_grad())
         fail("register_hook", "the tensor is not tracked, so no gradient will reach it; it must be a Variable, "
                               "or be computed from one outside NoGrad");
-    if (!x.node()->op) ++static_cast<Leaf&>(*x.node()).version;
     auto& hooks = x.node()->ensure_extras().hooks;
-    if (!hooks) hooks = RunHooks<>();
+    if (!hooks) hooks = RunHooks<>{std::make_shared<HookList<>>(*x.node())};
     const auto& list = hooks.target<RunHooks<>>()->list;
-    return {list, list->add(std::move(f))};
+    return {list, list->add({std::move(f), only_looks})};
 }
 
 REEL_OP(void) remove_hook(const HookPlace& place) {

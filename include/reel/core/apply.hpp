@@ -148,6 +148,9 @@ REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, con
                          Overwrite overwrite) {
     if (observer) [[unlikely]]
         return observer->observe(op, inputs, attributes, overwrite);
+    if (tracer) [[unlikely]]
+        if (Tensor result = tracer->apply_to_stand_ins(op, inputs, attributes, overwrite); result.defined())
+            return result;
     const View* few[4];
     const Scratch<const View*> many(inputs.size() > std::size(few) ? std::ssize(inputs) : 0);
     const View** const views = many.data() ? many.data() : few;

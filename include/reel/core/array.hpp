@@ -14,6 +14,9 @@ void destroy(Array* array) noexcept;
 /// For a GPU.
 std::byte* allocate_on(Device device, size_t bytes);
 
+/// The number of the outermost trace that this thread is in, or 0.
+inline constinit thread_local uint32_t current_trace = 0;
+
 /// A tensor's values: a view and a hold on its memory. Nothing writes to an array that has two holders.
 struct Array : Counted {
     View view;
@@ -24,6 +27,9 @@ struct Array : Counted {
     void (*destroy_derived)(Array*) = nullptr;
     /// A traced array has a layout but no memory. These number its trace, from 1, and its value in that trace's graph.
     uint32_t trace = 0, value = 0;
+    const uint32_t made_in = current_trace;
+    /// How many of its holders are stand-ins; see graph/constants.hpp.
+    std::atomic<uint32_t> stand_ins = 0;
 
     /// `make_view()` builds the view in place.
     template <class F>

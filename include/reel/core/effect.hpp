@@ -5,21 +5,26 @@
 namespace reel::detail {
 
 /// While tracing: has every call run `f(inputs)` at this place, with the inputs' real values. If `f` points to an
-/// object, `line` is that object's.
+/// object, `line` is that object's. If `f` gives a tensor, that has the layout `result`, and so has the one given here.
 template <class F>
-void run_on_every_call(const char* name, Effect::Variables variables, const Lifeline* line,
-                       LeanSpan<const Tensor> inputs, F f) {
+auto run_on_every_call(const char* name, Effect::Variables variables, const Lifeline* line,
+                       LeanSpan<const Tensor> inputs, F f, const View* result = nullptr) {
+    using Result = decltype(f(inputs));
     struct Calling final : Effect {
         F function;
 
         Calling(const char* what, Variables touches, const Lifeline* watched, F called)
             : Effect(what, touches, watched), function(std::move(called)) {}
         Tensor run(LeanSpan<const Tensor> values) const override {
-            function(values);
-            return {};
+            if constexpr (std::is_same_v<Result, Tensor>)
+                return function(values);
+            else
+                return function(values), Tensor();
         }
     };
-    tracer->add_effect(Ref<Effect>(new Calling(name, variables, line, std::move(f))), inputs, nullptr);
+    using Given = std::conditional_t<std::is_same_v<Result, Tensor>, Tensor, void>;
+    return static_cast<Given>(
+        tracer->add_effect(Ref<Effect>(new Calling(name, variables, line, std::move(f))), inputs, result));
 }
 
 } // namespace reel::detail

@@ -110,6 +110,7 @@ struct Leaf : Node {
     /// Grows with each change that outdates the traces that use the variable.
     std::atomic<uint32_t> version = 0;
     bool is_buffer = false;
+    std::atomic<uint32_t> handles = 1;
 
     explicit Leaf(Ref<Array> initial) : Node(nullptr, 0, 0, initial->view, no_attributes), value(std::move(initial)) {}
 

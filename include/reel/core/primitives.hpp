@@ -23,6 +23,12 @@ inline void require_on_cpu(const char* op, const Tensor& x) {
     if (x.device().is_cuda())
         fail(op, "works on the CPU, but its input is on ", x.device(), "; move it with .to(Device::cpu())");
 }
+/// For an op whose result's shape depends on the elements of `x`.
+inline void require_known_shape(const char* op, const Tensor& x, const char* cause, const char* advice) {
+    if (x.is_traced())
+        fail(op, "cannot be traced, since the result's shape depends on ", cause, ", and a trace has fixed shapes; ",
+             advice);
+}
 /// `total + x`, reusing the memory of `total` if it can.
 void accumulate(Tensor& total, const Tensor& x);
 /// Sums over the axes whose bits are set in `reduced`; those also set in `dropped` leave the shape.

@@ -114,6 +114,7 @@ namespace detail {
 
 /// For code that reads the elements on the host.
 inline void require_readable(const char* op, const Tensor& x) {
+    if (tracer && x.defined()) tracer->stand_in_for(x.array());
     if (!x.is_traced()) return;
     if (!tracer) refuse_escaped(op);
     fail(op, "cannot read a traced value on the host, since it changes from call to call; branch with cond or where, "

@@ -42,6 +42,14 @@ public:
     /// Has every call run `effect` here. With a `result`, it gives a tensor of that layout.
     virtual Tensor add_effect(Ref<Effect> effect, LeanSpan<const Tensor> inputs, const View* result) = 0;
 
+    /// What the trace uses in the place of `array`, which it then watches if that is a constant.
+    virtual const Ref<Array>& stand_in_for(const Ref<Array>& array) = 0;
+    /// Calls `apply` with those. Undefined if no input needs one.
+    virtual Tensor apply_to_stand_ins(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
+                                      Overwrite overwrite) = 0;
+    /// A variable or buffer is made.
+    virtual void note_new(const Ref<Node>& leaf) = 0;
+
     /// False for a variable that was made inside the trace, which simply holds traced values.
     virtual bool stands_in_for(const Leaf& leaf) = 0;
     virtual const Ref<Array>& value(Leaf& leaf) = 0;
@@ -64,15 +72,17 @@ public:
     virtual void note_presence(Ref<Array>& total, bool is_first, const Ref<Array>& upstream,
                                const Ref<Array>& edge) = 0;
 
+    /// Ops are merged with equal ones only if this number was the same for both.
+    uint32_t round = 0;
+    /// How many calls, branches and loops it has recorded.
+    size_t subgraphs = 0;
+
 protected:
     ~Tracer() = default;
 };
 
 /// Set while this thread traces.
 inline constinit thread_local Tracer* tracer = nullptr;
-
-/// Grows with each change of a setting that ops read on the host, which outdates all traces.
-inline constinit std::atomic<uint32_t> settings_version = 0;
 
 inline bool is_traced_state(const Leaf& leaf) { return tracer && tracer->stands_in_for(leaf); }
 
@@ -92,6 +102,27 @@ public:
 
 private:
     Ref<Bit> bit_{new Bit};
+};
+
+/// A member of an object whose make-up code reads on the host. A change, or its end, outdates the traces that used it.
+class Revision {
+public:
+    Revision() { current_->on = true; }
+    Revision(const Revision&) = delete;
+    Revision& operator=(const Revision&) = delete;
+    ~Revision() { current_->on = tracer != nullptr; }
+
+    void note_use() const {
+        if (tracer) tracer->flag(current_);
+    }
+    void note_change() {
+        if (tracer || current_->unique()) return;
+        Revision next;
+        std::swap(current_, next.current_);
+    }
+
+private:
+    Ref<Bit> current_{new Bit};
 };
 
 /// A member of an object that an effect points to. It is cut when the object ends, moves or is assigned to, which

@@ -14,6 +14,27 @@ inline bool has_gradient(Leaf& leaf, bool surely) {
 /// Converts the value and the gradient.
 void convert(Leaf& leaf, DType dtype, Device device);
 
+/// The hold of a Variable or a Buffer. Traces of the leaf are outdated when one is pointed elsewhere, or the last goes.
+class LeafHandle : public Ref<Node> {
+public:
+    explicit LeafHandle(const Tensor& initial);
+    explicit LeafHandle(Leaf& shared) : Ref<Node>(&shared) {
+        shared.retain();
+        ++shared.handles;
+    }
+    LeafHandle(const LeafHandle& other) : LeafHandle(other.leaf()) {}
+    LeafHandle& operator=(LeafHandle other) {
+        if (get() != other.get() && !tracer) ++leaf().version;
+        std::swap<Ref<Node>>(*this, other);
+        return *this;
+    }
+    ~LeafHandle() {
+        if (--leaf().handles == 0) ++leaf().version;
+    }
+
+    Leaf& leaf() const { return static_cast<Leaf&>(**this); }
+};
+
 } // namespace detail
 
 /// Trainable state, and the one thing that is shared and mutable: copies are handles to the same value and gradient.
@@ -72,8 +93,8 @@ public:
     /// Whether both are handles to one variable.
     bool is(const Variable& other) const { return node_.get() == other.node_.get(); }
     /// For the authors of optimizers.
-    detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*node_); }
-    explicit Variable(detail::Leaf& shared) : node_(&shared) { shared.retain(); }
+    detail::Leaf& leaf() const { return node_.leaf(); }
+    explicit Variable(detail::Leaf& shared) : node_(shared) {}
     /// For the authors of modules: another handle, with that mark.
     Variable marked(const detail::Membership& membership) const {
         Variable handle = *this;
@@ -86,7 +107,7 @@ private:
 
     /// First, so that a refused assignment changes nothing.
     detail::Membership membership_;
-    detail::Ref<detail::Node> node_;
+    detail::LeafHandle node_;
 };
 
 namespace detail {
@@ -141,9 +162,13 @@ REEL_DEFINE Tensor detail::tracked_afresh(const Tensor& x) {
     return x.requires_grad() ? expand(x, x.shape()) : Tensor(Variable(x));
 }
 
-REEL_DEFINE Variable::Variable(const Tensor& initial) {
+REEL_DEFINE detail::LeafHandle::LeafHandle(const Tensor& initial)
+    : Ref<Node>(new Leaf(contiguous(initial.detach()).array())) {
+    if (tracer) tracer->note_new(*this);
+}
+
+REEL_DEFINE Variable::Variable(const Tensor& initial) : node_(initial) {
     detail::require_floating("Variable", initial.layout());
-    node_ = detail::Ref<detail::Node>(new detail::Leaf(contiguous(initial.detach()).array()));
 }
 
 REEL_DEFINE Tensor Variable::fitted(const char* what, const Tensor& tensor) const {

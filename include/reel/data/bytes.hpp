@@ -43,6 +43,7 @@ REEL_DEFINE Tensor decode_raw(const Tensor& bytes, DType dtype, DecodeOptions op
     detail::require_on_cpu("decode_raw", bytes);
     const int64_t size = size_of(dtype);
     if (size == 1) return bytes.to(dtype);
+    detail::require_readable("decode_raw", bytes);
     Shape shape = bytes.shape();
     if (shape.back() % size != 0)
         detail::fail("decode_raw", shape.back(), " bytes are not a whole number of ", dtype, ", which take ", size);

@@ -92,6 +92,7 @@ REEL_DEFINE Element element_of(const char* stage, LeanSpan<Tensor> components, c
     for (size_t i = 0; i < components.size(); ++i) {
         if (!components[i].defined())
             fail(stage, "component ", label_of(element, i), " is an undefined tensor; give it a value");
+        require_readable(stage, components[i]);
         element.record->components[i] = std::move(components[i]);
     }
     return element;

@@ -94,6 +94,7 @@ REEL_OP(Element) parsed(const Tensor& record, const data::Feature* const* featur
         fail("parse_example", "a record is u8 along one axis, and a batch of them along two, not ", record.dtype(), " ",
              record.shape());
     require_on_cpu("parse_example", record);
+    require_readable("parse_example", record);
     const Tensor bytes = contiguous(record);
     return as_op("parse_example", [&] {
         ChosenFeatures<> parser(features, count);

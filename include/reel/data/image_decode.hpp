@@ -154,6 +154,7 @@ namespace image {
         detail::fail("image::decode", "needs the bytes of one file, as u8 along one axis, not ", bytes.dtype(), " ",
                      bytes.shape());
     detail::require_on_cpu("image::decode", bytes);
+    detail::require_readable("image::decode", bytes);
     const Tensor dense = contiguous(bytes);
     return detail::decode_image({"image::decode", "the image"},
                                 {dense.layout().as<char>(), static_cast<size_t>(dense.numel())}, options);

@@ -21,6 +21,7 @@ struct Traversal {
     [[gnu::noinline]] ~Traversal() = default;
 
     bool next(Element& element) const {
+        refuse_in_trace("dataset", "take its elements outside, and pass them as arguments");
         const Span waiting(Activity::data, "next");
         return stream->next(element);
     }

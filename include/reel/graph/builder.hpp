@@ -2,8 +2,7 @@
 #pragma once
 
 #include <reel/core/name_scope.hpp>
-#include <reel/graph/function.hpp>
-#include <reel/graph/hub.hpp>
+#include <reel/graph/escapes.hpp>
 
 namespace reel::detail::ir {
 
@@ -104,6 +103,27 @@ public:
 protected:
     Function& function() const { return *function_; }
 
+    /// `made` are the variables and buffers that were made inside the trace.
+    REEL_ON_DEMAND void refuse_escapes(LeanSpan<const Tensor> results, LeanSpan<const Ref<TapeNode>> made) const {
+        Census<> census(number_, traced_.size(), start_);
+        for (const Tensor& result : results) census.count(result);
+        for (const Source& parameter : parameter_leaves_) census.count(parameter.node);
+        for (const Ref<TapeNode>& leaf : made) census.count(leaf);
+        census.count(graph());
+        if (!census.is_complete()) return;
+        for (const Ref<TapeNode>& leaf : made)
+            if (static_cast<Leaf&>(*leaf).handles > 0)
+                fail("trace", "a variable, buffer or layer, of shape ", leaf->shape,
+                     ", is made inside the function and outlives it, "
+                     "but every call would make it anew; make it before the first call");
+        for (Id id = 0; id < traced_.size(); ++id)
+            if (const Ref<Array>& array = traced_[id].array;
+                array && array->view.numel > 0 && array->references() > 1 + census.holders_of(id))
+                fail("trace", "the function stores a tensor of shape ", array->view.shape,
+                     " outside itself, which later calls would not do; "
+                     "return it, or keep it in a Variable, an nn::Buffer or a metric");
+    }
+
 private:
     struct Traced {
         /// Null for a constant or a capture.
@@ -136,8 +156,9 @@ private:
         if (!may_capture_ && x.is_traced()) refuse_escaped("trace");
         if (tape && !is_outer(*tape)) tape = nullptr;
         if (may_capture_ && (x.is_traced() || tape)) return capture(tape ? x : x.detach());
-        const auto [entry, is_new] = constants_.try_emplace(key_of(x.array().get()), 0);
-        return is_new ? entry->second = add_value({layout, x.array()}) : entry->second;
+        const Ref<Array> constant = tracer->stand_in_for(x.array());
+        const auto [entry, is_new] = constants_.try_emplace(key_of(constant.get()), 0);
+        return is_new ? entry->second = add_value({layout, constant}) : entry->second;
     }
 
     Id capture(const Tensor& x) {

@@ -20,7 +20,7 @@ inline void require_predicate(const char* op, const View& predicate) {
 
 inline bool is_true(const Tensor& predicate) {
     const View& layout = predicate.layout();
-    const bool at_hand = layout.dtype == boolean && !layout.device.is_cuda() && !predicate.is_traced();
+    const bool at_hand = layout.dtype == boolean && !layout.device.is_cuda() && !predicate.is_traced() && !tracer;
     return at_hand ? *layout.as<bool>() : predicate.item<bool>();
 }
 

@@ -71,6 +71,8 @@ struct Node {
     Attributes attributes = {};
     /// With `first`, the first output may take the memory of the first input.
     Overwrite overwrite = Overwrite::nothing;
+    /// Not 0 in an op that is computed again on purpose, to save memory.
+    uint32_t round = 0;
 
     /// The Leaf that is read or written.
     Ref<TapeNode> variable = {};

@@ -4,6 +4,7 @@
 
 #include <reel/core/effect.hpp>
 #include <reel/graph/builder.hpp>
+#include <reel/graph/constants.hpp>
 #include <reel/ops/arithmetic.hpp>
 
 namespace reel::detail::ir {
@@ -42,6 +43,7 @@ public:
     size_t switch_count() const { return root_.switches_.size(); }
 
     void add_node(Node node) {
+        subgraphs += node.functions[0] ? 1 : 0;
         const Consequences consequences = consequences_of(node);
         if (node.kind != Kind::write) {
             value_era_ += consequences.changes_values;
@@ -56,12 +58,16 @@ public:
             if (!effect->alive->on)
                 fail("trace", "the ", effect->name, " ends or changes inside the traced function; make it outside");
         cells_ = {};
+        if (role_ == Role::outermost) refuse_escapes(results, std::exchange(made_, {}));
         return build(results);
     }
 
+    /// Once the results have gone too.
+    void guard_constants(Function& finished) { constants_.add_guards(finished.guards); }
+
     void add_op(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite,
                 const Tensor& result) override {
-        Node node{.kind = Kind::op, .op = &op, .attributes = attributes, .overwrite = overwrite};
+        Node node{.kind = Kind::op, .op = &op, .attributes = attributes, .overwrite = overwrite, .round = round};
         const size_t given = inputs.size() - op.byproducts;
         for (const Tensor* input : inputs.first(given)) add_input(node, *input);
         const bool starts_inside = !op.cpu && result.numel() > 0;
@@ -82,6 +88,29 @@ public:
         Tensor output = result ? add_output(node, *result) : Tensor();
         add_node(std::move(node));
         return output;
+    }
+
+    const Ref<Array>& stand_in_for(const Ref<Array>& array) override {
+        return root_.role_ == Role::outermost ? root_.constants_.stand_in_for(array) : array;
+    }
+
+    Tensor apply_to_stand_ins(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
+                              Overwrite overwrite) override {
+        const auto given = inputs.first(inputs.size() - op.byproducts);
+        const auto needs_one = [](const Tensor* x) { return x->defined() && Constants::needs_stand_in(*x->array()); };
+        if (root_.role_ != Role::outermost || std::none_of(given.begin(), given.end(), needs_one)) return {};
+        const LeanVector<Tensor> stand_ins(inputs.size());
+        const Scratch<const Tensor*> pointers(std::ssize(inputs));
+        for (size_t i = 0; i < inputs.size(); ++i) {
+            pointers.data()[i] = inputs[i];
+            if (i < given.size() && needs_one(inputs[i]))
+                pointers.data()[i] = &(stand_ins[i] = Tensor(stand_in_for(inputs[i]->array()), inputs[i]->node()));
+        }
+        return apply(op, {pointers.data(), inputs.size()}, attributes, overwrite);
+    }
+
+    void note_new(const Ref<TapeNode>& leaf) override {
+        if (root_.role_ == Role::outermost) root_.made_.push_back(leaf);
     }
 
     bool stands_in_for(const Leaf& leaf) override { return is_outer(leaf); }
@@ -232,12 +261,15 @@ private:
     Recorder& root_;
     const int depth_;
     const size_t first_switch_;
+    const Setting<uint32_t> numbering_{current_trace, root_.number()};
     LeanVector<Cells> cells_;
     Index cells_at_;
     uint32_t value_era_ = 0, gradient_era_ = 0;
     LeanVector<const Effect*> watched_;
 
     // Only the root's are used.
+    Constants constants_;
+    LeanVector<Ref<TapeNode>> made_;
     Index guarded_, modes_at_;
     LeanVector<Guards::Mode> modes_;
     /// The modes in the order of their changes.

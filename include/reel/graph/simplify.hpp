@@ -128,7 +128,7 @@ inline bool same_work(const Graph& graph, const Node& a, const Node& b) {
     const auto same_bits = [](double x, double y) { return std::bit_cast<uint64_t>(x) == std::bit_cast<uint64_t>(y); };
     const auto same_output = [&](Id x, Id y) { return same_layout(graph.layout(x), graph.layout(y)); };
     const Attributes &first = a.attributes, &second = b.attributes;
-    return a.op == b.op && first.ints == second.ints &&
+    return a.op == b.op && a.round == b.round && first.ints == second.ints &&
            std::equal(std::begin(first.reals), std::end(first.reals), second.reals, same_bits) &&
            std::equal(a.inputs.begin(), a.inputs.end(), b.inputs.begin(), b.inputs.end()) &&
            std::equal(a.outputs.begin(), a.outputs.end(), b.outputs.begin(), b.outputs.end(), same_output);
@@ -145,7 +145,7 @@ inline void merge_common_nodes(Graph& graph) {
             same.rename(node.outputs[0], node.inputs[0]);
             return false;
         }
-        uint64_t hash = key_of(node.op);
+        uint64_t hash = key_of(node.op) + node.round;
         for (const Id id : node.inputs) hash = mixed(hash, id);
         for (const int64_t number : node.attributes.ints) hash = mixed(hash, number);
         for (const double number : node.attributes.reals) hash = mixed(hash, std::bit_cast<uint64_t>(number));

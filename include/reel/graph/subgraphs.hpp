@@ -126,9 +126,10 @@ REEL_ON_DEMAND Recording trace_function(std::string name, Role role, const Ports
         body(arguments, traced.form);
     }
     fit(traced.form);
-    const Tensors results = std::move(traced.form.tensors);
+    Tensors results = std::move(traced.form.tensors);
     if (recorder.backward_reached_a_parameter()) return traced;
-    traced.function = recorder.finish(results);
+    traced.function = recorder.finish(std::exchange(results, {}));
+    recorder.guard_constants(*traced.function);
     traced.spent_outside = std::move(recorder.spent_outside);
     traced.is_closed = traced.function->captures.empty() && traced.spent_outside.empty() && !recorder.asked_outside &&
                        recorder.switch_count() == switches;

@@ -44,7 +44,7 @@ public:
             if (!x.layout().dense()) x = contiguous(x);
             ir::add_to_signature(signature, x.layout(), recording && x.requires_grad());
         }
-        signature.push_back(+recording | get_num_threads() << 1 | int64_t{settings_version} << 16);
+        signature.push_back(+recording | static_cast<int>(cuda::precision()) << 1 | get_num_threads() << 8);
         if (nested) {
             signature.push_back(ir::Recorder::active().root().number());
             signature.push_back(static_cast<int64_t>(ir::Recorder::active().switch_count()));
@@ -83,6 +83,8 @@ private:
     void keep(Ref<Entry> entry) {
         const std::lock_guard lock(lock_);
         entry->last_use = ++clock_;
+        for (Ref<Entry>& other : entries_)
+            if (other->traced.function && other->traced.function->guards.are_lost()) return std::swap(other, entry);
         if (entries_.size() < options.capacity) return entries_.push_back(std::move(entry));
         Ref<Entry>* oldest = entries_.begin();
         for (Ref<Entry>& other : entries_)

@@ -79,6 +79,7 @@ REEL_ON_DEMAND void exchange_parts(StateArchive& archive, LeanSpan<const Checkpo
 
 REEL_BEGIN_OPS(CheckpointFile)
 REEL_OP(void) save_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts) {
+    refuse_in_trace("save", "save between calls");
     const auto list = [&](StateArchive& archive) { exchange_parts(archive, parts); };
     TensorMap tensors;
     blaming([&] { tensors = StateMap<>::gather(list); }, "save: ", path.c_str());
@@ -86,6 +87,7 @@ REEL_OP(void) save_checkpoint(const io::Path& path, LeanSpan<const CheckpointPar
 }
 
 REEL_OP(bool) load_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts, bool optional) {
+    refuse_in_trace("load", "load between calls");
     if (optional && ::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return false;
     const FileName file{"load", path.c_str()};
     TensorMap tensors = safetensors::read<void>(file);

@@ -28,6 +28,7 @@ template <class Map>
 [[gnu::cold]] void write(FileName name, const Map& tensors) {
     for (const auto& [key, values] : tensors) {
         if (!values.defined()) name.fail("\"", key, "\" is an undefined tensor; give it a value");
+        require_readable("save", values);
         if (key == metadata_key || !is_utf8(key))
             name.fail("\"", key, "\" cannot name a tensor: a name must be UTF-8, and not ", metadata_key);
     }

@@ -55,7 +55,7 @@ void blaming(const F& action, const Where&... where) {
 
 REEL_ON_DEMAND bool same_bits(const Tensor& a, const Tensor& b) {
     if (a.array().get() == b.array().get() || a.numel() == 0) return true;
-    const Tensor x = contiguous(a.to(Device::cpu())), y = contiguous(b.to(Device::cpu()));
+    const Tensor x = readable(a), y = readable(b);
     return std::memcmp(x.layout().data, y.layout().data, x.layout().bytes()) == 0;
 }
 
@@ -128,6 +128,7 @@ REEL_OP(void) load_state_dict(const nn::Module& module, const detail::TensorMap&
 }
 
 REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions& options) {
+    detail::refuse_in_trace("save", "save between calls");
     const detail::FileName file{"save", path.c_str()};
     if (options.dtype && !is_floating(*options.dtype)) file.fail("cannot hold weights as ", *options.dtype);
     detail::TensorMap tensors = state_dict(module);
@@ -138,6 +139,7 @@ REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions
 }
 
 REEL_OP(void) load(const Path& path, const nn::Module& module, const LoadOptions& options) {
+    detail::refuse_in_trace("load", "load between calls");
     const detail::FileName file{"load", path.c_str()};
     detail::TensorMap tensors = detail::safetensors::read<void>(file);
     if (options.prefix.empty() && tensors.contains("random.stage_keys"))

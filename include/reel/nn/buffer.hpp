@@ -7,7 +7,7 @@ namespace reel::nn {
 /// State that is not trained, of any dtype, such as a running mean. Copies are handles to the same value.
 class Buffer {
 public:
-    explicit Buffer(const Tensor& initial);
+    explicit Buffer(const Tensor& initial) : shared_(initial) { leaf().is_buffer = true; }
     // There is no move, so that no handle is ever empty.
     Buffer(const Buffer&) = default;
     Buffer& operator=(const Buffer&) & = default;
@@ -32,8 +32,8 @@ public:
     /// Whether both are handles to one buffer.
     bool is(const Buffer& other) const { return shared_.get() == other.shared_.get(); }
     /// For the authors of layers.
-    detail::Leaf& leaf() const { return static_cast<detail::Leaf&>(*shared_); }
-    explicit Buffer(detail::Leaf& shared) : shared_(&shared) { shared.retain(); }
+    detail::Leaf& leaf() const { return shared_.leaf(); }
+    explicit Buffer(detail::Leaf& shared) : shared_(shared) {}
     /// For the authors of modules: another handle, with that mark.
     Buffer marked(const detail::Membership& membership) const {
         Buffer handle = *this;
@@ -44,7 +44,7 @@ public:
 private:
     /// First, so that a refused assignment changes nothing.
     detail::Membership membership_;
-    detail::Ref<detail::Node> shared_;
+    detail::LeafHandle shared_;
 };
 
 } // namespace reel::nn
@@ -53,10 +53,6 @@ private:
 #include <reel/core/primitives.hpp>
 
 namespace reel::nn {
-
-REEL_DEFINE Buffer::Buffer(const Tensor& initial) : shared_(new detail::Leaf(contiguous(initial.detach()).array())) {
-    leaf().is_buffer = true;
-}
 
 REEL_DEFINE void Buffer::assign(const Tensor& value) const {
     if (value.shape() != shape())

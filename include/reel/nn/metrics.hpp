@@ -2,6 +2,7 @@
 // tensors' device, and nothing is read until `value` is called.
 #pragma once
 
+#include <reel/core/effect.hpp>
 #include <reel/core/state_archive.hpp>
 
 namespace reel {
@@ -19,11 +20,25 @@ namespace detail {
 /// A sum that is made by its first term, and so on that term's device.
 struct RunningSum {
     Tensor total;
+    Lifeline lifeline;
+
+    /// Runs `f(inputs)` now or, in a trace, on every call.
+    template <class F>
+    void change(std::initializer_list<Tensor> inputs, const F& f) {
+        const LeanSpan<const Tensor> list(inputs.begin(), inputs.size());
+        tracer ? run_on_every_call("metric", Effect::Variables::untouched, &lifeline, list, f) : f(list);
+    }
+    REEL_ON_DEMAND void reset() {
+        change({}, [this](auto) { total = {}; });
+    }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive, const Shape& shape, DType dtype) {
         total = archive.like("total", or_zeros(shape, dtype));
     }
-    Tensor or_zeros(const Shape& shape, DType dtype) const { return total.defined() ? total : zeros(shape, dtype); }
+    Tensor or_zeros(const Shape& shape, DType dtype) const {
+        refuse_in_trace("a metric's value", "read it between calls");
+        return total.defined() ? total : zeros(shape, dtype);
+    }
 };
 
 void add_to_mean(RunningSum& sum, const Tensor& values, double weight);
@@ -46,19 +61,22 @@ public:
     /// One value for each sample.
     REEL_ON_DEMAND void update(const Tensor& values) {
         if (values.rank() == 0) detail::fail("Mean", "a batch's mean needs its weight: update(loss, batch_size)");
-        detail::add_to_mean(sum_, values, 1);
-        weight_ += static_cast<double>(values.numel());
+        add(values, 1, static_cast<double>(values.numel()));
     }
     /// The mean of a batch of `samples`.
     REEL_ON_DEMAND void update(const Tensor& batch_mean, double samples) {
         if (batch_mean.numel() != 1) detail::fail("Mean", "a batch's mean is one number, not ", batch_mean.shape());
         if (!(samples >= 0)) detail::fail("Mean", "the weight must not be negative, but it is ", samples);
-        if (samples > 0) detail::add_to_mean(sum_, batch_mean, samples);
-        weight_ += samples;
+        if (samples > 0) add(batch_mean, samples, samples);
     }
     /// NaN if there were no samples.
     REEL_ON_DEMAND double value() const { return sum_.or_zeros({}, f64).item<double>() / weight_; }
-    void reset() { *this = {}; }
+    REEL_ON_DEMAND void reset() {
+        sum_.change({}, [this](auto) {
+            sum_.total = {};
+            weight_ = 0;
+        });
+    }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
         sum_.exchange(archive, {}, f64);
@@ -66,6 +84,13 @@ public:
     }
 
 private:
+    REEL_ON_DEMAND void add(const Tensor& values, double factor, double weight) {
+        sum_.change({values}, [=, this](auto given) {
+            detail::add_to_mean(sum_, given[0], factor);
+            weight_ += weight;
+        });
+    }
+
     detail::RunningSum sum_;
     double weight_ = 0;
 };
@@ -80,7 +105,9 @@ public:
 
     /// Scores of [batch, classes, ...] and labels of [batch, ...], as for `cross_entropy`.
     REEL_ON_DEMAND void update(const Tensor& scores, const Tensor& labels) {
-        detail::count_hits(counts_, scores, labels, k_, options_.ignore_index);
+        counts_.change({scores, labels}, [this](auto given) {
+            detail::count_hits(counts_, given[0], given[1], k_, options_.ignore_index);
+        });
     }
     /// NaN if there were no samples. An error if a label was no class.
     REEL_ON_DEMAND double value() const {
@@ -88,7 +115,7 @@ public:
         detail::require_no_strays("Accuracy", counts[3]);
         return static_cast<double>(counts[1]) / static_cast<double>(counts[0] + counts[1]);
     }
-    void reset() { counts_ = {}; }
+    REEL_ON_DEMAND void reset() { counts_.reset(); }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) { counts_.exchange(archive, 4, i64); }
 
@@ -107,7 +134,9 @@ public:
 
     /// Scores as for Accuracy, or predicted classes of the labels' shape.
     REEL_ON_DEMAND void update(const Tensor& predictions, const Tensor& labels) {
-        detail::count_pairs(counts_, predictions, labels, classes_, options_.ignore_index);
+        counts_.change({predictions, labels}, [this](auto given) {
+            detail::count_pairs(counts_, given[0], given[1], classes_, options_.ignore_index);
+        });
     }
     /// Counts in i64, on the CPU: a row for each label, and a column for each prediction.
     REEL_ON_DEMAND Tensor value() const {
@@ -116,7 +145,7 @@ public:
         counts.resize(classes_ * classes_);
         return tensor(counts, {classes_, classes_});
     }
-    void reset() { counts_ = {}; }
+    REEL_ON_DEMAND void reset() { counts_.reset(); }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) { counts_.exchange(archive, bins(), i64); }
 

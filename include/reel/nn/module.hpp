@@ -45,7 +45,10 @@ public:
 
     /// While the result lives, this thread's scope is named by the module's registered path, such as "block/fc1".
     /// Layers open theirs. A module of your own may begin its call with `const auto scope = name_scope();`.
-    [[nodiscard]] ModuleScope name_scope() const& { return {*this, scope_name}; }
+    [[nodiscard]] ModuleScope name_scope() const& {
+        note_use();
+        return {*this, scope_name};
+    }
     void name_scope() const&& = delete;
     /// Calls `f` in that scope, and gives its result, which `summary::table` then knows to be the module's.
     template <class F>
@@ -67,6 +70,9 @@ public:
     const detail::Membership& membership() const { return membership_; }
 
 protected:
+    /// A trace that is under way then serves only until the module is assigned to or gains a part.
+    void note_use() const { state_->revision.note_use(); }
+
     /// Gives the module the name of a type, unless it has one.
     static Module typed(const Module& module, const char* type);
 
@@ -92,6 +98,7 @@ private:
         detail::LeanVector<Named<Buffer>> buffers;
         detail::LeanVector<Named<Module>> parts;
         detail::Flag training{true};
+        detail::Revision revision;
         detail::Ref<detail::Owner> owner{new detail::Owner};
 
         [[gnu::noinline]] ~State() {
@@ -108,7 +115,7 @@ private:
 
     static std::string scope_name(const detail::Scope& scope);
     void add_part(const std::string& name, Module& part, const char* type);
-    void check_name(const std::string& name) const;
+    void claim_name(const std::string& name) const;
 
     detail::Membership membership_;
     std::shared_ptr<State> state_;
@@ -121,6 +128,7 @@ namespace reel::nn {
 
 [[gnu::cold]] REEL_DEFINE void Module::State::visit(detail::FunctionRef<State&, const std::string&> f,
                                                     const std::string& prefix) {
+    revision.note_use();
     f(*this, prefix);
     for (const auto& [name, part] : parts) part.state_->visit(f, prefix + name + '.');
 }
@@ -143,6 +151,7 @@ namespace reel::nn {
 [[gnu::cold]] REEL_DEFINE Module& Module::operator=(const Module& other) {
     membership_ = other.membership_;
     state_->owner->successor = other.state_->owner.get();
+    if (state_ != other.state_) state_->revision.note_change();
     state_ = other.state_;
     return *this;
 }
@@ -196,19 +205,19 @@ REEL_DEFINE void Module::zero_grad() const {
 }
 
 [[gnu::cold]] REEL_DEFINE Variable Module::add(const std::string& name, const Variable& parameter) {
-    check_name(name);
+    claim_name(name);
     state_->parameters.push_back({name, parameter.marked({})});
     return parameter.marked(state_->next_membership());
 }
 
 [[gnu::cold]] REEL_DEFINE Buffer Module::add(const std::string& name, const Buffer& buffer) {
-    check_name(name);
+    claim_name(name);
     state_->buffers.push_back({name, buffer.marked({})});
     return buffer.marked(state_->next_membership());
 }
 
 [[gnu::cold]] REEL_DEFINE void Module::add_part(const std::string& name, Module& part, const char* type) {
-    check_name(name);
+    claim_name(name);
     part.state_->visit([&](const State& state, const std::string&) {
         if (&state == state_.get()) detail::fail("add", "\"", name, "\" would make a module a part of itself");
     });
@@ -218,7 +227,7 @@ REEL_DEFINE void Module::zero_grad() const {
     part.state_->link(*state_, name, part.membership_);
 }
 
-[[gnu::cold]] REEL_DEFINE void Module::check_name(const std::string& name) const {
+[[gnu::cold]] REEL_DEFINE void Module::claim_name(const std::string& name) const {
     if (name.empty() || name.find('.') != std::string::npos)
         detail::fail("add", "\"", name, "\" is no name for a part: it must not be empty or hold a dot");
     bool taken = false;
@@ -226,6 +235,7 @@ REEL_DEFINE void Module::zero_grad() const {
     for (const auto& entry : state_->buffers) taken |= entry.name == name;
     for (const auto& entry : state_->parts) taken |= entry.name == name;
     if (taken) detail::fail("add", "the module already has a part or parameter named \"", name, "\"");
+    state_->revision.note_change();
 }
 
 } // namespace reel::nn

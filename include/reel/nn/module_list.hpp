@@ -46,7 +46,10 @@ public:
         return *this;
     }
 
-    size_t size() const { return parts_->size(); }
+    size_t size() const {
+        note_use();
+        return parts_->size();
+    }
     /// A negative position counts from the end.
     const Part& operator[](int64_t position) const {
         const auto count = static_cast<int64_t>(size());

@@ -108,7 +108,7 @@ REEL_OP(Tensor) isclose(const Operand& a, const Operand& b, double rtol, double 
 }
 
 REEL_OP(bool) allclose(const Operand& a, const Operand& b, double rtol, double atol, bool equal_nan) {
-    return !detail::contains(detail::closeness(detail::allclose_ops<>, a, b, rtol, atol, equal_nan), false);
+    return !detail::contains("allclose", detail::closeness(detail::allclose_ops<>, a, b, rtol, atol, equal_nan), false);
 }
 REEL_END_OPS(Classify)
 

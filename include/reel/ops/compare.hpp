@@ -79,7 +79,8 @@ struct Where : Elementwise<3, Typing::selection> {
 };
 
 /// For the result of a comparison, whose elements fill their memory.
-inline bool contains(const Tensor& flags, bool value) {
+inline bool contains(const char* op, const Tensor& flags, bool value) {
+    require_readable(op, flags);
     return flags.numel() > 0 && std::memchr(flags.to(Device::cpu()).layout().data, value, flags.numel());
 }
 
@@ -102,7 +103,7 @@ REEL_OP(Tensor) ge(const Operand& a, const Operand& b) {
 }
 
 REEL_OP(bool) equal(const Tensor& a, const Tensor& b) {
-    return a.shape() == b.shape() && !detail::contains(a == b, false);
+    return a.shape() == b.shape() && !detail::contains("equal", a == b, false);
 }
 
 REEL_OP(Tensor) where(const Tensor& condition, const Operand& a, const Operand& b) {

@@ -61,7 +61,7 @@ REEL_ON_DEMAND void require_no_zero_divisor(const Call& call, const View& out) {
     const View* const inputs[] = {&call[1], &zero.layout()};
     cpu::run_elementwise({loop_for<Equal>(out.dtype), boolean, out.dtype, out.dtype, cpu::grain_elements},
                          is_zero.layout(), inputs);
-    if (contains(is_zero, true))
+    if (contains(call.name, is_zero, true))
         fail(call.name, "integer division by zero: the divisor of shape ", call[1].shape, " has a 0 in ", out.dtype,
              "; convert with .to(f32) for NaN or infinity");
 }

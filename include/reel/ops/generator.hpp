@@ -16,8 +16,11 @@ struct RandomStream : Counted {
     std::atomic<uint64_t> stage_keys = 0, seedings = 0;
     /// Whether it belongs to one call of a dataset's function, and whether other such calls run at the same time.
     bool within_call = false, among_threads = false;
+    /// How many of its holders are effects in graphs.
+    std::atomic<long> effects = 0;
 };
 void destroy(RandomStream* stream) noexcept;
+struct GeneratorEffect;
 
 /// The global stream's next key for `random_bits`.
 uint64_t next_random_key();
@@ -67,6 +70,7 @@ public:
 private:
     struct Global {};
     explicit Generator(Global) {}
+    friend detail::GeneratorEffect;
     friend Generator default_generator();
     friend Tensor detail::draw_key(const Generator&);
     detail::RandomStream& stream() const;
@@ -84,7 +88,7 @@ void manual_seed(uint64_t seed);
 
 #if REEL_DEFINITIONS
 #include <reel/base/threefry.hpp>
-#include <reel/core/effect.hpp>
+
 #include <reel/core/primitives.hpp>
 
 namespace reel {
@@ -102,25 +106,44 @@ inline RandomStream& default_stream() { return element_stream ? *element_stream 
 }
 
 /// If set, it gives this thread its keys in place of the generators, so that draws can be recorded and repeated.
-using KeySource = FunctionRef<const Generator&, Tensor&>;
+struct KeySource {
+    FunctionRef<const Generator&, Tensor&> give;
+    /// A trace that starts later gets its keys when it runs.
+    const Tracer* within = tracer;
+};
 inline constinit thread_local const KeySource* key_source = nullptr;
 
-/// How a trace takes a new key on each call.
-struct KeyDraw final : Effect {
-    Generator generator;
+/// What a trace does to a generator on each call.
+struct GeneratorEffect : Effect {
+    const Generator generator;
 
-    explicit KeyDraw(const Generator& drawn) : Effect("random_key", Variables::untouched), generator(drawn) {}
+    GeneratorEffect(const char* what, const Generator& used) : Effect(what, Variables::untouched), generator(used) {
+        if (generator.own_) ++generator.own_->effects;
+    }
+    ~GeneratorEffect() override {
+        if (generator.own_) --generator.own_->effects;
+    }
+
+    bool is_held_by_graphs_alone() const { return generator.own_->references() == generator.own_->effects; }
+};
+
+struct KeyDraw final : GeneratorEffect {
+    explicit KeyDraw(const Generator& drawn) : GeneratorEffect("random_key", drawn) {}
     Tensor run(LeanSpan<const Tensor>) const override { return draw_key(generator); }
 };
 
-struct Reseeding final : Effect {
-    Generator generator;
-    uint64_t seed;
+struct Reseeding final : GeneratorEffect {
+    const uint64_t seed;
+    /// It stands for the constructor.
+    const bool makes;
 
-    Reseeding(const Generator& seeded, uint64_t number)
-        : Effect("manual_seed", Variables::untouched), generator(seeded), seed(number) {}
+    Reseeding(const Generator& seeded, uint64_t number, bool is_new = false)
+        : GeneratorEffect("manual_seed", seeded), seed(number), makes(is_new) {}
+
+    /// A generator that the function made and the program has kept, such as a static one, is made only once.
+    bool applies() const { return !makes || is_held_by_graphs_alone(); }
     Tensor run(LeanSpan<const Tensor>) const override {
-        Generator(generator).manual_seed(seed);
+        if (applies()) Generator(generator).manual_seed(seed);
         return {};
     }
 };
@@ -135,7 +158,8 @@ inline detail::RandomStream& Generator::stream() const { return own_ ? *own_ : d
 REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream) {
     own_->seed = seed;
     own_->within_call = detail::element_stream != nullptr;
-    if (detail::tracer) manual_seed(seed); // each call starts it afresh
+    if (detail::tracer)
+        detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::Reseeding(*this, seed, true)), {}, nullptr);
 }
 
 REEL_DEFINE void Generator::manual_seed(uint64_t seed) {
@@ -164,8 +188,8 @@ REEL_DEFINE Tensor detail::draw_key(const Generator& generator) {
         fail("map", "workers would draw from one Generator in an order that changes from run to run; draw "
                     "without a generator, and give the stage a seed");
     Tensor key;
-    if (key_source) {
-        (*key_source)(generator, key);
+    if (key_source && key_source->within == tracer) {
+        key_source->give(generator, key);
     } else if (tracer) {
         const View number({}, i64);
         key = tracer->add_effect(Ref<Effect>(new KeyDraw(generator)), {}, &number);

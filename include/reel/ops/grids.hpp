@@ -125,6 +125,7 @@ REEL_OP(Tensor) one_hot(const Tensor& labels, int64_t num_classes) {
         detail::fail("one_hot", "labels must be integers, not ", labels.dtype(), "; convert with .to(i64)");
     if (num_classes == -1) {
         if (labels.numel() == 0) detail::fail("one_hot", "has no labels to tell the number of classes; name it");
+        detail::require_known_shape("one_hot", labels, "the largest label", "name the number of classes");
         num_classes = std::clamp<int64_t>(max(labels).item<int64_t>(), 0, detail::max_elements) + 1;
     }
     if (num_classes < 1) detail::fail("one_hot", "the number of classes must be positive or -1, not ", num_classes);

@@ -88,7 +88,7 @@ struct Picked {
             picking.axes |= (int64_t{1} << end) - (int64_t{1} << axis);
             picking.distinct &= mask;
 
-            Tensor own = mask ? true_positions(*tensor) : tensor->to(i64);
+            Tensor own = mask ? true_positions(combine.name, *tensor) : tensor->to(i64);
             if (!positions.defined() && (mask || (plan.picks().size() == 1 && !checked))) {
                 positions = std::move(own);
                 continue;
@@ -152,7 +152,23 @@ REEL_ON_DEMAND inline constinit const Op set_repeating_op = [] {
 }();
 REEL_ON_DEMAND inline constinit const Op set_op = with_variant(put_op("set"), "distinct");
 
+/// For an index whose one tensor is a traced mask: needs no count of the picked places, if they all get one value.
+REEL_ON_DEMAND bool write_masked(Tensor& x, const IndexPlan& plan, const Tensor& given) {
+    const auto [mask, axis] = plan.picks()[0];
+    if (plan.picks().size() > 1 || mask->dtype() != boolean || !mask->is_traced()) return false;
+    const int covered = std::max(mask->rank(), 1), after = plan.shape.rank() - axis - covered;
+    if (given.rank() > after && given.size(-after - 1) != 1) return false;
+    const Picking picking{.axes = ((int64_t{1} << covered) - 1) << axis, .axis = axis};
+    const Tensor value = fitted_value(given, picking.arranged(plan.shape, 1));
+    Shape spread = value.shape(), flags = mask->shape();
+    for (int i = 1; i < covered && value.rank() > after; ++i) spread = spread.inserted(value.rank() - after, 1);
+    while (flags.rank() < covered + after) flags.push_back(1);
+    x = where(reshape(*mask, flags), reshape(value, spread), x);
+    return true;
+}
+
 REEL_ON_DEMAND void write_picked(Tensor& x, const IndexPlan& plan, Tensor value) {
+    if (write_masked(x, plan, value)) return;
     const Picked picked(set_positions_op<>, plan, true);
     value = fitted_value(std::move(value), picked.shape);
     const int after = picked.shape.rank() - picked.index_shape.rank() - static_cast<int>(picked.picking.axis);

@@ -48,9 +48,10 @@ REEL_ON_DEMAND inline constinit const Op nonzero_op =
                            cpu::find_set(out, call[0], shape);
                        }});
 
-REEL_ON_DEMAND Tensor true_positions(const Tensor& mask) {
+REEL_ON_DEMAND Tensor true_positions(const char* op, const Tensor& mask, bool coordinates = false) {
+    require_known_shape(op, mask, "how many elements of the mask are true", "keep the shape, as in where(mask, x, 0)");
     const Tensor flags = contiguous(mask);
-    return apply(nonzero_op<>, {&flags}, {.ints = 0});
+    return apply(nonzero_op<>, {&flags}, {.ints = int{coordinates}});
 }
 
 } // namespace detail
@@ -68,15 +69,12 @@ REEL_OP(Tensor) masked_select(const Tensor& x, const Tensor& mask) {
     using namespace detail;
     const Shape shape = masked_shape("masked_select", x, mask);
     const Tensor values = contiguous(x.shape() == shape ? x : expand(x, shape));
-    const Tensor positions = true_positions(expand(mask, shape));
+    const Tensor positions = true_positions("masked_select", expand(mask, shape));
     return apply(gather_op<>, {&values, &positions},
                  Picking{.axes = (int64_t{1} << shape.rank()) - 1, .axis = 0, .distinct = true});
 }
 
-REEL_OP(Tensor) nonzero(const Tensor& x) {
-    const Tensor flags = contiguous(x.to(boolean));
-    return detail::apply(detail::nonzero_op<>, {&flags}, {.ints = 1});
-}
+REEL_OP(Tensor) nonzero(const Tensor& x) { return detail::true_positions("nonzero", x.to(boolean), true); }
 REEL_END_OPS(Mask)
 
 } // namespace reel

@@ -86,7 +86,8 @@ struct RecurrentCall {
         if (y.size(0) == 0) fail(op, "the input ", x.shape(), " has no steps");
         RecurrentLayer layer = first_layer(y, weights[hidden_weight], directions, batch_first);
         const Tensor checked = checked_lengths(lengths, layer);
-        layer = with_lengths(layer, checked.layout());
+        // Traced lengths are left to the kernels, with room for whole sequences.
+        if (!checked.is_traced()) layer = with_lengths(layer, checked.layout());
         const Shape all_states{options.num_layers * directions, layer.batch, layer.hidden};
         const Shape given_states = batched ? all_states : Shape(all_states.erased(1));
         const Tensor initial[] = {checked_state("h", state.h, given_states, all_states),
@@ -167,6 +168,7 @@ private:
         if (given.dtype() != i64 && given.dtype() != i32) fail(op, "lengths must be i64 or i32, not ", given.dtype());
         if (given.rank() > 1 || given.numel() != layer.batch)
             fail(op, "lengths must be [", layer.batch, "] for the input ", x.shape(), ", but is ", given.shape());
+        if (x.device().is_cuda()) require_readable(op, given); // cuDNN plans for the lengths
         return layer.batch == 0
                    ? absent
                    : host_list(contiguous(reshape(given, layer.batch).to(Device::cpu()).to(i64)), x.device());

@@ -115,6 +115,8 @@ REEL_ON_DEMAND inline constinit const Op repeat_positions_op =
 REEL_ON_DEMAND Tensor repeated_positions(const Tensor& counts) {
     if (counts.dtype() != i64 && counts.dtype() != i32)
         fail("repeat_interleave", "counts must be i64 or i32, not ", counts.dtype());
+    require_known_shape("repeat_interleave", counts, "the counts",
+                        "give one count as a number, or pass positions to index_select");
     const Tensor wide = contiguous(counts.to(i64));
     return apply(repeat_positions_op<>, {&wide});
 }

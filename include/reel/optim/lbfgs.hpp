@@ -56,6 +56,8 @@ public:
     /// Up to `max_iter` iterations. As in PyTorch, `closure` computes the loss, calls `backward` and returns the loss;
     /// the gradients are cleared before each call. Gives the first loss.
     Tensor step(const std::function<Tensor()>& closure) {
+        if (tracer)
+            fail("LBFGS", "a step cannot be traced, since it branches on losses; trace what its closure computes");
         options_.lr = lr();
         return lbfgs_step(parameters(), options_, memory_, closure);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/effect.hpp>
 #include <reel/ops/lerp.hpp>
 #include <reel/optim/optimizer.hpp>
 
@@ -30,7 +31,7 @@ public:
 
     private:
         friend MovingAverage;
-        explicit Applied(const MovingAverage& average) {
+        REEL_ON_DEMAND explicit Applied(const MovingAverage& average) {
             for (const Entry& entry : average.entries_) before_.push_back({entry.parameter, entry.parameter.value()});
             average.copy_to_parameters();
         }
@@ -47,6 +48,8 @@ public:
 
     /// Takes in the parameters' current values. Call it after each step.
     REEL_ON_DEMAND void update() {
+        if (detail::tracer)
+            return detail::run_on_every_call("MovingAverage", updated, &lifeline_, {}, [this](auto) { update(); });
         const double weight = decay_ ? 1 - *decay_ : 1 / static_cast<double>(updates_ + 1);
         for (auto& [parameter, average] : entries_) {
             const Tensor now = parameter.value();
@@ -58,16 +61,14 @@ public:
     /// In the order of the parameters, each of which comes once.
     REEL_ON_DEMAND std::vector<Tensor> values() const {
         std::vector<Tensor> averages;
-        for (const auto& [parameter, average] : entries_)
-            averages.push_back(updates_ == 0 ? parameter.value() : average);
+        for (const Entry& entry : entries_) averages.push_back(average_of(entry));
         return averages;
     }
     /// `const auto averaged = average.applied();`, then evaluate or save.
-    Applied applied() const { return Applied(*this); }
+    REEL_ON_DEMAND Applied applied() const { return Applied(*this); }
     /// The same for good.
-    void copy_to_parameters() const {
-        if (updates_ == 0) return;
-        for (const auto& [parameter, average] : entries_) parameter.assign(average.to(parameter.device()));
+    REEL_ON_DEMAND void copy_to_parameters() const {
+        for (const Entry& entry : entries_) entry.parameter.assign(average_of(entry));
     }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
@@ -79,9 +80,21 @@ public:
     }
 
 private:
+    static constexpr auto updated = detail::Effect::Variables::updated;
+
+    REEL_ON_DEMAND Tensor average_of(const Entry& entry) const {
+        if (!detail::tracer) return updates_ == 0 ? entry.parameter.value() : entry.value;
+        const Tensor like = entry.parameter.value();
+        const auto read = [this, &entry, dtype = like.dtype(), device = like.device()](auto) {
+            return contiguous(average_of(entry).to(device).to(dtype));
+        };
+        return detail::run_on_every_call("MovingAverage", updated, &lifeline_, {}, read, &like.layout());
+    }
+
     detail::LeanVector<Entry> entries_;
     std::optional<double> decay_;
     int64_t updates_ = 0;
+    detail::Lifeline lifeline_;
 };
 
 } // namespace reel::optim

@@ -65,6 +65,7 @@ REEL_DEFINE bool ReduceLROnPlateau::improves(double metric) const {
 }
 
 REEL_DEFINE bool ReduceLROnPlateau::step(double metric) {
+    detail::refuse_in_trace("ReduceLROnPlateau", "return the metric, and step between calls");
     const bool better = improves(metric);
     if (better) best_ = metric;
     bad_steps_ = better || cooling_ > 0 ? 0 : bad_steps_ + 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/effect.hpp>
 #include <reel/optim/curves.hpp>
 
 namespace reel::optim {
@@ -14,8 +15,15 @@ public:
     }
 
     /// Call it after the optimizer's step, or after each epoch if the curve counts epochs.
-    REEL_ON_DEMAND void step() { go_to(steps_ + 1); }
-    int64_t steps() const { return steps_; }
+    REEL_ON_DEMAND void step() {
+        if (!detail::tracer) return go_to(steps_ + 1);
+        detail::run_on_every_call("Schedule", detail::Effect::Variables::untouched, &lifeline_, {},
+                                  [this](auto) { go_to(steps_ + 1); });
+    }
+    int64_t steps() const {
+        detail::refuse_in_trace("Schedule::steps", "read it between calls");
+        return steps_;
+    }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
         archive("steps", steps_);
@@ -66,6 +74,7 @@ private:
     Curve curve_;
     int64_t steps_ = 0;
     detail::LeanVector<Track> tracks_;
+    detail::Lifeline lifeline_;
 };
 
 } // namespace reel::optim

@@ -12,6 +12,7 @@ public:
     /// Gives up one reference and tells whether it was the last. A sole owner needs no atomic write.
     bool release() { return unique() || references_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
     bool unique() const { return references_.load(std::memory_order_acquire) == 1; }
+    long references() const { return references_.load(std::memory_order_acquire); }
 
 private:
     std::atomic<long> references_ = 1;

@@ -97,7 +97,8 @@ private:
         if (const auto* const draw = dynamic_cast<const KeyDraw*>(&effect))
             return set(Kind::draw_key, {add_generator(draw->generator)});
         if (const auto* const seeding = dynamic_cast<const Reseeding*>(&effect))
-            return set(Kind::reseed, {add_generator(seeding->generator), static_cast<int64_t>(seeding->seed)});
+            return seeding->applies() &&
+                   set(Kind::reseed, {add_generator(seeding->generator), static_cast<int64_t>(seeding->seed)});
         const auto* const mode = dynamic_cast<const ir::ModeSwitch*>(&effect);
         if (!mode)
             fail(effect.name, "runs C++ on every call, which no file can hold; move it out of the traced function");

@@ -40,6 +40,11 @@ Row& Row::shares_sums() {
     return *this;
 }
 
+Row& Row::untraceable(const char* text) {
+    trace_refusal = text;
+    return *this;
+}
+
 Row& Row::domain(const char* input, Domain domain) {
     bounds[input] = {domain, true, false};
     return *this;

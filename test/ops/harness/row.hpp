@@ -47,6 +47,7 @@ struct Row {
          has_shared_sums = false;
     std::map<std::string, Bounds> bounds = {};
     std::vector<Difference> differences = {};
+    std::string trace_refusal = {};
 
     /// The error allowed, in epsilons of the result's dtype. The default is none.
     Row& ulps(double count);
@@ -60,6 +61,8 @@ struct Row {
     Row& random();
     /// Threads may share out one sum, so its rounding depends on their number.
     Row& shares_sums();
+    /// Some samples cannot be traced, and their error has this text.
+    Row& untraceable(const char* text);
     /// Where the ordinary values of an input lie. The default is [-4, 4].
     Row& domain(const char* input, Domain domain);
     /// The same, and no tie or special value lies outside.

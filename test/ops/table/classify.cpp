@@ -34,7 +34,8 @@ Rows rows() {
                     CALL(isclose(a["x"], a["y"], a.real("rtol"), a.real("atol"), a.flag("equal_nan"))),
                     "torch.isclose(x, y, rtol, atol, equal_nan)", with_tolerances),
         row("allclose", CALL(allclose(a["x"], a["y"], a.real("rtol"), a.real("atol"), a.flag("equal_nan"))),
-            "torch.tensor(torch.allclose(x, y, rtol, atol, equal_nan))", with_tolerances),
+            "torch.tensor(torch.allclose(x, y, rtol, atol, equal_nan))", with_tolerances)
+            .untraceable("allclose: cannot read"),
     };
 }
 

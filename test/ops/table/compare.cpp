@@ -29,7 +29,8 @@ Rows rows() {
             [](Draw& d) {
                 d.operands({"x", "y"});
                 d.set("same", d.flag());
-            }),
+            })
+            .untraceable("equal: cannot read"),
         elementwise("where", CALL(where(a["condition"], a.operand("x"), a.operand("y"))),
                     "torch.where(condition, x, y)",
                     [](Draw& d) { d.mask("condition", d.broadcastable(d.operands({"x", "y"}, Numbers::yes))); })

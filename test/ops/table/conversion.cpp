@@ -9,7 +9,8 @@ namespace {
 template <class T>
 Row copy_through(const char* name) {
     return row(name, CALL(tensor(a["x"].to_vector<T>(), a["x"].shape()).to(a.device)), "x",
-               [](Draw& d) { d.tensor("x", d.shape(), {.dtype = dtype_of<T>, .differentiable = false}); });
+               [](Draw& d) { d.tensor("x", d.shape(), {.dtype = dtype_of<T>, .differentiable = false}); })
+        .untraceable("cannot read a traced value");
 }
 
 Rows rows() {

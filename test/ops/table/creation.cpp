@@ -102,7 +102,8 @@ Rows rows() {
                 const int64_t low = d.mistake() ? -1 : 0, high = classes + d.mistake();
                 d.indices("labels", d.shape(0, 4), low, high);
                 d.set("classes", d.flag() ? classes : -1);
-            }),
+            })
+            .untraceable("one_hot: cannot be traced"),
     };
 }
 

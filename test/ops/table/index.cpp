@@ -112,14 +112,17 @@ Tensor after_set(const Arguments& a, const Operand& value) {
 Rows rows() {
     return {
         row("index operator[]", CALL(a["x"].index(index_of(a))), READ, [](Draw& d) { indexed(d, false); }),
-        row("index with tensors", CALL(a["x"].index(index_of(a))), READ, [](Draw& d) { indexed(d, true); }),
+        row("index with tensors", CALL(a["x"].index(index_of(a))), READ, [](Draw& d) { indexed(d, true); })
+            .untraceable("index: cannot be traced"),
         row("set", CALL(after_set(a, a["value"])), WRITTEN, [](Draw& d) { with_value(d, false); }),
-        row("set with tensors", CALL(after_set(a, a["value"])), WRITTEN, [](Draw& d) { with_value(d, true); }),
+        row("set with tensors", CALL(after_set(a, a["value"])), WRITTEN, [](Draw& d) { with_value(d, true); })
+            .untraceable("set: cannot be traced"),
         row("set to a number", CALL(after_set(a, a.scalar("value"))), WRITTEN,
             [](Draw& d) {
                 indexed(d, true);
                 d.set("value", d.pick({0.0, 1.0, 2.5}));
-            }),
+            })
+            .untraceable("set: cannot be traced"),
     };
 }
 

@@ -26,8 +26,10 @@ Rows rows() {
                 masked(d);
                 d.tensor("value", d.mistake() ? Shape{2} : Shape{});
             }),
-        row("masked_select", CALL(masked_select(a["x"], a["mask"])), "x.masked_select(mask)", masked),
-        row("nonzero", CALL(nonzero(a["x"])), "x.nonzero()", [](Draw& d) { d.tensor("x", d.shape()); }),
+        row("masked_select", CALL(masked_select(a["x"], a["mask"])), "x.masked_select(mask)", masked)
+            .untraceable("masked_select: cannot be traced"),
+        row("nonzero", CALL(nonzero(a["x"])), "x.nonzero()", [](Draw& d) { d.tensor("x", d.shape()); })
+            .untraceable("nonzero: cannot be traced"),
     };
 }
 

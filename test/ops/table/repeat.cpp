@@ -44,12 +44,14 @@ Rows rows() {
                 const int64_t length = parts(d);
                 const Shape shape = d.mistake() ? Shape{length + 2} : d.broadcastable(length);
                 d.indices("counts", shape, 0, 4, d.pick({i64, i32}));
-            }),
+            })
+            .untraceable("repeat_interleave: cannot be traced"),
         row("repeat_interleave of positions", CALL(repeat_interleave(a["counts"])), "torch.repeat_interleave(counts)",
             [](Draw& d) {
                 const Shape shape = d.shape(1, 1);
                 d.indices("counts", shape, 0, 11, d.pick({i64, i32}));
-            }),
+            })
+            .untraceable("repeat_interleave: cannot be traced"),
     };
 }
 
