@@ -5,8 +5,6 @@
 namespace reel::testing {
 namespace {
 
-int64_t bytes_in_use() { return memory_stats().reserved_bytes - memory_stats().cached_bytes; }
-
 Tensor deep(Tensor x) {
     for (int i = 0; i < 10; ++i) x = sin(x);
     return x;

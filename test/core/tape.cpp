@@ -12,8 +12,6 @@ namespace {
 
 float slope(const Variable& x) { return x.grad().item<float>(); }
 
-int64_t bytes_in_use() { return memory_stats().reserved_bytes - memory_stats().cached_bytes; }
-
 void run_with_stack(size_t bytes, std::function<void()> work) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -76,12 +76,12 @@ TEST_CASE("nothing writes to a captured tensor, and stale ones are let go") {
         for (int i = 0; i < 100; ++i) steps = steps + 1;
         return x + sum(steps);
     });
-    const size_t before = memory_stats().in_use;
+    const int64_t before = bytes_in_use();
     for (int i = 0; i < 5; ++i) {
         table = zeros(1 << 18);
         CHECK(number(f(tensor(0.F))) == 100 << 18);
     }
-    CHECK(memory_stats().in_use < before + (3 << 20));
+    CHECK(bytes_in_use() < before + (3 << 20));
 }
 
 TEST_CASE("a function that stores a value outside itself is refused") {
@@ -139,7 +139,7 @@ TEST_CASE("variables, buffers and modules that are replaced or extended give a n
     nn::ModuleList<> list;
     nn::LeakyReLU last(0.5);
     const auto eager = [&](Tensor x) {
-        x = net(x * w + buffers[0]);
+        x = net(x * w + buffers[0].value());
         for (const auto& layer : list) x = layer(x);
         return last(-x);
     };

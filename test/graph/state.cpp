@@ -2,6 +2,7 @@
 #include "../io/files.hpp"
 #include "../support/matchers.hpp"
 
+#include <reel/autograd/custom_elementwise.hpp>
 #include <reel/xtensor.hpp>
 
 #include <sstream>
@@ -124,9 +125,9 @@ TEST_CASE("checkpoints save memory in a traced step") {
             for (int i = 0; i < 8; ++i) x = softmax(x * w, 0);
             return x;
         };
-        size_t in_use = 0;
-        register_hook(w, [&](const Tensor&) { in_use = memory_stats().in_use; });
-        const size_t before = memory_stats().in_use;
+        int64_t in_use = 0;
+        register_hook(w, [&](const Tensor&) { in_use = bytes_in_use(); });
+        const int64_t before = bytes_in_use();
         trace([&](Tensor x) {
             for (int i = 0; i < 8; ++i) x = forgets ? checkpoint(block, x) : block(x);
             sum(x * x).backward();
@@ -218,7 +219,7 @@ TEST_CASE("a mask that is traced may write, but not choose a shape") {
         return x;
     });
     CHECK_THAT(zero_rows(tensor({1.F, 1.F, 2.F, 2.F}, {2, 2})), equals(tensor({1.F, 1.F, 0.F, -1.F}, {2, 2})));
-    CHECK_ERROR(in_trace([](Tensor x) { void(x[x > 0]); }), "index: cannot be traced", "where");
+    CHECK_ERROR(in_trace([](Tensor x) { static_cast<void>(x[x > 0]); }), "index: cannot be traced", "where");
     CHECK_ERROR(in_trace([](Tensor x) { void(one_hot(x.to(i64))); }), "name the number of classes");
 }
 

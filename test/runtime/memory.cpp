@@ -9,8 +9,6 @@ namespace {
 
 constexpr int64_t megabyte = 1 << 20;
 
-int64_t bytes_in_use() { return memory_stats().reserved_bytes - memory_stats().cached_bytes; }
-
 } // namespace
 
 TEST_CASE("a steady training step takes no memory from the system") {

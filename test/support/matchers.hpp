@@ -41,6 +41,8 @@ Holds equals(const Tensor& expected);
 /// Within `tolerance` times one more than the expected value's size.
 Holds near(const Tensor& expected, double tolerance = 1e-6);
 
+inline int64_t bytes_in_use() { return memory_stats().reserved_bytes - memory_stats().cached_bytes; }
+
 class Mentions final : public Catch::Matchers::MatcherBase<Error> {
 public:
     explicit Mentions(std::initializer_list<const char*> texts);
