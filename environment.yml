@@ -15,6 +15,7 @@ dependencies:
   - libpng=1.6
   - libjpeg-turbo=3
   - nlohmann_json=3.12.0
+  - dlpack=1.3
   - catch2=3.16.0
   - cli11=2.7.2
   - yaml-cpp=0.8.0

@@ -29,6 +29,13 @@ catch2_dep = dependency(
   default_options: quiet + ['tests=false', 'cpp_std=c++20'],
 )
 
+# Only the library's build needs this header, which has no pkg-config file.
+if meson.get_compiler('cpp').has_header_symbol('dlpack/dlpack.h', 'DLManagedTensorVersioned')
+  dlpack_dep = declare_dependency()
+else
+  dlpack_dep = subproject('dlpack').get_variable('dlpack_dep')
+endif
+
 # Only reel/data/images.hpp needs these.
 png_dep = dependency('libpng', version: '>=1.6', required: get_option('images'), kwargs: third_party)
 jpeg_dep = dependency('libjpeg', version: '>=2', required: get_option('images'), kwargs: third_party)
@@ -57,12 +64,35 @@ reel_header_only_dep = declare_dependency(
 reel_lib = static_library(
   'reel',
   'src/reel.cpp',
-  dependencies: reel_header_only_dep,
+  'src/c_api/arguments.cpp',
+  'src/c_api/builder.cpp',
+  'src/c_api/building.cpp',
+  'src/c_api/dlpack.cpp',
+  'src/c_api/graphs.cpp',
+  'src/c_api/handles.cpp',
+  'src/c_api/op_table.cpp',
+  'src/c_api/tensors.cpp',
+  # The C interface sees only declarations. reel.cpp overrides that.
+  cpp_args: ['-DREEL_COMPILED', '-DREEL_VERSION="@0@"'.format(meson.project_version())],
+  dependencies: [reel_header_only_dep, dlpack_dep],
+  pic: true,
   build_by_default: not meson.is_subproject(),
 )
 reel_dep = declare_dependency(link_with: reel_lib, compile_args: '-DREEL_COMPILED', dependencies: reel_header_only_dep)
 
+# The same objects, for C and other languages.
+c_exports = meson.current_source_dir() / 'src/c_api/exports.map'
+reel_c_lib = shared_library(
+  'reel_c',
+  link_whole: reel_lib,
+  link_args: meson.get_compiler('cpp').get_supported_link_arguments('-Wl,--version-script=' + c_exports),
+  dependencies: reel_header_only_dep,
+  build_by_default: not meson.is_subproject(),
+)
+reel_c_dep = declare_dependency(include_directories: 'include', link_with: reel_c_lib)
+
 meson.override_dependency('reel', reel_dep)
+meson.override_dependency('reel-c', reel_c_dep)
 meson.override_dependency('reel-header-only', reel_header_only_dep)
 
 reel_images_dep = dependency('', required: false)
@@ -88,6 +118,9 @@ if with_command
   subdir('src/cli')
 endif
 
+if with_programs
+  add_languages('c', native: false)
+endif
 if with_tests
   subdir('test')
   subdir('tools/tests')

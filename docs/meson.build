@@ -9,6 +9,7 @@ examples = custom_target(
     'csv.md',
     'cuda.md',
     'data.md',
+    'graphs.md',
     'layers.md',
     'models.md',
     'ops.md',
@@ -34,3 +35,10 @@ test(
     override_options: ['optimization=0'],
   ),
 )
+
+c_example = custom_target(
+  input: 'c-api.md',
+  output: 'example.c',
+  command: [find_program('python3'), files('../tools/doc_examples.py'), '@OUTPUT@', '@INPUT@'],
+)
+test('doc-example-c', executable('doc-example-c', c_example, dependencies: reel_c_dep, override_options: ['c_std=c99']))

@@ -162,6 +162,23 @@ def check_first_program(program: Path, scratch: Path) -> None:
     assert [header[f"{layer}.weight"]["shape"] for layer in (0, 2, 4)] == [[256, 784], [128, 256], [10, 128]]
 
 
+def check_while_function(program: Path, scratch: Path) -> None:
+    output = output_of(program)
+    assert output.splitlines()[-1] == "14"
+    assert output.startswith("graph climb(a: i32[], b: i32[], c: i32[]) -> (sum: i32[]) {\n  while_loop")
+    assert "graph host(x: i32[]) -> (result: i32[]) {\n  climb = call climb(i32[]{2}, i32[]{10}, x)" in output
+    runs = [map(int, run) for run in re.findall(r"(?m)^climb\((\S+), (\S+), (\S+)\) = (\S+)$", output)]
+    passes = set()
+    for a, b, c, result in runs:
+        count = len(range(a, b, 3))
+        assert result == a + 3 * count + c
+        passes.add(count)
+    assert passes == {0, 3, 4, 1003}
+
+
+check_while_function_c = check_while_function
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         globals()[f"check_{sys.argv[1]}"](Path(sys.argv[2]).resolve(), Path(temporary))

@@ -8,6 +8,8 @@ datasets = executable('datasets', 'datasets.cpp', dependencies: reel_dep)
 cifar_records = executable('cifar_records', 'cifar_records.cpp', dependencies: [reel_dep, cli11_dep])
 pretrained = executable('pretrained', 'pretrained.cpp', dependencies: [reel_dep, cli11_dep])
 char_lm = executable('char_lm', 'char_lm.cpp', dependencies: [reel_dep, cli11_dep])
+while_function = executable('while_function', 'while_function.cpp', dependencies: reel_dep)
+while_function_c = executable('while_function_c', 'while_function.c', dependencies: reel_c_dep, override_options: ['c_std=c99'])
 first_program = executable('first_program', 'first_program.cpp', dependencies: reel_dep)
 
 if with_tests
@@ -22,6 +24,8 @@ if with_tests
     'mnist': mnist,
     'mnist_cnn': mnist,
     'pinn': pinn,
+    'while_function': while_function,
+    'while_function_c': while_function_c,
   }
     test('sample-' + name, find_program('python3'), args: [files('check_samples.py'), name, program])
   endforeach

@@ -1,3 +1,5 @@
 // The compiled library: the definitions of every header, built once.
 #define REEL_BUILDING_LIBRARY
 #include <reel/reel.hpp>
+
+#include "c_api/tracing.hpp"

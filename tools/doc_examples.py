@@ -1,6 +1,7 @@
 """Turns the C++ blocks of Markdown pages into one program: doc_examples.py OUTPUT PAGE...
 
-A block with a main() is compiled; any other is the body of a function, and is run too.
+A block with a main() is compiled; any other is the body of a function, and is run too. If OUTPUT ends in .c, it is the
+one C block of the one page.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 BLOCK = re.compile(r"^```cpp\n(.*?)^```", re.MULTILINE | re.DOTALL)
+C_BLOCK = re.compile(r"^```c\n(.*?)^```", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
 
 
@@ -34,5 +36,11 @@ def program_of(pages: Sequence[Path]) -> str:
     return "\n".join([*sorted(includes), *parts, "int main() {", *calls, "}", ""])
 
 
+def c_program_of(page: Path) -> str:
+    [code] = C_BLOCK.findall(page.read_text())
+    return str(code)
+
+
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(program_of([Path(page) for page in sys.argv[2:]]))
+    output, *pages = map(Path, sys.argv[1:])
+    output.write_text(c_program_of(*pages) if output.suffix == ".c" else program_of(pages))

@@ -35,7 +35,9 @@ def linter_variables() -> dict[str, str]:
 
 
 def cpp_files() -> list[Path]:
-    return sorted(path for folder in CPP_FOLDERS for path in (ROOT / folder).rglob("*.[ch]pp"))
+    """With those in C."""
+    paths = (path for folder in CPP_FOLDERS for path in (ROOT / folder).rglob("*"))
+    return sorted(path for path in paths if path.suffix in (".cpp", ".hpp", ".c", ".h"))
 
 
 def check_layering() -> bool:

@@ -76,7 +76,8 @@ public:
             end();
             throw;
         }
-        if ((unused_ -= request.fed.size() + request.fetched.size()) == 0) end();
+        unused_ -= request.fed.size() + request.fetched.size();
+        if (unused_ == 0) end();
         return results;
     }
 

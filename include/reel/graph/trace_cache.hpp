@@ -1,6 +1,7 @@
 // The traces of one function.
 #pragma once
 
+#include <reel/graph/names.hpp>
 #include <reel/graph/subgraphs.hpp>
 #include <reel/graph/trace_options.hpp>
 #include <reel/runtime/threads.hpp>
@@ -14,9 +15,10 @@ inline LeanVector<std::string> port_names(const char* kind, const std::vector<st
     if (!given.empty() && given.size() != count)
         fail("trace", "the options name ", given.size(), " ", kind, "s, but the function has ", count, " such tensors");
     LeanVector<std::string> names;
+    UniqueNames taken;
     for (size_t i = 0; i < count; ++i) {
         names.push_back(given.empty() ? joined(kind, i) : given[i]);
-        if (!given.empty() && (given[i].empty() || std::count(given.begin(), given.end(), given[i]) > 1))
+        if (!given.empty() && (given[i].empty() || taken.take(given[i]) != given[i]))
             fail("trace", "each ", kind, " needs a name of its own, but one is named \"", given[i], "\"");
     }
     return names;
