@@ -36,7 +36,7 @@ Tensor activated(int64_t kind, const Tensor& x) {
 /// In f64, so that rounding hides no mistake, and with weights that are worth updating in an epilogue.
 nn::Sequential large_net() {
     manual_seed(1);
-    const nn::Sequential net{nn::Dense(70, 90), nn::ReLU(), nn::Dense(90, 65), nn::Tanh(), nn::Dense(65, 4)};
+    const nn::Sequential net{nn::Dense(170, 200), nn::ReLU(), nn::Dense(200, 165), nn::Tanh(), nn::Dense(165, 4)};
     net.to(f64);
     return net;
 }
@@ -50,7 +50,7 @@ void check_training(const Make& make) {
         const auto fast = trace([&](Tensor x) { return step(x); });
         Tensors seen;
         for (int i = 0; i < 3; ++i) {
-            const Tensor x = randn({9, 70}).to(f64);
+            const Tensor x = randn({9, 170}).to(f64);
             seen.push_back(traced ? fast(x) : step(x));
             // Later steps must leave these as they are.
             for (const Tensor& held : values_and_gradients(net.parameters()))
@@ -108,6 +108,21 @@ TEST_CASE("traced layers of random sizes give eager's values and gradients") {
         return all;
     };
     check_same(trace(f)(input), f(input), 500 * epsilon(dtype));
+}
+
+TEST_CASE("activations that a trace lays by columns give eager's step") {
+    const int64_t batch = GENERATE(29, 64);
+    const auto train = [&](bool traced) {
+        manual_seed(2);
+        const nn::Sequential net{nn::Dense(400, 200), nn::ReLU(), nn::Dense(200, 90), nn::Tanh(), nn::Dense(90, 7)};
+        optim::SGD sgd(net.parameters(), {.lr = 0.1});
+        const auto step = [&](Tensor x, Tensor y) { sgd.minimize(cross_entropy(net(x), y)); };
+        const Tensor x = randn({batch, 400}), y = randint(7, {batch});
+        traced ? trace(step)(x, y) : step(x, y);
+        return values_and_gradients(net.parameters());
+    };
+    const Threads threads(GENERATE(1, 2, 5));
+    check_same(train(true), train(false), 1e-6);
 }
 
 TEST_CASE("an op that follows a product reads its other inputs where the program does") {
@@ -176,7 +191,7 @@ TEST_CASE("a traced step that throws leaves the weights as they were") {
     const nn::Sequential net = large_net();
     optim::Adam adam(net.parameters());
     const auto step = trace([&](Tensor x, Tensor y) { adam.minimize(cross_entropy(net(x), y)); });
-    const Tensor x = randn({3, 70}).to(f64);
+    const Tensor x = randn({3, 170}).to(f64);
     step(x, tensor({0, 1, 2}).to(i64));
     const Tensor before = net.parameters()[0].value() * 1;
     CHECK_THROWS_AS(step(x, tensor({0, 1, 4}).to(i64)), Error);

@@ -39,7 +39,7 @@ Plan plan_for(const Product<T>& p, int most_threads) {
     const double additions = p.epilogue ? p.epilogue->additions * p.c.rows * p.c.cols : 0;
     const double epilogue_cycles = additions * grain_cycles / grain_elements;
     // Narrow matrices leave lanes idle, and take much longer than their size suggests.
-    int threads = std::min(most_threads, threads_for(problem.least_cycles() + epilogue_cycles));
+    int threads = std::min(most_threads, threads_for(std::max(problem.least_cycles(), epilogue_cycles)));
     Plan plan = remembered_plan(problem, threads, floating);
     if (const int more = std::min(most_threads, threads_for(plan.cycles / 2)); more > threads)
         plan = remembered_plan(problem, threads = more, floating);

@@ -144,13 +144,18 @@ template <class T>
 bool pack_finite(T* panel, Matrix<T> b) {
     using V = Lanes<T>;
     constexpr int64_t width = most_sparse_vectors * V::size;
-    for (int64_t row = 0; row < b.rows && b.cols % V::size; ++row)
-        V(0).store(panel + row * width + b.cols / V::size * V::size);
-    copy_matrix<T>({panel, b.rows, b.cols, width, 1}, b);
+    if (!b.has_dense_rows()) {
+        const Matrix<T> turned{panel, b.rows, b.cols, width, 1};
+        copy_matrix(turned, std::exchange(b, turned));
+    }
     V total = 0; // infinity or NaN anywhere makes it one too; so does overflow, which is only a false alarm
     for (int64_t row = 0; row < b.rows; ++row) {
         V sum = 0;
-        for (int64_t col = 0; col < b.cols; col += V::size) sum = sum + V::load(panel + row * width + col);
+        for (int64_t col = 0; col < b.cols; col += V::size) {
+            const V values = V::load(b.at(row, 0) + col, b.cols - col);
+            values.store(panel + row * width + col);
+            sum = sum + values;
+        }
         total = total + sum;
     }
     return std::isfinite(across<Sum>(total).first());
