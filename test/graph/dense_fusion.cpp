@@ -36,7 +36,7 @@ Tensor activated(int64_t kind, const Tensor& x) {
 /// In f64, so that rounding hides no mistake, and with weights that are worth updating in an epilogue.
 nn::Sequential large_net() {
     manual_seed(1);
-    const nn::Sequential net{nn::Dense(170, 200), nn::ReLU(), nn::Dense(200, 165), nn::Tanh(), nn::Dense(165, 4)};
+    const nn::Sequential net{nn::Dense(170, 130), nn::ReLU(), nn::Dense(130, 45), nn::Tanh(), nn::Dense(45, 4)};
     net.to(f64);
     return net;
 }

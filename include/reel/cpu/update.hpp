@@ -19,9 +19,6 @@ struct Update {
     std::byte* state[3];
 };
 
-/// The time of one element, in additions.
-inline constexpr int64_t update_additions = 4;
-
 template <class T, class Rule, size_t... slot>
 void update_range(const Update<Rule>& update, Range range, std::index_sequence<slot...>) {
     using V = Lanes<T>;
@@ -58,7 +55,7 @@ template <class Rule>
 
 template <class Rule>
 void run_updates(detail::LeanSpan<const Update<Rule>> updates) {
-    constexpr int64_t grain = grain_elements / update_additions;
+    constexpr int64_t grain = grain_elements / 4;
     int64_t total = 0;
     for (const Update<Rule>& update : updates) total += update.numel;
     const int parts = parts_for(total, 2 * grain);

@@ -166,8 +166,8 @@ void update_group(Group& group, const F& rule_for, double initial_state = 0) {
         for (int i = 0; i < Rule::states; ++i) update.state[i] = slot.state[i].layout().data;
         if (!leaf.pending) continue;
         const auto update_block = [&](const Finished& block) { cpu::update_block(update, block); };
-        const Epilogue epilogue{
-            .run = update_block, .companions = 1 + Rule::states, .additions = cpu::update_additions, .streams = true};
+        // It claims no time, so it runs on the threads that the products use, and the weight stays in their caches.
+        const Epilogue epilogue{.run = update_block, .companions = 1 + Rule::states, .streams = true};
         leaf.finish_gradient(&epilogue);
         --count;
     }

@@ -115,7 +115,7 @@ private:
 
     /// Where the factors are much larger than the weight, it is they that should be used while they are in cache.
     bool writes_a_large_product(const Node& node) const {
-        constexpr int64_t fewest_elements = 32768;
+        constexpr int64_t fewest_elements = 2048;
         const bool sets_or_adds = node.write == Write::gradient || node.write == Write::add_to_gradient;
         if (node.kind != Kind::write || !sets_or_adds || node.inputs.size() != 1) return false;
         const Id gradient = node.inputs[0];
