@@ -122,13 +122,14 @@ TEST_CASE("checkpoints save memory in a traced step") {
     const auto memory_with = [](bool forgets) {
         const Variable w(ones(1 << 16));
         const Step block = [&](Tensor x) {
-            for (int i = 0; i < 8; ++i) x = softmax(x * w, 0);
+            for (int i = 0; i < 8; ++i) x = softmax(sin(x), 0);
             return x;
         };
         int64_t in_use = 0;
         register_hook(w, [&](const Tensor&) { in_use = bytes_in_use(); });
         const int64_t before = bytes_in_use();
         trace([&](Tensor x) {
+            x = x * w;
             for (int i = 0; i < 8; ++i) x = forgets ? checkpoint(block, x) : block(x);
             sum(x * x).backward();
         })(ones(1 << 16));
