@@ -29,7 +29,7 @@ void run_data(const Options& options, const DataOptions& data);
 void run_dump(const Options& options, bool unevaluated);
 void run_build(const Options& options, bool bare);
 /// False if a signal ended it early.
-bool run_train(const Options& options);
+bool run_train(const Options& options, bool restart);
 void run_test(const Options& options);
 void run_evaluate(const Options& options);
 void run_export(const Options& options, const std::string& path, const std::string& weights);

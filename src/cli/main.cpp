@@ -13,11 +13,11 @@ namespace {
 constexpr int failed = 1, misused = 2, interrupted = 130;
 
 constexpr const char* examples = R"(Examples:
-  reel data mnist.yml                      what is the model being fed?
-  reel train mnist.yml --set train.epochs=3
-  reel test mnist.yml
+reel data mnist.yml
+reel train mnist.yml --set train.epochs=3
+reel test mnist.yml
 
-`reel COMMAND --help` lists a command's options, and docs/command.md describes specs.)";
+`reel COMMAND --help` lists a command's options. docs/command.md covers specs.)";
 
 } // namespace
 
@@ -58,6 +58,8 @@ int main(int argc, char** argv) {
 
     CLI::App* train =
         command("train", "Train the model. Ctrl-C saves a checkpoint, and the same command goes on from it");
+    bool restart = false;
+    train->add_flag("--restart", restart, "Begin anew, even if there is a checkpoint to go on from");
     CLI::App* test = command("test", "Print the trained model's loss and accuracy on the test data");
     CLI::App* evaluate = command("evaluate", "Write the trained model's outputs as npz or CSV, and run the hooks");
     for (CLI::App* runs : {train, test, evaluate})
@@ -87,7 +89,7 @@ int main(int argc, char** argv) {
 
     try {
         if (*data) run_data(options, shown);
-        if (*train && !run_train(options)) return interrupted;
+        if (*train && !run_train(options, restart)) return interrupted;
         if (*test) run_test(options);
         if (*evaluate) run_evaluate(options);
         if (*build) run_build(options, bare);

@@ -4,10 +4,13 @@ reel_command = executable(
   files(
     'console.cpp',
     'data.cpp',
+    'expression.cpp',
     'main.cpp',
     'node.cpp',
+    'operations.cpp',
     'run.cpp',
     'spec.cpp',
+    'yaml.cpp',
   ),
   cpp_args: '-DREEL_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep],

@@ -37,12 +37,25 @@ std::string listed(const Names& names) {
     return text;
 }
 
+const std::string* nearest(std::string_view word, const Names& names) {
+    const auto best = std::ranges::min_element(names, {}, [&](const auto& name) { return edit_distance(word, name); });
+    return best != names.end() && edit_distance(word, *best) <= (word.size() + 3) / 3 ? &*best : nullptr;
+}
+
 std::string suggestion(std::string_view word, const Names& names) {
-    if (names.empty()) return "there are none";
-    const auto nearest =
-        std::ranges::min_element(names, {}, [&](const auto& name) { return edit_distance(word, name); });
-    if (edit_distance(word, *nearest) <= (word.size() + 3) / 3) return joined("did you mean \"", *nearest, "\"?");
-    return "the choices are " + listed(names);
+    if (const std::string* name = nearest(word, names)) return joined("did you mean \"", *name, "\"?");
+    return names.empty() ? "there are none" : "the choices are " + listed(names);
+}
+
+Node number_in(std::string_view text) {
+    if (text.find_first_not_of("0123456789+-._eE") != std::string::npos || text.starts_with('_')) return {};
+    std::string digits(text.substr(text.starts_with('+')));
+    std::erase(digits, '_');
+    const auto parsed = [&](auto value) {
+        const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+        return error == std::errc() && *end == '\0' ? Node(value) : Node();
+    };
+    return digits.find_first_of(".eE") == std::string::npos ? parsed(int64_t()) : parsed(double());
 }
 
 std::string Place::text() const { return !file ? "the spec" : line > 0 ? joined(*file, ':', line) : *file; }
@@ -120,6 +133,8 @@ bool Node::as_bool() const {
 }
 
 int64_t Node::as_integer(int64_t least, int64_t most) const {
+    if (is_text() && number_in(as_text()).given())
+        return number_in(as_text()).in_place_of(*this).as_integer(least, most);
     const double* real = std::get_if<double>(&value_);
     if (kind_ != Kind::integer && !(real && std::abs(*real) < 0x1p53 && *real == std::floor(*real)))
         expected("a whole number");
@@ -130,6 +145,7 @@ int64_t Node::as_integer(int64_t least, int64_t most) const {
 }
 
 double Node::as_number() const {
+    if (is_text() && number_in(as_text()).given()) return number_in(as_text()).as_number();
     if (kind_ == Kind::integer) return static_cast<double>(std::get<int64_t>(value_));
     if (kind_ != Kind::real || !std::isfinite(std::get<double>(value_))) expected("a number");
     return std::get<double>(value_);

@@ -25,6 +25,8 @@ struct Place {
     std::shared_ptr<const std::string> file;
     /// From 1; 0 if the value comes from no line of a file.
     int line = 0;
+    /// The same for a value and for the copies that aliases make of it. 0 if it comes from no YAML.
+    int origin = 0;
 
     /// "mnist.yml:12"
     std::string text() const;
@@ -71,7 +73,7 @@ public:
 
     // Null is an error, so ask `given()` or use the forms with a default.
     bool as_bool() const;
-    /// Also takes a real number that is whole.
+    /// Also takes a real number that is whole. As in Kur, a number may be in quotes.
     int64_t as_integer(int64_t least = INT64_MIN, int64_t most = INT64_MAX) const;
     /// Finite.
     double as_number() const;
@@ -116,8 +118,13 @@ private:
     std::shared_ptr<std::vector<Node>> children_;
 };
 
+/// The number that `text` spells, or null.
+Node number_in(std::string_view text);
+
 /// "a, b, c"
 std::string listed(const Names& names);
+/// The one of `names` that `word` may be a misspelling of, or null.
+const std::string* nearest(std::string_view word, const Names& names);
 /// `did you mean "x"?` if one of `names` is near `word`, and otherwise all of them.
 std::string suggestion(std::string_view word, const Names& names);
 
