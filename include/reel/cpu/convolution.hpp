@@ -84,7 +84,7 @@ void pooled_weight_gradient(const View& x, const View& weights, const Sizes& y_s
     using Images = conv::Images<T>;
     const Images sizes{nullptr, y_shape[0], y_shape[1], y_shape[2], y_shape[3], 0, 0, 0, 0};
     conv::Layer<T> layer{how, Images::of(x), Images::of(weights), sizes, nullptr};
-    const conv::Maxima<T> maxima{pooled.as<T>(), positions.as<std::int32_t>(), pooled.shape.product(2, 4)};
+    const conv::Pooled<T> maxima{pooled.as<T>(), positions.as<std::int32_t>(), pooled.shape.product(2, 4)};
     if (conv::is_finite<T>(x)) return conv::pooled_weights(layer, maxima);
     const Scratch<T> y(sizes.pixels() * sizes.channels);
     conv::spread(layer.y = sizes.laid_in(y.data(), sizes.channels), maxima);

@@ -26,12 +26,14 @@ void update_range(const Update<Rule>& update, Range range, std::index_sequence<s
     T* const values = reinterpret_cast<T*>(update.value);
     const T* const gradients = reinterpret_cast<const T*>(update.gradient);
     [[maybe_unused]] T* const states[3] = {reinterpret_cast<T*>(update.state[slot])...};
-    constexpr int64_t claimed_elements = 16384 / sizeof(T);
-    // Stores wait in turn for lines that another core has read, as it tends to at the start of a range.
+    constexpr int64_t claimed_elements = 16384 / sizeof(T), lead = 2048 / sizeof(T);
+    // Stores wait in turn for lines that another core has read, as it tends to at the start of a range, and does
+    // throughout if threads share a layer by the batch.
     for (int64_t i = range.begin; i < std::min(range.end, range.begin + claimed_elements); i += 64 / sizeof(T))
         __builtin_prefetch(values + i, 1);
     for (int64_t i = range.begin; i < range.end; i += V::size) {
         const int64_t count = range.end - i;
+        if (count > lead) __builtin_prefetch(values + i + lead, 1);
         V value = V::load(values + i, count);
         [[maybe_unused]] V state[3] = {V::load(states[slot] + i, count)...};
         rule(value, V::load(gradients + i, count), state[slot]...);

@@ -20,14 +20,14 @@ inline bool pooled_weights_pay(const detail::Convolution& how, const View& weigh
         return false;
     // A vector that is not aligned takes the time of two multiplications.
     const int64_t cost = 2 * round_up(height * ceil_div(length, lanes), pooled_vectors);
-    return static_cast<double>(pooled.numel) * static_cast<double>(cost) <
-           static_cast<double>(y.numel / y.shape[1]) *
-               static_cast<double>(ceil_div(y.shape[1], lanes) * height * length);
+    const int64_t dense_cost = ceil_div(y.shape[1], lanes) * height * length;
+    return static_cast<double>(pooled.shape.product(1, 4)) * static_cast<double>(cost) <
+           static_cast<double>(y.shape.product(2, 4)) * static_cast<double>(dense_cost);
 }
 
 /// The nonzeros of y, as [images, count, channels], and the pixel of its image at which each lies.
 template <class T>
-struct Maxima {
+struct Pooled {
     const T* values;
     const std::int32_t* pixels;
     int64_t count;
@@ -36,7 +36,7 @@ struct Maxima {
 /// Adds one image's share to `sums`, which is [outputs, rows of a window, whole vectors]. `window` is the first.
 template <int together, class T>
 [[gnu::noinline]] void add_windows(T* sums, int64_t outputs, const Images<T>& window, const int64_t* corners,
-                                   Maxima<T> maxima) {
+                                   Pooled<T> maxima) {
     using V = Lanes<T>;
     const int64_t length = window.width * window.channels, in_row = ceil_div(length, V::size),
                   vectors = window.height * in_row;
@@ -79,7 +79,7 @@ Images<T> rows_as_channels(Images<T> images, int64_t count, int64_t apart) {
 
 /// Only the sizes of the layer's y count. x must be finite, or the zeros would matter.
 template <class T>
-void pooled_weights(const Layer<T>& layer, const Maxima<T>& maxima) {
+void pooled_weights(const Layer<T>& layer, const Pooled<T>& maxima) {
     const bool stacks = layer.x.channels == 1 && layer.weights.height < 8;
     const Images<T> y = layer.y,
                     weights = stacks ? rows_as_channels(layer.weights, layer.weights.height, 1) : layer.weights;
@@ -118,7 +118,7 @@ void pooled_weights(const Layer<T>& layer, const Maxima<T>& maxima) {
 
 /// Writes out y, whose channels are last.
 template <class T>
-void spread(const Images<T>& y, const Maxima<T>& maxima) {
+void spread(const Images<T>& y, const Pooled<T>& maxima) {
     clear(y.data, y.at(y.count, 0, 0));
     for (int64_t at = 0, each = maxima.count * y.channels; at < y.count * each; ++at)
         y.at(at / each, 0, maxima.pixels[at])[at % y.channels] += maxima.values[at];

@@ -141,7 +141,7 @@ void multiply(const Gathered<T>& p, const Matrix<T>& b, Room<T>& room) {
 template <class T>
 [[gnu::noinline]] void multiply_vectors(T* c, const T* a, const T* b, int64_t rows, Ahead<T>* ahead) {
     using V = Lanes<T>;
-    constexpr int size = V::size, together = 8;
+    constexpr int size = V::size, together = vector_registers / 4;
     V b_rows[size];
 #pragma GCC unroll 16
     for (int k = 0; k < size; ++k) b_rows[k] = V::load(b + k * size);
@@ -154,13 +154,13 @@ template <class T>
                 sums[r] = k == 0 ? a[r * size] * b_rows[0] : fma(V(a[r * size + k]), b_rows[k], sums[r]);
 #pragma GCC unroll 8
         for (int r = 0; r < count; ++r) sums[r].store(c + r * size);
-        a += count * size, c += count * size, rows -= count;
+        a += count * size, c += count * size;
     };
-    while (rows >= together) {
+    for (; rows >= together; rows -= together) {
         if (ahead) ahead->fetch(together);
         add_rows.template operator()<together>();
     }
-    while (rows > 0) add_rows.template operator()<1>();
+    for (; rows > 0; --rows) add_rows.template operator()<1>();
 }
 
 /// For a contiguous B whose rows are whole vectors.
