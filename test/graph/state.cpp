@@ -214,6 +214,29 @@ TEST_CASE("initialisers and image augmentations draw anew on every call") {
     });
 }
 
+TEST_CASE("attention drops the weights that it drops eagerly, fused or composed") {
+    for (const bool composed : {false, true})
+        check_as_eager([&](bool traced) {
+            const Variable qkv(randn({2, 5, 12}));
+            const Step f = maybe_traced(traced, [&](Tensor mask) {
+                const Tensor y = self_attention(qkv, 2, {.attn_mask = mask, .dropout_p = 0.5});
+                return grad(sum(y * y), {qkv}, {.create_graph = composed})[0];
+            });
+            return std::vector{f(rand({5, 5}) > 0.2), f(rand({5, 5}) > 0.2)};
+        });
+}
+
+TEST_CASE("traced lengths are checked on every call") {
+    const NoGrad untracked;
+    const nn::GRU gru(2, 3);
+    const Tensor x = randn({4, 2, 2});
+    const auto f = trace([&](Tensor lengths) { return gru(x, {}, lengths).output; });
+    for (const Tensor& lengths : {tensor({1, 2}), tensor({4, 4}), tensor({4, 3})})
+        CHECK_THAT(f(lengths), near(gru(x, {}, lengths).output));
+    CHECK_ERROR(f(tensor({5, 1})), "gru", "lengths must be in [1, 4], not 5");
+    CHECK(f.trace_count() == 1);
+}
+
 TEST_CASE("a mask that is traced may write, but not choose a shape") {
     const auto zero_rows = trace([](Tensor x) {
         x.set(sum(x, 1) > 3, tensor({0.F, -1.F}));
