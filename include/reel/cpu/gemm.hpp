@@ -138,8 +138,10 @@ void gemm_by_tiles(const Product<T>& p) {
     const bool b_is_reread = p.arithmetic->integer && rows > 2 * tile_rows;
     const bool b_in_place =
         p.b.has_dense_rows() && !b_is_reread && (b_is_small || b_streams || steps_well<T>(p.b.row_step));
+    // A copy that one tile alone would read cannot repay itself, unless it brings A from memory in a better order.
+    const int64_t a_cached_bytes = cols <= tile_cols<T> && depth <= 128 ? packed_b_bytes : first_level_bytes;
     const bool a_in_place =
-        p.a.has_dense_rows() || depth <= 16 || span_bytes(p.a) < first_level_bytes || steps_well<T>(p.a.col_step);
+        p.a.has_dense_rows() || depth <= 16 || span_bytes(p.a) < a_cached_bytes || steps_well<T>(p.a.col_step);
     const int64_t block_depth = even_block(depth, b_streams ? 32 : max_block_depth, 16);
     const int64_t most_cols = packed_b_bytes / sizeof(T) / block_depth / tile_cols<T> * tile_cols<T>;
     const int64_t block_cols = even_block(cols, most_cols, tile_cols<T>);
