@@ -25,6 +25,9 @@ public:
     [[gnu::noinline]] void sum(double* sums, const T* x, const T* g, const T* centres, int64_t rows) const {
         const auto factors = [=](int64_t at, int64_t count, V centre) __attribute__((always_inline)) {
             const V centred = load_centred(x + at, count, centre);
+            // The processor does not see one stream in several periods that are read side by side.
+            __builtin_prefetch(x + at + lead);
+            if constexpr (has_g) __builtin_prefetch(g + at + lead);
             if constexpr (has_g)
                 return TwoSums<V>{V::load(g + at, count), centred};
             else
@@ -102,6 +105,8 @@ public:
     }
 
 private:
+    static constexpr int64_t lead = 4096 / sizeof(T);
+
     /// Short rows are joined, into whole vectors if there are enough of them to repay that.
     static int64_t rows_in_period(int64_t row, int64_t rows) {
         const int64_t whole = V::size / std::gcd(row, V::size);
