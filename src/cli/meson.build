@@ -2,14 +2,17 @@
 reel_command = executable(
   'reel',
   files(
+    'build.cpp',
     'console.cpp',
     'data.cpp',
     'expression.cpp',
     'main.cpp',
+    'model.cpp',
     'node.cpp',
     'operations.cpp',
     'run.cpp',
     'spec.cpp',
+    'train.cpp',
     'yaml.cpp',
   ),
   cpp_args: '-DREEL_VERSION="@0@"'.format(meson.project_version()),

@@ -1,0 +1,49 @@
+// The commands that show or write a model without running it on data.
+#include "console.hpp"
+#include "objective.hpp"
+#include "run.hpp"
+
+#include <reel/summary/table.hpp>
+
+#include <filesystem>
+#include <iostream>
+
+namespace reel::cli {
+namespace {
+
+/// The model for the data of the first section that has any. Its losses are checked too.
+Model checked_model(const Node& spec) {
+    for (const char* section : {"train", "validate", "test", "evaluate"}) {
+        if (!spec[section]["data"].given()) continue;
+        const std::vector<Source> sources = Data(spec).open(section)[0].sources;
+        Model model(spec["model"], sources);
+        if (spec["loss"].given()) const Objective objective(spec, section, model, sources);
+        return model;
+    }
+    return {spec["model"], {}};
+}
+
+} // namespace
+
+void run_build(const Options& options, bool bare) {
+    const Node spec = open_spec(options);
+    const Model model = bare ? Model(spec["model"], {}) : checked_model(spec);
+    summary::Table table = summary::table(model, [&] { model(model.example(1)); });
+    // In the spec's terms: with its inputs, its types, and channels last.
+    std::vector<summary::Table::Row> rows = {table[""]};
+    rows[0].type = "model";
+    rows[0].outputs.clear();
+    for (const size_t output : model.outputs) rows[0].outputs.push_back(model.steps[output].shape.inserted(0, 1));
+    for (const Model::Step& step : model.steps) {
+        if (step.name.empty()) continue;
+        rows.push_back(step.call ? table[step.name] : summary::Table::Row{step.name, {}, 1, {}, 1});
+        rows.back().type = step.type;
+        rows.back().outputs = {step.shape.inserted(0, 1)};
+    }
+    table.rows = rows;
+    std::cout << table;
+}
+
+void run_export(const Options& options, const std::string&, const std::string&) { open_spec(options); }
+
+} // namespace reel::cli
