@@ -68,7 +68,7 @@ void check_optimizer(const typename Optimizer::Options& options) {
         const auto optimizer = std::make_shared<Optimizer>(std::vector(all.begin(), all.begin() + 2), options);
         optimizer->add_group({all.begin() + 2, all.end()}, {.lr = 0.02});
         return [=](const Tensor& x) {
-            const Tensor loss = mean(net(x) * net(x).detach());
+            Tensor loss = mean(net(x) * net(x).detach());
             optimizer->minimize(loss);
             return loss;
         };
@@ -174,7 +174,7 @@ TEST_CASE("gradients that are put off until the step are there for whoever wants
         const auto every = std::make_shared<optim::SGD>(all, optim::SGDOptions{.lr = 0.1});
         const auto peeking = std::make_shared<Peeking>(all);
         return [=](const Tensor& x) {
-            const Tensor loss = mean(exp(net(x)));
+            Tensor loss = mean(exp(net(x)));
             if (way == 0) return peeking->minimize(loss), loss;
             if (way == 1) every->zero_grad();
             loss.backward();
