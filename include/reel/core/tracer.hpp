@@ -43,7 +43,7 @@ public:
     virtual Tensor add_effect(Ref<Effect> effect, LeanSpan<const Tensor> inputs, const View* result) = 0;
 
     /// What the trace uses in the place of `array`, which it then watches if that is a constant.
-    virtual const Ref<Array>& stand_in_for(const Ref<Array>& array) = 0;
+    virtual Ref<Array> stand_in_for(const Ref<Array>& array) = 0;
     /// Calls `apply` with those. Undefined if no input needs one.
     virtual Tensor apply_to_stand_ins(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes,
                                       Overwrite overwrite) = 0;

@@ -9,7 +9,7 @@ namespace reel::detail::ir {
 class Constants {
 public:
     /// Itself, unless it needs one.
-    const Ref<Array>& stand_in_for(const Ref<Array>& array) {
+    Ref<Array> stand_in_for(const Ref<Array>& array) {
         if (!needs_stand_in(*array)) return array;
         if (stand_ins_.size() >= sweep_at_) forget_temporaries();
         const auto [entry, is_new] = places_.try_emplace(key_of(array.get()), stand_ins_.size());

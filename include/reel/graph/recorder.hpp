@@ -90,7 +90,7 @@ public:
         return output;
     }
 
-    const Ref<Array>& stand_in_for(const Ref<Array>& array) override {
+    Ref<Array> stand_in_for(const Ref<Array>& array) override {
         return root_.role_ == Role::outermost ? root_.constants_.stand_in_for(array) : array;
     }
 
