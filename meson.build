@@ -123,6 +123,9 @@ if with_programs
 endif
 if with_tests
   subdir('test')
+  if with_command
+    subdir('test/cli')
+  endif
   subdir('tools/tests')
   subdir('docs')
 endif

@@ -2,6 +2,7 @@
 
 #include "console.hpp"
 #include "shape_layers.hpp"
+#include "window_layers.hpp"
 
 #include <map>
 
@@ -43,6 +44,9 @@ public:
             if (!read[i] || step.type == "output" || written_.at(step.name).contains("sink"))
                 model_.outputs.push_back(i);
         }
+        for (const size_t output : model_.outputs)
+            if (examples_[output].size(0) != example_batch)
+                written_.at(model_.steps[output].name).fail("a layer inside `parallel` cannot be an output");
         if (model_.outputs.empty()) entries.fail("the model has no layers but its inputs");
     }
 
@@ -79,8 +83,7 @@ private:
             if (!makers().contains(target.type)) node.fail("cannot reuse a layer of the type ", target.type);
             return add_step(name, type, {target.call}, feed);
         }
-        const std::string function =
-            type == "activation" ? layers::main_argument(node, {"name", "alpha"}).text_or("none") : "";
+        const std::string function = type == "activation" ? layers::activation_name(node) : "";
         if (type == "output") layers::main_argument(node, {"name"});
         if (type == "group" || type == "output" || function == "none")
             return pass_on(add_step(name, type, layers::identity(), feed), true);
@@ -113,13 +116,13 @@ private:
         const Node node = entry["input"], stated = layers::option(node, "shape"), type = layers::option(node, "type");
         if (node.is_map()) node.allow_keys({"name", "shape", "type"});
         if (entry["inputs"].given()) entry["inputs"].fail("an input reads no other layer");
-        if (type.given()) type.as_choice({"float32", "float64", "int32", "int64"});
+        const bool whole = type.given() && type.as_choice({"float32", "float64", "int32", "int64"})[0] == 'i';
         const Source* source = find_source(sources_, name);
         if (!source && !sources_.empty())
             node.fail("the data has no \"", name, "\"; ", suggestion(name, names_of(sources_)));
         if (!source && !stated.given())
             node.fail("without data, it needs a shape: {input: {shape: [28, 28, 1]}, name: ", name, '}');
-        Source input = source ? *source : Source{name, type.text_or("").starts_with("int") ? i64 : f32, {}};
+        Source input = source ? *source : Source{name, whole ? i64 : f32, {}};
         if (stated.given()) {
             Shape shape;
             for (const Node& size : stated.items()) {

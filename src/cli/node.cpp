@@ -190,8 +190,11 @@ std::string Node::as_path() const {
 
 std::string Node::as_choice(const Names& names, const Names& lacking) const {
     if (!given() || children_) expected("one of " + listed(names));
-    std::string word = as_text();
-    if (among(names, word)) return word;
+    const std::string word = as_text();
+    for (const std::string& name : names)
+        if (std::ranges::equal(name, word,
+                               [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }))
+            return name;
     if (among(lacking, word)) fail('"', word, "\" is a feature of Kur's that reel lacks; it has ", listed(names));
     fail('"', word, "\" is unknown; ", suggestion(word, names));
 }

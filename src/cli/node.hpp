@@ -81,7 +81,7 @@ public:
     std::string as_text() const;
     /// Text with `~` and environment variables expanded.
     std::string as_path() const;
-    /// One of `names`. The error is that of `allow_keys`.
+    /// One of `names`, in any case. The error is that of `allow_keys`.
     std::string as_choice(const Names& names, const Names& lacking = {}) const;
     bool bool_or(bool otherwise) const { return given() ? as_bool() : otherwise; }
     int64_t integer_or(int64_t otherwise, int64_t least = INT64_MIN, int64_t most = INT64_MAX) const {

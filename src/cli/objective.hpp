@@ -36,6 +36,8 @@ public:
                                 ", but the data of that name is ", batched(truth.shape));
         if (by_number_ && named > width)
             node["target"].fail("the layer gives ", width, " classes, but the data has ", named);
+        if (kind_ == binary && width == 1 && named > 2)
+            node["name"].fail("is for two classes, but the data has ", named, "; use categorical_crossentropy");
         if (kind_ == categorical && width == 1)
             node["name"].fail(
                 "needs a value for each class, but the layer gives one; for yes or no, use binary_crossentropy");

@@ -67,7 +67,7 @@ Node overridden(const Node& spec, const std::string& assignment) {
     if (spec["settings"].contains(path[0]) && std::ranges::count(section_names, path[0]) == 0)
         here.fail("that is a setting; write --set settings.", assignment);
     if (!spec.contains(path[0]))
-        Node(path[0]).in_place_of(here).as_choice({section_names.begin() + 1, section_names.end()});
+        path[0] = Node(path[0]).in_place_of(here).as_choice({section_names.begin() + 1, section_names.end()});
 
     const std::string text = assignment.substr(equals + 1);
     const Node value = text.starts_with("{{") ? Node(text).in_place_of(here) : parse_yaml(text, here.place);

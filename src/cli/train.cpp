@@ -73,7 +73,7 @@ private:
                 continue;
             }
             if (descent_.decays()) descent_.set_rate(counts_.batches - files_.run.at_start.batches);
-            unread_.push_back({step_(fed), samples});
+            unread_.push_back({section_.blame([&] { return step_(fed); }), samples});
             ++counts_.batches;
             counts_.samples += samples;
             if (unread_.size() >= losses_at_once_) read_losses();

@@ -173,6 +173,20 @@ private:
     std::map<YAML::anchor_t, Value> anchors_;
 };
 
+/// yaml-cpp's messages say what it expected. This names what an editor or a web page may have put there instead.
+std::string likely_cause(const std::string& text, int line_number) {
+    std::istringstream lines(text);
+    std::string line;
+    for (int number = 0; number <= line_number && std::getline(lines, line); ++number) {
+        const std::string where = joined("; line ", number + 1, " has ");
+        if (line.find('\t') < line.find_first_not_of(" \t")) return where + "a tab in its indentation; use spaces";
+        if (line.starts_with("```")) return where + "a Markdown fence; remove it";
+        if (line.find('\r') < line.size() - 1) return where + "bare carriage returns; save the file with LF or CRLF";
+        if (line.find("\xC2\xA0") < line.find('#')) return where + "a no-break space; use a plain one";
+    }
+    return {};
+}
+
 Node parse(const std::string& text, const Place& place, bool has_lines) {
     std::istringstream stream(text);
     Builder first(place, has_lines), second(place, has_lines);
@@ -183,7 +197,7 @@ Node parse(const std::string& text, const Place& place, bool has_lines) {
             second.document.fail(
                 "a second document begins here; is there a stray `---`, or is a line indented too little?");
     } catch (const YAML::Exception& error) {
-        first.fail(error.mark, "not valid YAML: " + error.msg);
+        first.fail(error.mark, "not valid YAML: " + error.msg + likely_cause(text, error.mark.line));
     }
     if (!first.document.place.file) first.document.place = place;
     return first.document;
