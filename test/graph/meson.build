@@ -6,9 +6,14 @@ graph_tests = files(
   'layers.cpp',
   'named_runs.cpp',
   'state.cpp',
+  'programs.cpp',
+  'saved.cpp',
+  'saved_faults.cpp',
   'text.cpp',
   'trace.cpp',
 )
+
+run_saved = executable('run-saved', 'run_saved.cpp', dependencies: reel_dep, override_options: ['optimization=0'])
 
 test(
   'graph',
@@ -17,6 +22,9 @@ test(
     graph_tests,
     dependencies: [reel_dep, catch2_dep],
     link_with: test_support,
+    cpp_args: '-DREEL_TEST_SOURCES="@0@"'.format(meson.current_source_dir()),
     override_options: ['optimization=0'],
   ),
+  env: {'REEL_RUN_SAVED': run_saved.full_path()},
+  depends: run_saved,
 )

@@ -68,7 +68,8 @@ private:
     }
     template <class Maths>
     void add_slopes_of(void*) {
-        if constexpr (requires { typename Maths::Gradient; }) add_maths<typename Maths::Gradient>();
+        if constexpr (requires { typename Maths::Gradient; })
+            if constexpr (!std::is_same_v<Maths, typename Maths::Gradient>) add_maths<typename Maths::Gradient>();
     }
     template <class Maths, size_t arity, Typing typing, Bending bending>
     void add_slopes_of(Formula<Maths, arity, typing, bending>*) {
