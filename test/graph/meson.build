@@ -5,10 +5,10 @@ graph_tests = files(
   'dense_fusion.cpp',
   'layers.cpp',
   'named_runs.cpp',
-  'state.cpp',
   'programs.cpp',
   'saved.cpp',
   'saved_faults.cpp',
+  'state.cpp',
   'text.cpp',
   'trace.cpp',
 )

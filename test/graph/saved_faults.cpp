@@ -51,7 +51,7 @@ TEST_CASE("a graph file that is cut, extended or changed anywhere is refused") {
     CHECK(load(file).node_count() == 4);
     for (size_t at = 0; at < file.size(); ++at) {
         CAPTURE(at);
-        CHECK_ERROR(load(file.substr(0, at)), "load_graph", "given.reel", at < 8 ? "not a graph file" : "cut short");
+        CHECK_ERROR(load(file.substr(0, at)), "load_graph", "given.reel", "cut short");
         std::string changed = file;
         changed[at] = static_cast<char>(changed[at] ^ 1 << at % 8);
         CHECK_ERROR(load(changed), "load_graph", "given.reel", at < checksum_at ? "" : "damaged");

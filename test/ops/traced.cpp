@@ -1,9 +1,9 @@
-// Every row of the table, traced on one sample and then called on other values.
+// Every row of the table, traced on one sample and then called on other values; and saved and reloaded.
+#include "../graph/reloaded.hpp"
 #include "harness/export.hpp"
 #include "harness/gradients.hpp"
 #include "harness/properties.hpp"
 
-#include <reel/graph/function.hpp>
 #include <reel/reel.hpp>
 
 #include <catch2/catch_test_macros.hpp>
@@ -15,6 +15,8 @@ namespace {
 
 using Function = std::function<Tensors(const Tensors&)>;
 
+constexpr int usual_samples = 40;
+
 enum class Gradients : std::uint8_t { none, inside, second_inside, outside, second_outside, count };
 
 struct Setup {
@@ -23,6 +25,7 @@ struct Setup {
     bool views;
     /// Which inputs are constants that the function captures.
     std::function<bool(const Input&)> captures;
+    bool reloads = true;
 };
 
 /// Of the same signature, and as valid as before more often than not.
@@ -95,11 +98,14 @@ Answer answer_of(const Function& f, const Tensors& arguments, const Setup& setup
     }
 }
 
-void require_own_ids(const Graph& graph) {
-    static std::map<std::string, const detail::Op*> known;
-    for (const detail::ir::Node& node : graph.function()->graph.nodes)
-        if (node.op && known.try_emplace(id_of(*node.op), node.op).first->second != node.op)
-            throw Violation("two ops have the id " + id_of(*node.op));
+/// It also shows that the loader knows each op, and takes no op for another.
+void require_same_when_reloaded(const Graph& graph, const Tensors& arguments, const Setup& setup) {
+    const Graph loaded = reloaded(graph);
+    const Answer expected = answer_of(graph, arguments, setup), found = answer_of(loaded, arguments, setup);
+    if (found.refusal != expected.refusal) throw Violation("the reloaded graph refuses: " + found.refusal);
+    require_near("the reloaded results", found.tensors, expected.tensors, 0);
+    if (found.draws != expected.draws) throw Violation("the reloaded graph draws another number of keys");
+    if (loaded.node_count() != graph.node_count()) throw Violation("the reloaded graph has other nodes");
 }
 
 double tolerance_for(const Row& row, const Sample& sample, const Tensors& results, const Setup& setup) {
@@ -128,7 +134,7 @@ Outcome compare(const Row& row, const Sample& sample, const Setup& setup) {
     if (!found.refusal.empty()) throw Violation("the trace refuses: " + found.refusal);
     require_near("the results", found.tensors, expected.tensors, tolerance_for(row, sample, expected.tensors, setup));
     if (found.draws != expected.draws) throw Violation("the trace draws another number of keys");
-    require_own_ids(traced.graph(arguments));
+    if (setup.reloads) require_same_when_reloaded(traced.graph(arguments), arguments, setup);
     if (traced.trace_count() != 1) throw Violation("it was traced again for other values");
     return Outcome::agrees;
 }
@@ -145,7 +151,7 @@ void check_traced(const Row& row, int samples) {
         const bool views = random.one_in(4), captures_first = random.one_in(4);
         const auto is_first = [&](const Input& input) { return captures_first && input.name == sample.inputs[0].name; };
         try {
-            const Outcome outcome = compare(row, sample, {gradients, views, is_first});
+            const Outcome outcome = compare(row, sample, {gradients, views, is_first, index % 2 == 0 || samples > usual_samples});
             agreed += outcome == Outcome::agrees;
             if (outcome != Outcome::untraceable) continue;
             ++untraceable;
@@ -161,10 +167,10 @@ void check_traced(const Row& row, int samples) {
 
 } // namespace
 
-TEST_CASE("every row gives eager's results and gradients when it is traced") {
+TEST_CASE("every row gives eager's results and gradients when it is traced, and when it is saved and reloaded") {
     const char* const samples = std::getenv("REEL_TRACED_SAMPLES");
     REQUIRE_FALSE(table().empty());
-    for (const Row& row : table()) CHECK_NOTHROW(check_traced(row, samples ? std::stoi(samples) : 40));
+    for (const Row& row : table()) CHECK_NOTHROW(check_traced(row, samples ? std::stoi(samples) : usual_samples));
 }
 
 TEST_CASE("that check finds a value that a trace has kept") {

@@ -23,6 +23,7 @@ public:
     Tensor parameter(const View& layout, bool tracked) {
         Tensor value = new_value(layout);
         parameters_.push_back(value.array()->value);
+        function_->tracks_parameter.push_back(tracked);
         if (!tracked) return value;
         const Ref<TapeNode> leaf(new Leaf(value.array()));
         parameter_leaves_.push_back({leaf, static_cast<Id>(parameters_.size() - 1)});

@@ -139,6 +139,8 @@ struct Function : Counted {
     std::string name;
     Graph graph;
     LeanVector<std::string> input_names, output_names;
+    /// For each parameter, whether it was traced as tracked. No gradient need reach it.
+    LeanVector<bool> tracks_parameter;
     /// Tensors of the enclosing trace. They are the last inputs.
     LeanVector<Tensor> captures;
     Consequences consequences;
@@ -160,9 +162,6 @@ struct Function : Counted {
     LeanVector<Selection> selections;
 
     size_t parameter_count() const { return graph.inputs.size() - captures.size(); }
-    bool takes_gradient_at(size_t input) const {
-        return std::any_of(sources.begin(), sources.end(), [&](const Source& source) { return source.input == input; });
-    }
 };
 
 inline Consequences consequences_of(const Node& node) {

@@ -139,7 +139,7 @@ REEL_OP(std::vector<Tensor>) call_graph(const Graph& graph, const std::vector<Te
         fail(function->name, "takes ", function->graph.inputs.size(), " inputs, not ", inputs.size());
     ir::Tensors fitted;
     for (size_t i = 0; i < inputs.size(); ++i) {
-        if (recording && inputs[i].requires_grad() && !function->takes_gradient_at(i))
+        if (recording && inputs[i].requires_grad() && !function->tracks_parameter[i])
             fail(function->name, "input \"", function->input_names[i], "\" is tracked, but the graph has no gradient ",
                  "for it; detach it, or trace the graph with a tracked tensor in its place");
         fitted.push_back(ir::fitted_input(*function, i, inputs[i]));

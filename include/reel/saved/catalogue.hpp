@@ -212,6 +212,7 @@ Values replay_op(const Node& node, const Values& inputs) {
     const auto found = Catalogue<OnDemand>::ops().find(node.op);
     if (found == Catalogue<OnDemand>::ops().end()) fail(node.op, "is an unknown op; the file may need a newer reel");
     OpCall call{*found->second.op, node, inputs};
+    tracer->round = node.round;
     Values results(1);
     blaming([&] { results[0].tensor = found->second.check(call); }, node.op);
     const Tensor result = results[0].tensor.detach();

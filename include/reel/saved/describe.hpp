@@ -157,13 +157,12 @@ private:
         };
         for (const ir::Value& value : graph.values) require_on_host(value.layout);
         for (const ir::Id id : graph.inputs) {
-            if (count < traced.parameter_count()) function.parameters.push_back({layout_of(graph.layout(id))});
+            if (count < traced.parameter_count())
+                function.parameters.push_back({layout_of(graph.layout(id)), traced.tracks_parameter[count]});
             numbers[id] = count++;
         }
-        for (const auto& [source, input] : traced.sources) {
-            if (input < function.parameters.size()) function.parameters[input].tracked = true;
-            if (function.lost_gradient) add_source(source, function.variables);
-        }
+        for (const ir::Source& source : traced.sources)
+            if (function.lost_gradient) add_source(source.node, function.variables);
         for (const ir::Node& each : graph.nodes) {
             Node node{.scope = each.scope};
             if (each.effect && !describe_effect(*each.effect, node)) continue;

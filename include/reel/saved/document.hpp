@@ -72,6 +72,8 @@ struct Node {
     LeanVector<int64_t> ints = {};
     double reals[2] = {};
     bool overwrites = false;
+    /// Equal ops of different rounds are both computed, as `checkpoint` wants.
+    uint32_t round = 0;
     /// The tape is one more value. Its sources are those of any tape that the node takes, the tracked inputs, and then
     /// these variables.
     bool keeps_tape = false;
@@ -79,7 +81,7 @@ struct Node {
 
     void fields(auto& field) {
         field(kind, scope, inputs, results, ints);
-        if (kind == Kind::op) field(op, reals[0], reals[1], overwrites);
+        if (kind == Kind::op) field(op, reals[0], reals[1], overwrites, round);
         if (kind >= Kind::call) field(keeps_tape, variables);
     }
 };

@@ -34,6 +34,7 @@ REEL_ON_DEMAND void describe_op(const ir::Node& traced, Node& node) {
         fail(name, "is an op of your own, whose code no file can hold; write it in reel's ops");
     node.op = id_of(*traced.op);
     node.overwrites = traced.overwrite == Overwrite::first;
+    node.round = traced.round;
     Attributes attributes = traced.attributes;
     // The input that only this build's kernels understand, and which the loader wants from the forward op.
     const Operand* private_input = nullptr;
