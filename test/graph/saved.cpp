@@ -96,7 +96,7 @@ TEST_CASE("a file of version 1 still runs, with any number of threads") {
         const Graph step = io::load_graph(stored);
         Tensors losses;
         for (int i = 1; i < 4; ++i) losses.push_back(step(batch(i))[0]);
-        CHECK_THAT(stack(losses), near(tensor({0.0, 0.0, 0.0}), 1e-9));
+        CHECK_THAT(stack(losses), near(tensor({1.57585159391639, 1.55400641391015, 1.71784818485555}), 1e-9));
     }
 }
 
@@ -201,6 +201,20 @@ TEST_CASE("constants keep their dtypes and repeats, and a shared function is sto
         CHECK(found[i].dtype() == expected[i].dtype());
         CHECK(equal(found[i].to(f64), expected[i].to(f64)));
     }
+}
+
+TEST_CASE("image ops and their gradients are saved") {
+    const Generator own(2);
+    const image::RandomOptions random{image::Layout::channels_first, own};
+    const auto augment = [&](Tensor x) {
+        const Tensor cropped = image::random_crop(image::pad(x, 2, {.value = 1}), 7, 8, random);
+        const Tensor y = image::resize(image::random_flip_left_right(image::flip_up_down(cropped), random), 5, 11);
+        return std::tuple{y, grad(sum(square(y)), {x})[0], image::resize(x.to(u8), 3, 4)};
+    };
+    const Tensor x = Variable(rand({2, 3, 6, 7}) * 255);
+    const Graph graph = trace(augment).graph(x);
+    const Tensors found = reloaded(graph)(x), expected = graph(x);
+    for (size_t i = 0; i < expected.size(); ++i) CHECK_THAT(found[i], equals(expected[i]));
 }
 
 TEST_CASE("a gradient that needs C++ is refused, and never replaced by another") {

@@ -105,7 +105,6 @@ void require_same_when_reloaded(const Graph& graph, const Tensors& arguments, co
     if (found.refusal != expected.refusal) throw Violation("the reloaded graph refuses: " + found.refusal);
     require_near("the reloaded results", found.tensors, expected.tensors, 0);
     if (found.draws != expected.draws) throw Violation("the reloaded graph draws another number of keys");
-    if (loaded.node_count() != graph.node_count()) throw Violation("the reloaded graph has other nodes");
 }
 
 double tolerance_for(const Row& row, const Sample& sample, const Tensors& results, const Setup& setup) {

@@ -3,6 +3,7 @@
 
 #include <reel/ops/convolution.hpp>
 #include <reel/ops/matmul.hpp>
+#include <reel/ops/resizing.hpp>
 #include <reel/saved/op_call.hpp>
 
 namespace reel::detail::saved {

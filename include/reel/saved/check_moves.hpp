@@ -109,8 +109,9 @@ REEL_ON_DEMAND Picking require_picking(OpCall& c, size_t integers) {
     return picking;
 }
 
+/// The gradients of an embedding pass its padding row along.
 REEL_ON_DEMAND Tensor check_selection(OpCall& c) {
-    require_picking(c, 5);
+    require_picking(c, c.node.ints.size() == 6 ? 6 : 5);
     return c.apply(c.inputs.size() == 3);
 }
 

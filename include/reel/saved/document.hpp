@@ -2,7 +2,8 @@
 // This is version 1 of the format: a change to any order, number or meaning needs a new version.
 #pragma once
 
-#include <reel/ops/resizing.hpp>
+#include <reel/base/resizing.hpp>
+#include <reel/core/tensor.hpp>
 #include <reel/runtime/lean_vector.hpp>
 
 namespace reel::detail::saved {

@@ -3,6 +3,7 @@
 
 #include <reel/graph/ir.hpp>
 #include <reel/ops/recurrent_op.hpp>
+#include <reel/ops/resizing.hpp>
 #include <reel/saved/document.hpp>
 
 namespace reel::detail::saved {
