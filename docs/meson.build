@@ -15,6 +15,7 @@ examples = custom_target(
     'ops.md',
     'profiling.md',
     'recurrent.md',
+    'saved-graphs.md',
     'tensorboard.md',
     'tensors.md',
     'tfrecord.md',

@@ -165,6 +165,8 @@ inline unsigned program_count(unsigned usual = 150) {
     return given ? std::stoi(given) : usual;
 }
 
-inline Tensors three_matrices() { return {randn({side, side}, f64), randn({side, side}, f64), randn({side, side}, f64)}; }
+inline Tensors three_matrices() {
+    return {randn({side, side}, f64), randn({side, side}, f64), randn({side, side}, f64)};
+}
 
 } // namespace reel::testing::programs

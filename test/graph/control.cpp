@@ -56,6 +56,14 @@ TEST_CASE("a loop is differentiated inside and outside the trace, to any order")
     }
 }
 
+TEST_CASE("a branch has second gradients in tensors whose own tape the last pass frees") {
+    const auto second = trace([](Tensor x) {
+        const Tensor doubled = x * 2, y = cond(x > 0, [&] { return doubled * doubled * x; }, [&] { return x; });
+        return grad(grad(y, {x}, {.create_graph = true})[0], {x})[0];
+    });
+    CHECK(second(Tensor(Variable(tensor(3.0)))).item<double>() == 72);
+}
+
 TEST_CASE("nested loops and branches with layers and random draws train as they do eagerly") {
     const auto train = [](bool traced) {
         manual_seed(1);

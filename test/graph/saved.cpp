@@ -26,7 +26,8 @@ struct Busy : nn::Module {
         const Tensor attended = rows(self_attention(lstm(steps).output, 1, {.is_causal = true}) + cumsum(steps, 1));
         const auto halve = trace("halve", [](Tensor v) { return tanh(v) / 2; });
         const Tensor small = while_loop([](Tensor v) { return max(abs(v)) > 0.2; }, halve, halve(attended));
-        const Tensor best = cond(sum(labels) > 5, [&] { return mean(small, 1); }, [&] { return sum(topk(small, 2, 1).values, 1); });
+        const Tensor best =
+            cond(sum(labels) > 5, [&] { return mean(small, 1); }, [&] { return sum(topk(small, 2, 1).values, 1); });
         return cross_entropy(head(dropout(best, 0.25, true, noise)), labels, {.label_smoothing = 0.1});
     }
 };
@@ -48,7 +49,8 @@ struct Training {
             adam.step();
             return loss;
         };
-        return trace(once, {.name = "step", .inputs = {"images", "labels"}, .outputs = {"loss"}}).graph(batch(0)[0], batch(0)[1]);
+        return trace(once, {.name = "step", .inputs = {"images", "labels"}, .outputs = {"loss"}})
+            .graph(batch(0)[0], batch(0)[1]);
     }
 };
 
@@ -109,7 +111,8 @@ TEST_CASE("another program runs a saved graph, and saves its progress") {
     io::save(folder / "step", step, training.model);
     for (int i = 0; i < 2; ++i) {
         io::write_safetensors(folder / "in", {{"images", batch(i)[0]}, {"labels", batch(i)[1]}});
-        const std::string command = detail::joined(std::filesystem::path(program), " ", folder / "step", " ", folder / "in", " ", folder / "out");
+        const std::string command = detail::joined(std::filesystem::path(program), " ", folder / "step", " ",
+                                                   folder / "in", " ", folder / "out");
         REQUIRE(std::system(command.c_str()) == 0); // NOLINT(concurrency-mt-unsafe,bugprone-command-processor)
         CHECK_THAT(io::read_safetensors(folder / "out").at("loss"), equals(step(batch(i))[0]));
     }
@@ -156,7 +159,8 @@ TEST_CASE("a loaded graph has state of its own, is trained from outside, and is 
     const Graph both = reloaded(step.graph(x));
     step(x);
     (void)both(x);
-    CHECK_THAT(io::state_dict(io::state_of(both)).at("0.weight"), equals(io::state_dict(io::state_of(loaded)).at("0.weight")));
+    CHECK_THAT(io::state_dict(io::state_of(both)).at("0.weight"),
+               equals(io::state_dict(io::state_of(loaded)).at("0.weight")));
     CHECK_ERROR(loaded(Variable(x)), "tracked");
 }
 
@@ -166,7 +170,15 @@ TEST_CASE("gradients that are piling up, frozen variables and seeds survive") {
     const auto once = [&](Tensor due) {
         Generator fresh(3);
         (a * b * rand({}, f64, fresh)).backward();
-        cond(due, [&] { b.freeze(); sgd.step(); b.unfreeze(); sgd.zero_grad(); }, [] {});
+        cond(
+            due,
+            [&] {
+                b.freeze();
+                sgd.step();
+                b.unfreeze();
+                sgd.zero_grad();
+            },
+            [] {});
         return stack({a.value(), b.value(), a.grad(), randn({}, f64)});
     };
     const Graph step = trace(once).graph(tensor(true));
@@ -182,7 +194,8 @@ TEST_CASE("gradients that are piling up, frozen variables and seeds survive") {
 }
 
 TEST_CASE("constants keep their dtypes and repeats, and a shared function is stored once") {
-    const Tensor repeated = expand(tensor({1, 2, 3}), {100'000, 3}), gapped = transpose(randn({6, 200})[Slice(none, none, 2)], 0, 1);
+    const Tensor repeated = expand(tensor({1, 2, 3}), {100'000, 3}),
+                 gapped = transpose(randn({6, 200})[Slice(none, none, 2)], 0, 1);
     const auto long_one = trace("long", [](Tensor v) {
         for (int i = 0; i < 100; ++i) v = sin(v);
         return v;
@@ -224,8 +237,7 @@ TEST_CASE("a gradient that needs C++ is refused, and never replaced by another")
         return with_gradient("half", v.detach() * 1, {v}, [](const Tensor& upstream) { return upstream / 2; });
     };
     const std::function<Tensor(Tensor)> functions[] = {
-        [&](Tensor v) { return v + custom(v * w); },
-        [&](Tensor v) { return v * w + v * outside; },
+        [&](Tensor v) { return v + custom(v * w); }, [&](Tensor v) { return v * w + v * outside; },
         [&](Tensor v) { return cond(v > 0, [&] { return custom(v * w) + v; }, [&] { return v; }); },
         [&](Tensor v) {
             const Tensor y = v * w;
@@ -238,8 +250,12 @@ TEST_CASE("a gradient that needs C++ is refused, and never replaced by another")
         CHECK_THAT(y, equals(f(x)));
         CHECK_ERROR(y.backward(), "no gradient", "custom gradient");
     }
+    const Graph scaled = reloaded(trace([&](Tensor v) { return v * outside; }).graph(Tensor(x)));
+    CHECK(grad(scaled(x)[0], {x})[0].item<double>() == 10);
     // Inside the trace it has become ops, unless a branch or a loop holds it.
-    const auto slope = [&](int which) { return trace([&](Tensor v) { return grad(functions[which](v), {v})[0]; }).graph(Tensor(x)); };
+    const auto slope = [&](int which) {
+        return trace([&](Tensor v) { return grad(functions[which](v), {v})[0]; }).graph(Tensor(x));
+    };
     CHECK(reloaded(slope(0))(x.value())[0].item<double>() == 2);
     CHECK_ERROR(reloaded(slope(2)), "save", "custom gradient");
 }

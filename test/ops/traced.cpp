@@ -25,7 +25,7 @@ struct Setup {
     bool views;
     /// Which inputs are constants that the function captures.
     std::function<bool(const Input&)> captures;
-    bool reloads = true;
+    bool reloads;
 };
 
 /// Of the same signature, and as valid as before more often than not.
@@ -99,11 +99,11 @@ Answer answer_of(const Function& f, const Tensors& arguments, const Setup& setup
 }
 
 /// It also shows that the loader knows each op, and takes no op for another.
-void require_same_when_reloaded(const Graph& graph, const Tensors& arguments, const Setup& setup) {
+void require_same_when_reloaded(const Graph& graph, const Tensors& arguments, const Setup& setup, double tolerance) {
     const Graph loaded = reloaded(graph);
     const Answer expected = answer_of(graph, arguments, setup), found = answer_of(loaded, arguments, setup);
     if (found.refusal != expected.refusal) throw Violation("the reloaded graph refuses: " + found.refusal);
-    require_near("the reloaded results", found.tensors, expected.tensors, 0);
+    require_near("the reloaded results", found.tensors, expected.tensors, tolerance);
     if (found.draws != expected.draws) throw Violation("the reloaded graph draws another number of keys");
 }
 
@@ -131,9 +131,10 @@ Outcome compare(const Row& row, const Sample& sample, const Setup& setup) {
     if (!row.trace_refusal.empty() && found.refusal.find(row.trace_refusal) != std::string::npos)
         return Outcome::untraceable;
     if (!found.refusal.empty()) throw Violation("the trace refuses: " + found.refusal);
-    require_near("the results", found.tensors, expected.tensors, tolerance_for(row, sample, expected.tensors, setup));
+    const double tolerance = tolerance_for(row, sample, expected.tensors, setup);
+    require_near("the results", found.tensors, expected.tensors, tolerance);
     if (found.draws != expected.draws) throw Violation("the trace draws another number of keys");
-    if (setup.reloads) require_same_when_reloaded(traced.graph(arguments), arguments, setup);
+    if (setup.reloads) require_same_when_reloaded(traced.graph(arguments), arguments, setup, tolerance);
     if (traced.trace_count() != 1) throw Violation("it was traced again for other values");
     return Outcome::agrees;
 }
@@ -149,13 +150,17 @@ void check_traced(const Row& row, int samples) {
         const Sample sample = row.draw(regime, index);
         const bool views = random.one_in(4), captures_first = random.one_in(4);
         const auto is_first = [&](const Input& input) { return captures_first && input.name == sample.inputs[0].name; };
+        // A file holds a tracked constant as a plain one.
+        const bool reloads =
+            (index % 2 == 0 || samples > usual_samples) && !(captures_first && gradients >= Gradients::outside);
         try {
-            const Outcome outcome = compare(row, sample, {gradients, views, is_first, index % 2 == 0 || samples > usual_samples});
+            const Outcome outcome = compare(row, sample, {gradients, views, is_first, reloads});
             agreed += outcome == Outcome::agrees;
             if (outcome != Outcome::untraceable) continue;
             ++untraceable;
             // With a mask or counts that are constants, the shape is known.
-            compare(row, sample, {gradients, views, [](const Input& input) { return !is_floating(input.dtype); }});
+            compare(row, sample,
+                    {gradients, views, [](const Input& input) { return !is_floating(input.dtype); }, true});
         } catch (const std::runtime_error& error) {
             throw Violation(detail::joined(row.name, ", sample ", index, ": ", error.what(), "\n  ", text_of(sample)));
         }

@@ -6,10 +6,12 @@
 
 namespace reel::detail::ir {
 
+enum class Role : std::uint8_t { outermost, derivative, call, branch, loop };
+
 class Builder {
 public:
-    /// Only one that `captures` may use tensors of another trace.
-    Builder(std::string name, bool captures) : may_capture_(captures) {
+    /// All but the outermost may use tensors of another trace.
+    Builder(std::string name, Role role) : role_(role) {
         function_->name = std::move(name);
         graph().scopes.push_back({});
     }
@@ -104,6 +106,8 @@ public:
 protected:
     Function& function() const { return *function_; }
 
+    const Role role_;
+
     /// `made` are the variables and buffers that were made inside the trace.
     REEL_ON_DEMAND void refuse_escapes(LeanSpan<const Tensor> results, LeanSpan<const Ref<TapeNode>> made) const {
         Census<> census(number_, traced_.size(), start_);
@@ -154,9 +158,9 @@ private:
     Id id_of(const Tensor& x, const TapeNode* tape) {
         const View& layout = x.layout();
         if (x.array()->trace == number_) return x.array()->value;
-        if (!may_capture_ && x.is_traced()) refuse_escaped("trace");
+        if (role_ == Role::outermost && x.is_traced()) refuse_escaped("trace");
         if (tape && !is_outer(*tape)) tape = nullptr;
-        if (may_capture_ && (x.is_traced() || tape)) return capture(tape ? x : x.detach());
+        if (role_ != Role::outermost && (x.is_traced() || tape)) return capture(tape ? x : x.detach());
         const Ref<Array> constant = tracer->stand_in_for(x.array());
         const auto [entry, is_new] = constants_.try_emplace(key_of(constant.get()), 0);
         return is_new ? entry->second = add_value({layout, constant}) : entry->second;
@@ -209,7 +213,9 @@ private:
             const Ref<TapeNode>& node = *pending.back();
             const size_t height = pending.size();
             uint32_t found = lookup(reach, node->sequence);
-            if (found == no_id) found = node->spent ? a_freed_node : is_outer(*node) ? add_source(node) : no_id;
+            // A derivative ends at its function's sources, which the trace around that may have freed since.
+            const bool is_freed = node->spent && role_ != Role::derivative;
+            if (found == no_id) found = is_freed ? a_freed_node : is_outer(*node) ? add_source(node) : no_id;
             if (found == no_id) {
                 found = nowhere;
                 for (const Edge& edge : node->edges()) {
@@ -245,7 +251,6 @@ private:
     }
 
     Ref<Function> function_{new Function};
-    const bool may_capture_;
     const uint32_t number_ = next_number();
     const uint64_t start_ = Sequence::skip();
     const std::string first_scope_ = scope_path();

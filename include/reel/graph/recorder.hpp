@@ -9,8 +9,6 @@
 
 namespace reel::detail::ir {
 
-enum class Role : std::uint8_t { outermost, derivative, call, branch, loop };
-
 struct ModeSwitch final : Effect {
     Ref<Bit> bit;
     bool on;
@@ -26,9 +24,9 @@ class Recorder final : public Builder, public Tracer {
 public:
     /// A call, branch or loop is part of the trace that is under way.
     Recorder(std::string name, Role role)
-        : Builder(std::move(name), role != Role::outermost), role_(role),
-          parent_(role >= Role::call ? &active() : nullptr), root_(parent_ ? parent_->root_ : *this),
-          depth_(parent_ ? parent_->depth_ + 1 : 0), first_switch_(parent_ ? root_.switches_.size() : 0) {
+        : Builder(std::move(name), role), parent_(role >= Role::call ? &active() : nullptr),
+          root_(parent_ ? parent_->root_ : *this), depth_(parent_ ? parent_->depth_ + 1 : 0),
+          first_switch_(parent_ ? root_.switches_.size() : 0) {
         require_nesting(depth_);
     }
 
@@ -256,7 +254,6 @@ private:
     }
 
     const Span span_{Activity::tracing, "record"};
-    const Role role_;
     Recorder* const parent_;
     Recorder& root_;
     const int depth_;

@@ -143,7 +143,7 @@ private:
         const ir::Graph& graph = traced.graph;
         Function function{traced.name, traced.input_names, traced.output_names, graph.scopes};
         function.captures = static_cast<uint32_t>(traced.captures.size());
-        function.lost_gradient = loses_gradient(traced, is_outermost);
+        function.lost_gradient = loses_gradient(traced, is_outermost, !document_.variables.empty());
         bool loses_any = function.lost_gradient;
 
         const LeanVector<uint32_t> numbers(graph.values.size());

@@ -13,26 +13,32 @@ REEL_ON_DEMAND inline constinit const Op lost_gradient_op{
                          "tensor from outside, which no file can hold");
     }};
 
-/// A variable's own hooks run outside any function but the outermost.
-REEL_ON_DEMAND bool loses_gradient(const ir::Function& function, bool is_outermost) {
+/// Such a constant leads to a tape that the graph knows nothing of.
+REEL_ON_DEMAND bool tracks_a_constant(const ir::Function& function) {
+    const ir::Graph& graph = function.graph;
+    for (const ir::Node& node : graph.nodes)
+        for (size_t i = 0; i < node.inputs.size(); ++i)
+            if (node.differentiable[i] && graph.values[node.inputs[i]].constant) return true;
+    for (size_t i = 0; i < graph.outputs.size(); ++i)
+        if (function.output_tapes[i] && graph.values[graph.outputs[i]].constant) return true;
+    return false;
+}
+
+REEL_ON_DEMAND bool loses_gradient(const ir::Function& function, bool is_outermost, bool has_variables) {
+    if (function.sources.empty()) return false;
+    // That tape may end at a variable of the graph, but at none of its inputs.
+    if ((has_variables || !is_outermost) && tracks_a_constant(function)) return true;
     ir::Index seen;
     for (const auto& [source, input] : function.sources) {
         seen[source->sequence];
+        // A variable's own hooks run outside any function but the outermost.
         if (input == ir::no_id && is_outermost && source->extras && source->extras->hooks) return true;
     }
-    // A tracked constant leads to a tape that the graph knows nothing of.
-    const ir::Graph& graph = function.graph;
-    for (const ir::Node& node : graph.nodes)
-        for (size_t i = 0; i < node.inputs.size() && !function.sources.empty(); ++i)
-            if (node.differentiable[i] && graph.values[node.inputs[i]].constant) return true;
     LeanVector<ir::TapeNode*> pending;
     const auto reach = [&](const Ref<ir::TapeNode>& node) {
         if (node && seen.try_emplace(node->sequence).second) pending.push_back(node.get());
     };
-    for (size_t i = 0; i < graph.outputs.size(); ++i) {
-        if (function.output_tapes[i] && graph.values[graph.outputs[i]].constant) return true;
-        reach(function.output_tapes[i]);
-    }
+    for (const Ref<ir::TapeNode>& output : function.output_tapes) reach(output);
     while (!pending.empty()) {
         ir::TapeNode& node = *pending.back();
         pending.pop_back();

@@ -4,9 +4,8 @@
 
 #include <reel/graph/control.hpp>
 #include <reel/graph/graph.hpp>
-#include <reel/saved/catalogue.hpp>
-#include <reel/saved/lost_gradient.hpp>
 #include <reel/saved/replay_gradient.hpp>
+#include <reel/saved/replay_op.hpp>
 #include <reel/saved/state.hpp>
 
 namespace reel::detail::saved {
@@ -46,7 +45,7 @@ private:
             for (const Value& capture : captures) values.push_back(capture);
             replay_nodes(place, values);
             for (const Operand& output : function.outputs) results.tensors.push_back(value_of(output, values).tensor);
-            if (function.lost_gradient) lose_gradient(function, values, results.tensors);
+            if (function.lost_gradient) lose_gradient(function, state_, values, results.tensors);
             for (const Tensor& result : results.tensors) require(result.defined(), "a result is no tensor");
         };
         ir::Recording traced = ir::trace_function(function.name, role, ports, body, fit);
@@ -198,19 +197,6 @@ private:
         for (size_t i = 0; i < count; ++i)
             ports[i].tracked = inputs[i].tensor.requires_grad() || parts[1].function->output_tapes[i];
         return record(ir::Kind::loop, node, parts, Captures(inputs).first(count), ports);
-    }
-
-    void lose_gradient(const Function& function, const Values& values, const ir::Tensors& results) const {
-        LeanVector<Ref<ir::TapeNode>> sources;
-        // A view, so that a tensor which only the lost gradient used is captured too.
-        for (const Value& input : Captures(values).first(function.parameters.size() + function.captures))
-            if (input.tensor.requires_grad()) sources.push_back(expand(input.tensor, input.tensor.shape()).node());
-        for (const uint32_t variable : function.variables) sources.push_back(state_.source(variable));
-        const Ref<ir::TapeNode> joint = ir::node_over(lost_gradient_op<>, sources, ir::no_elements());
-        for (size_t i = 0; i < results.size(); ++i)
-            if (function.outputs[i].differentiable && is_floating(results[i].dtype()))
-                results[i] =
-                    Tensor(results[i].array(), ir::node_over(lost_gradient_op<>, {&joint, 1}, results[i].layout()));
     }
 
     const Document& document_;

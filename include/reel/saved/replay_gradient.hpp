@@ -2,6 +2,8 @@
 // order.
 #pragma once
 
+#include <reel/saved/lost_gradient.hpp>
+#include <reel/saved/state.hpp>
 #include <reel/saved/value.hpp>
 
 namespace reel::detail::saved {
@@ -59,6 +61,22 @@ REEL_ON_DEMAND ir::Tensors replay_gradient(const Node& node, const KeptTape& tap
         results[count + i] = found ? given[given.size() / 2 + places[i]] : zeros({}, boolean);
     }
     return results;
+}
+
+/// Makes the results refuse to be differentiated.
+template <class OnDemand>
+void lose_gradient(const Function& function, const LoadedState<OnDemand>& state, const Values& values,
+                   const ir::Tensors& results) {
+    LeanVector<Ref<ir::TapeNode>> sources;
+    // A view, so that a tensor which only the lost gradient used is captured too.
+    for (const Value& input : LeanSpan<const Value>(values).first(function.parameters.size() + function.captures))
+        if (input.tensor.requires_grad()) sources.push_back(expand(input.tensor, input.tensor.shape()).node());
+    for (const uint32_t variable : function.variables) sources.push_back(state.source(variable));
+    const Ref<ir::TapeNode> joint = ir::node_over(lost_gradient_op<>, sources, ir::no_elements());
+    for (size_t i = 0; i < results.size(); ++i)
+        if (function.outputs[i].differentiable && is_floating(results[i].dtype()))
+            results[i] =
+                Tensor(results[i].array(), ir::node_over(lost_gradient_op<>, {&joint, 1}, results[i].layout()));
 }
 
 } // namespace reel::detail::saved
