@@ -71,7 +71,8 @@ template <class T>
         if (plan.method == Method::nonzeros) gemm = gemm_by_nonzeros<T>;
     Product<T> bare = p;
     // The sparse method finishes long runs itself, which is better where the whole part would leave the caches.
-    const bool in_bands = plan.method == Method::nonzeros && span_bytes(p.c) > 8 * packed_b_bytes;
+    const bool in_bands =
+        plan.method == Method::nonzeros && p.c.has_dense_rows() && span_bytes(p.c) > 8 * packed_b_bytes;
     if (p.epilogue && p.epilogue->streams && !in_bands) bare.epilogue = nullptr;
     p.c.has_dense_rows() ? gemm(bare) : gemm_turned(gemm, bare);
     if (!bare.epilogue) p.finish(p.c);
