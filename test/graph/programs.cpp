@@ -34,7 +34,8 @@ TEST_CASE("random programs give the same values and gradients eager, traced, and
         CAPTURE(seed, inside);
         const auto program = [&](bool calls) -> Function {
             return [=](const Tensors& inputs) {
-                const Tensor y = Program(seed, {.control = 2, .calls = calls}).run(inputs, 8);
+                const Tensor y =
+                    Program(seed, {.checkpoints = seed % 4 == 0, .control = 2, .calls = calls}).run(inputs, 8);
                 if (inside != 1) return with_gradients([&](const Tensors&) { return Tensors{y}; }, inputs, inside);
                 return grad(sum(sin(y)) + sum(inputs[0]), inputs, {.create_graph = true, .allow_unused = true});
             };

@@ -162,6 +162,9 @@ TEST_CASE("a loaded graph has state of its own, is trained from outside, and is 
     CHECK_THAT(io::state_dict(io::state_of(both)).at("0.weight"),
                equals(io::state_dict(io::state_of(loaded)).at("0.weight")));
     CHECK_ERROR(loaded(Variable(x)), "tracked");
+
+    const Graph twin = reloaded(loaded), pair = trace([&](Tensor v) { return loaded(v)[0] + twin(v)[0]; }).graph(x);
+    CHECK(io::state_dict(io::state_of(pair)).contains("0.weight_1"));
 }
 
 TEST_CASE("gradients that are piling up, frozen variables and seeds survive") {

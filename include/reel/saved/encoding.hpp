@@ -74,7 +74,7 @@ private:
     template <class T>
     void take(T& value) {
         if constexpr (std::is_same_v<T, double>) {
-            std::memcpy(&value, reader_.bytes(sizeof value).data(), sizeof value);
+            reader_.bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
         } else if constexpr (std::is_scalar_v<T>) {
             const uint64_t number = reader_.varint();
             value = static_cast<T>(number);

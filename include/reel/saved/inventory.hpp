@@ -1,7 +1,7 @@
 // Finds the state that a graph uses.
 #pragma once
 
-#include <reel/graph/function.hpp>
+#include <reel/graph/names.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/ops/generator.hpp>
 #include <reel/optim/optimizer.hpp>
@@ -70,8 +70,9 @@ nn::Module module_over(const Inventory<OnDemand>& inventory) {
         using Module::add;
     } top;
     std::map<std::string, Level> levels;
+    ir::UniqueNames names; // a graph may call several that were loaded from one file
     for (size_t i = 0; i < inventory.leaves.items.size(); ++i) {
-        const std::string name = inventory.name_of(i);
+        const std::string name = names.take(inventory.name_of(i));
         Level* level = &top;
         size_t start = 0;
         for (size_t dot = 0; (dot = name.find('.', start)) != std::string::npos; start = dot + 1) {
