@@ -12,6 +12,7 @@ examples = custom_target(
     'graphs.md',
     'layers.md',
     'models.md',
+    'onnx.md',
     'ops.md',
     'profiling.md',
     'recurrent.md',

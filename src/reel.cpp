@@ -1,5 +1,6 @@
 // The compiled library: the definitions of every header, built once.
 #define REEL_BUILDING_LIBRARY
+#include <reel/io/onnx.hpp>
 #include <reel/reel.hpp>
 
 #include "c_api/tracing.hpp"

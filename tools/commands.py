@@ -67,6 +67,7 @@ def test_command(arguments: list[str]) -> int:
         if peers_required():
             peer_environment("torch")
             peer_environment("tf")
+            peer_environment("onnx")
     except DevError as error:
         say(str(error))
         outcome = run_tests.Outcome(failures=["the tests could not be set up"])

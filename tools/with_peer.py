@@ -1,4 +1,4 @@
-"""Runs a script in a peer's environment, or says why it cannot: with_peer.py tf|torch SCRIPT [ARGUMENT...]"""
+"""Runs a script in a peer's environment, or says why it cannot: with_peer.py onnx|tf|torch SCRIPT [ARGUMENT...]"""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 from tools.environments import ENVIRONMENTS, peers_required
 from tools.run_tests import SCRIPT_SKIPPED
 
-PEERS = {"tf": "TensorFlow", "torch": "PyTorch"}
+PEERS = {"onnx": "ONNX Runtime", "tf": "TensorFlow", "torch": "PyTorch"}
 
 if __name__ == "__main__":
     peer, *command = sys.argv[1:]

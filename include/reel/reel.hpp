@@ -1,4 +1,4 @@
-// All of reel but reel/xtensor.hpp, which needs xtensor.
+// All of reel but reel/xtensor.hpp, which needs xtensor, and reel/io/onnx.hpp, which is slow to compile.
 #pragma once
 
 #include <reel/autograd/anomaly.hpp>

@@ -12,6 +12,7 @@ class TraceCache;
 
 std::shared_ptr<TraceCache> new_trace_cache(TraceOptions options);
 size_t count_traces(const TraceCache& cache);
+const TraceOptions& options_of(const TraceCache& cache);
 /// Gives false, having done nothing, if the function is to be called as it is.
 bool call_traced(TraceCache& cache, Flat& arguments, Body body, Flat& results);
 Graph graph_of(TraceCache& cache, Flat& arguments, Body body);
@@ -45,6 +46,8 @@ public:
 
     /// How often the function has been traced. It stops growing in a steady loop.
     size_t trace_count() const { return detail::count_traces(*cache_); }
+    F& function() const { return *function_; }
+    const TraceOptions& options() const { return detail::options_of(*cache_); }
 
 private:
     template <class... Arguments>
@@ -93,6 +96,7 @@ template <class F>
 namespace reel::detail {
 
 REEL_DEFINE size_t count_traces(const TraceCache& cache) { return cache.traces; }
+REEL_DEFINE const TraceOptions& options_of(const TraceCache& cache) { return cache.options; }
 
 REEL_BEGIN_OPS(Trace)
 REEL_OP(std::shared_ptr<TraceCache>) new_trace_cache(TraceOptions options) {
