@@ -20,12 +20,13 @@ template <class F>
 inline constexpr bool is_traced_function<Traced<F>> = true;
 
 template <class F, class... Examples>
-void export_callable(const io::Path& path, const std::string& name, io::OnnxOptions options, F& f,
+void export_callable(const io::Path& path, const std::string& name, const io::OnnxOptions& options, F& f,
                      const Examples&... examples) {
     if constexpr (is_traced_function<std::remove_const_t<F>>) {
-        if (options.inputs.empty()) options.inputs = f.options().inputs;
-        if (options.outputs.empty()) options.outputs = f.options().outputs;
-        export_callable(path, f.options().name, std::move(options), f.function(), examples...);
+        io::OnnxOptions named = options;
+        if (named.inputs.empty()) named.inputs = f.options().inputs;
+        if (named.outputs.empty()) named.outputs = f.options().outputs;
+        export_callable(path, f.options().name, named, f.function(), examples...);
     } else {
         using Copies = std::tuple<std::decay_t<const Examples>...>;
         Flat flat;

@@ -87,7 +87,7 @@ private:
         return start + fields;
     }
 
-    static const std::string& as_text(const std::string& name) {
+    static std::string as_text(const std::string& name) {
         if (!is_utf8(name))
             fail(exporter, "a name must be UTF-8, but one starts \"", name.substr(0, utf8_prefix(name)),
                  "\" and then is not");
