@@ -3,6 +3,7 @@
 #include "objective.hpp"
 #include "run.hpp"
 
+#include <reel/io/onnx.hpp>
 #include <reel/summary/table.hpp>
 
 #include <filesystem>
@@ -28,7 +29,7 @@ Model checked_model(const Node& spec) {
 void run_build(const Options& options, bool bare) {
     const Node spec = open_spec(options);
     const Model model = bare ? Model(spec["model"], {}) : checked_model(spec);
-    summary::Table table = summary::table(model, [&] { model(model.example(1)); });
+    summary::Table table = summary::table(model, model.example(1));
     // In the spec's terms: with its inputs, its types, and channels last.
     std::vector<summary::Table::Row> rows = {table[""]};
     rows[0].type = "model";
@@ -44,6 +45,19 @@ void run_build(const Options& options, bool bare) {
     std::cout << table;
 }
 
-void run_export(const Options& options, const std::string&, const std::string&) { open_spec(options); }
+void run_export(const Options& options, const std::string& path, const std::string& weights) {
+    const Node spec = open_spec(options);
+    const Model model = checked_model(spec);
+    const char* section = spec["evaluate"]["weights"].given() ? "evaluate" : "test";
+    load_weights(weights.empty() ? trained_weights(spec, section) : argument("--weights", weights), model);
+
+    io::OnnxOptions names{.inputs = names_of(model.inputs)};
+    for (const size_t output : model.outputs) names.outputs.push_back(model.steps[output].name);
+    const std::string usual = std::filesystem::path(options.spec).stem().string() + ".onnx";
+    const std::string file = prepared(argument("--output", path.empty() ? usual : path));
+    if (!file.ends_with(".onnx")) argument("--output", file).fail("must end in .onnx, but is ", file);
+    io::export_onnx(file, names, model, model.example(2));
+    std::cout << "Wrote " << file << ", from " << listed(names.inputs) << " to " << listed(names.outputs) << '\n';
+}
 
 } // namespace reel::cli

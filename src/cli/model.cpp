@@ -189,14 +189,20 @@ Model::Model(const Node& layers, const std::vector<Source>& sources) {
     eval();
 }
 
-Tensors Model::operator()(const Tensors& fed) const {
-    Tensors values;
+Tensors Model::values(const Tensors& fed) const {
+    Tensors all;
     for (size_t next = 0; const Step& step : steps) {
         Tensors operands;
-        for (const size_t input : step.inputs) operands.push_back(values[input]);
-        values.push_back(step.call ? step.call(operands) : fed[next++]);
+        for (const size_t input : step.inputs) operands.push_back(all[input]);
+        all.push_back(step.call ? step.call(operands) : fed[next++]);
     }
-    return values;
+    return all;
+}
+
+Tensors Model::outputs_among(const Tensors& all) const {
+    Tensors chosen;
+    for (const size_t output : outputs) chosen.push_back(all[output]);
+    return chosen;
 }
 
 Tensors Model::example(int64_t batch) const {

@@ -39,7 +39,9 @@ public:
     Model(const Node& layers, const std::vector<Source>& sources);
 
     /// The value of every step, from those of `inputs`.
-    Tensors operator()(const Tensors& fed) const;
+    Tensors values(const Tensors& fed) const;
+    Tensors outputs_among(const Tensors& all) const;
+    Tensors operator()(const Tensors& fed) const { return outputs_among(values(fed)); }
     /// Zeros for the inputs.
     Tensors example(int64_t batch) const;
     /// Throws unless the data of a section has the model's inputs.

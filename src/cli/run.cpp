@@ -18,16 +18,19 @@ Node open_spec(const Options& options) {
     return spec;
 }
 
+Node argument(const std::string& option, const std::string& value) {
+    Node node(value);
+    node.place = {std::make_shared<const std::string>(option)};
+    return node;
+}
+
 Device device_of(const Options& options, const Node& spec) {
     const Node backend = spec["settings"]["backend"];
     Node wanted = backend.is_map() ? backend["device"] : Node();
     if (backend.is_map() && backend["parallel"].integer_or(1) > 1)
         backend["parallel"].fail("several GPUs are a feature of Kur's that reel lacks");
     if (backend.given()) info(backend.message("reel is its own back end, and takes only `device` from here"));
-    if (!options.device.empty()) {
-        wanted = Node(options.device);
-        wanted.place = {std::make_shared<const std::string>("--device")};
-    }
+    if (!options.device.empty()) wanted = argument("--device", options.device);
     const std::string name = wanted.text_or("cpu");
     if (name == "cpu") return Device::cpu();
     const size_t prefix = name.starts_with("cuda:") ? 5 : name.starts_with("gpu") ? 3 : 0;

@@ -6,6 +6,8 @@
 
 namespace reel::cli {
 
+/// The value of an option, whose errors name it.
+Node argument(const std::string& option, const std::string& value);
 /// That of `--device`, or else of `settings.backend`.
 Device device_of(const Options& options, const Node& spec);
 /// Throws if it is missing.

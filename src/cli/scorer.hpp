@@ -113,10 +113,10 @@ private:
     };
 
     static Batch compute(const Model& model, const Objective& objective, const Tensors& fed) {
-        const Tensors values = model(fed);
+        const Tensors values = model.values(fed);
         Batch result;
         if (!objective.losses.empty()) result.loss = objective(values, fed);
-        for (const size_t output : model.outputs) result.outputs.push_back(values[output]);
+        result.outputs = model.outputs_among(values);
         for (size_t i = 0; i < objective.losses.size(); ++i) {
             const Loss& loss = objective.losses[i];
             if (loss.classes.empty()) continue;

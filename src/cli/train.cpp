@@ -198,7 +198,7 @@ private:
     data::Cursor<data::by_name> cursor_;
     std::vector<Scorer> validators_;
     const std::function<Tensor(const Tensors&)> step_ = trace([this](const Tensors& fed) {
-        Tensor loss = objective_(model_(fed), fed);
+        Tensor loss = objective_(model_.values(fed), fed);
         descent_.minimize(loss);
         return loss;
     });

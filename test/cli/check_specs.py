@@ -100,7 +100,10 @@ class Specs(Case):
         self.write("""
             templates:
               stack:
-                - for: {range: "{{ depth }}", with_index: i, iterate: [{dense: "{{ item + i }}", oldest: first, tag: last}]}
+                - for:
+                    range: "{{ depth }}"
+                    with_index: i
+                    iterate: [{dense: "{{ item + i }}", oldest: first, tag: last}]
             model:
               - input: x
               - for_each: {items: [10, 20], iterate: [stack: {depth: 2}], }

@@ -1,1 +1,17 @@
-test('command-specs', find_program('python3'), args: ['-B', files('check_specs.py'), reel_command], timeout: 120)
+foreach name : ['specs', 'runs']
+  test(
+    'command-' + name,
+    find_program('python3'),
+    args: ['-B', files('check_' + name + '.py'), reel_command],
+    timeout: 120,
+  )
+endforeach
+foreach name, peer : {'layers': 'torch', 'export': 'onnx'}
+  test(
+    'command-' + name,
+    find_program('python3'),
+    args: ['-m', 'tools.with_peer', peer, files('check_' + name + '.py'), reel_command],
+    workdir: meson.project_source_root(),
+    timeout: 120,
+  )
+endforeach
