@@ -59,7 +59,6 @@ template <class T>
     const auto [down, across, deep] = plan.cut;
     if (deep > 1) {
         p = p.within(share(p.a.cols, index, deep, 2));
-        p.epilogue = nullptr;
     } else if (down * across > 1) {
         p = p.block(share(p.c.rows, index / across, down, 2), share(p.c.cols, index % across, across, Lanes<T>::size));
     }
@@ -84,6 +83,15 @@ bool is_too_small_to_plan(const Product<T>& p) {
     return (p.c.rows + 6.0) * (p.a.cols + 6.0) * (p.c.cols + Lanes<T>::size) <= 800 * Lanes<T>::size;
 }
 
+/// Whether the threads' parts of c alternate within a page. Each then fetches lines of the others, and a second pass
+/// over its own part would fight for them all again.
+template <class T>
+bool interleaves_parts(const Plan& plan, const Matrix<T>& c) {
+    const int parts = plan.transposed == (c.col_step == 1) ? plan.cut.down : plan.cut.across;
+    const Matrix<T> memory = c.by_memory();
+    return parts > 1 && memory.rows >= 8 * int64_t{parts} && memory.cols * sizeof(T) / parts < 4096;
+}
+
 /// For a c without gaps, and a depth above zero.
 template <class T>
 [[gnu::noinline]] void run_product(const Product<T>& p) {
@@ -93,16 +101,18 @@ template <class T>
     if (threads == 1) return run_piece(plan, p, 0);
     const int64_t size = p.c.rows * p.c.cols;
     const Scratch<T> partial(plan.keeps_partial_sums ? threads * size : 0);
+    const bool sums = plan.cut.deep > 1, finishes_later = sums || (p.epilogue && interleaves_parts(plan, p.c));
     run_parts(threads, [&](int thread) {
         Product<T> own = p;
-        if (plan.cut.deep > 1) own.c.data = partial.data() + thread * size;
+        if (finishes_later) own.epilogue = nullptr;
+        if (sums) own.c.data = partial.data() + thread * size;
         run_piece(plan, own, thread);
     });
-    if (plan.cut.deep == 1) return;
+    if (!finishes_later) return;
     // Along the memory of c, so that each thread ends with its own part.
     const Matrix<T> c = p.c.by_memory();
     parallel_for(c.rows, grain_elements / 4 / c.cols, [&](Range rows) {
-        for (int64_t i = rows.begin * c.cols, end = rows.end * c.cols; i < end; i += Lanes<T>::size) {
+        for (int64_t i = rows.begin * c.cols, end = rows.end * c.cols; sums && i < end; i += Lanes<T>::size) {
             Lanes<T> sum = 0;
             for (int part = 0; part < threads; ++part) sum = sum + Lanes<T>::load(&partial[part * size + i], end - i);
             sum.store(c.data + i, end - i);
