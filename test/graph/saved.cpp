@@ -42,7 +42,7 @@ struct Training {
 
     Graph step() {
         const auto once = [&](Tensor images, Tensor labels) {
-            const Tensor loss = model(images, labels);
+            Tensor loss = model(images, labels);
             adam.zero_grad();
             loss.backward();
             optim::clip_grad_norm(model.parameters(), 1);
@@ -124,7 +124,7 @@ TEST_CASE("every optimizer keeps its groups, options and state") {
         const Variable a(randn(3)), b(randn(100)), unused(randn(2));
         Optimizer optimizer({{{a, unused}, options}, {{b}, {.lr = 0.01}}});
         const auto once = [&] {
-            const Tensor loss = sum(square(a)) * mean(sin(b));
+            Tensor loss = sum(square(a)) * mean(sin(b));
             optimizer.minimize(loss);
             return loss;
         };
@@ -217,6 +217,25 @@ TEST_CASE("constants keep their dtypes and repeats, and a shared function is sto
         CHECK(found[i].dtype() == expected[i].dtype());
         CHECK(equal(found[i].to(f64), expected[i].to(f64)));
     }
+}
+
+TEST_CASE("ops that few samples of the op table reach are saved") {
+    const nn::GRU gru(4, 2, {.bidirectional = true});
+    const auto rare = [&](Tensor x) {
+        const Tensor p = sigmoid(x), whole = x.to(i64);
+        const Tensor total =
+            binary_cross_entropy(p, p * p) + binary_cross_entropy_with_logits(x, p, {.pos_weight = p}) +
+            smooth_l1_loss(x, p, {.beta = 0}) + sum(lerp(x, p, p)) + sum(gru(x).output) +
+            sum(scaled_dot_product_attention(x, x, x, {.attn_mask = matmul(p, transpose(p, 1, 2)), .dropout_p = 0.5}));
+        return std::tuple{total, grad(total, {x})[0], isclose(whole, whole * 2, 0, 0)};
+    };
+    const Tensor x = Variable(randn({2, 3, 4}));
+    const Graph graph = trace(rare).graph(x);
+    manual_seed(1);
+    const Tensors expected = graph(x);
+    manual_seed(1);
+    const Tensors found = reloaded(graph)(x);
+    for (size_t i = 0; i < expected.size(); ++i) CHECK_THAT(found[i], equals(expected[i]));
 }
 
 TEST_CASE("image ops and their gradients are saved") {
