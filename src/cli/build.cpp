@@ -37,7 +37,8 @@ void run_build(const Options& options, bool bare) {
     for (const size_t output : model.outputs) rows[0].outputs.push_back(model.steps[output].shape.inserted(0, 1));
     for (const Model::Step& step : model.steps) {
         if (step.name.empty()) continue;
-        rows.push_back(step.call ? table[step.name] : summary::Table::Row{step.name, {}, 1, {}, 1});
+        rows.push_back(step.call ? table[part_name(step.name)] : summary::Table::Row{step.name, {}, 1, {}, 1});
+        rows.back().path = step.name;
         rows.back().type = step.type;
         rows.back().outputs = {step.shape.inserted(0, 1)};
     }

@@ -55,8 +55,10 @@ private:
         for (const std::string& key : entry.keys())
             if (std::ranges::count(types_, key) > 0) found.push_back(key);
         for (const Node& other : entry.children())
-            if (found.size() == 1 && !nearest(other.key, keys))
-                other.fail("unknown key beside `", found[0], "`; if it is an option of that layer, indent it further");
+            if (found.size() == 1 && std::ranges::count(keys, other.key) == 0)
+                other.fail("unknown key beside `", found[0], "`; ",
+                           nearest(other.key, common_) ? suggestion(other.key, common_) + " If" : "if",
+                           " it is an option of that layer, indent it further");
         entry.allow_keys(keys);
         if (found.empty()) entry.fail("this entry names no layer; the choices are ", listed(types_));
         if (found.size() > 1) entry.fail("one entry has several layers: ", listed(found), "; is a dash missing?");
@@ -138,6 +140,8 @@ private:
         const Node own = !at_edge ? Node() : layer.is_map() ? layer["name"] : layer;
         if (own.given() && stated.given() && own.as_text() != stated.as_text())
             stated.fail("the layer is already named ", own.shown());
+        for (const Node& name : {own, stated})
+            if (name.text_or("none").empty()) name.fail("a layer's name must not be empty");
         if (own.given() || stated.given()) return own.given() ? own : stated;
         if (layer.key == "input") layer.fail("needs the name of a data source, as in `input: images`");
         return Node(joined(layer.key, '_', counts_[layer.key]++)).in_place_of(layer);

@@ -124,7 +124,7 @@ Node Evaluator::look_up(const std::string& name, const Scope* scope) {
 /// Only what is named is evaluated, so that one setting may use another through `settings.other`.
 Node Evaluator::reference(const Term& term, const Scope* scope) {
     const Step step(*this, 0);
-    if (term.operation == "name") return shallow(look_up(term.value.as_text(), scope));
+    if (term.operation == "$") return shallow(look_up(term.value.as_text(), scope));
     if (term.operation != "[]") return value_of(term, scope);
     const Node whole = reference(term.operands[0], scope), index = value_of(term.operands[1], scope);
     if (!index.is_text() && !index.is_number()) throw Error("a subscript cannot be " + index.shown());
@@ -136,8 +136,8 @@ Node Evaluator::value_of(const Term& term, const Scope* scope) {
     const std::string& name = term.operation;
     const auto operand = [&](size_t i) { return value_of(term.operands[i], scope); };
     const size_t count = term.operands.size();
-    if (name == "value" && count == 0) return term.value;
-    if ((name == "name" && term.value.given()) || name == "[]") return (*this)(reference(term, scope));
+    if (name == "=") return term.value;
+    if (name == "$" || name == "[]") return (*this)(reference(term, scope));
     if ((name == "if" || name == "ternary") && count == 3) return operand(is_true(operand(0)) ? 1 : 2);
     if ((name == "and" || name == "or") && count == 2) {
         const Node first = operand(0);

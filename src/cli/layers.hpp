@@ -25,7 +25,7 @@ struct Layer {
 inline constexpr int64_t largest = 1 << 24;
 
 template <class F>
-Layer unary(F f, const nn::Module& module = {}) {
+Layer unary(const F& f, const nn::Module& module = {}) {
     return {[f](const Tensors& x) { return f(x[0]); }, module};
 }
 

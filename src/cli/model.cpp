@@ -19,6 +19,11 @@ const Source* find_source(const std::vector<Source>& sources, const std::string&
     return found == sources.end() ? nullptr : &*found;
 }
 
+std::string part_name(std::string layer) {
+    std::ranges::replace(layer, '.', '_');
+    return layer;
+}
+
 Names names_of(const std::vector<Source>& sources) {
     Names names;
     for (const Source& source : sources) names.push_back(source.name);
@@ -142,7 +147,7 @@ private:
     size_t add_step(const std::string& name, const std::string& type, const layers::Layer& layer, const Feed& feed) {
         Step step{name, type, feed, layer.call};
         if (!name.empty()) {
-            const nn::Module part = model_.add(name, layer.module);
+            const nn::Module part = model_.add(part_name(name), layer.module);
             part.eval();
             step.call = [part, call = layer.call](const Tensors& x) { return part.in_scope([&] { return call(x); }); };
         }

@@ -20,6 +20,9 @@ std::string batched(const Shape& sample);
 const Source* find_source(const std::vector<Source>& sources, const std::string& name);
 Names names_of(const std::vector<Source>& sources);
 
+/// A layer's name among the model's parts. That of a table's column may hold dots, which a part's cannot.
+std::string part_name(std::string layer);
+
 /// Layers in an order in which each comes after its inputs. A layer's parameters are named "dense_0.weight".
 class Model : public nn::Module {
 public:

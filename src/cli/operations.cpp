@@ -137,8 +137,8 @@ const std::vector<Operation>& operations() {
     using Name = const std::string&;
     using X = const Operands&;
     static const std::vector<Operation> table = {
-        {{"+", "-", "*", "/", "//", "%", "**"}, {"nn"}, arithmetic},
         {{"+"}, {"tt"}, infix},
+        {{"+", "-", "*", "/", "//", "%", "**"}, {"NN"}, arithmetic},
         {{"+"}, {"ll"}, concatenated},
         {{"*"}, {"li"}, repeated},
         {{"~"}, {"ss"}, [](Name, X x) { return Node(x[0].as_text() + x[1].as_text()); }},
@@ -187,7 +187,8 @@ Node apply_operation(const std::string& name, const Operands& operands) {
             if (candidate == name)
                 for (const std::string& kinds : operation.kinds)
                     if (fit(kinds, operands)) return operation.apply(name, operands);
-            if (candidate == name || std::isalpha(candidate[0])) known.push_back(candidate);
+            if ((candidate == name || std::isalpha(candidate[0])) && known.back() != candidate)
+                known.push_back(candidate);
         }
     if (name == "gpu_count") throw Error("gpu_count is a feature of Kur's that reel lacks");
     if (std::ranges::count(known, name) == 0)

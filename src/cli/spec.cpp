@@ -85,7 +85,7 @@ Node overridden(const Node& spec, const std::string& assignment) {
 
 /// Evaluates a list of suppliers or hooks, or a map of such lists, without looking into those that are switched off.
 Node enabled(const Node& written, Evaluator& evaluate) {
-    const Node node = evaluate.shallow(written);
+    Node node = evaluate.shallow(written);
     if (!node.is_list() && !node.is_map()) return node;
     std::vector<Node> kept;
     for (const Node& child : node.children()) {

@@ -10,7 +10,8 @@
 namespace reel::cli {
 
 struct Term {
-    /// An operator, a filter or a function; or "value", "name", "[]", "[,]", "{:}" or "if".
+    /// An operator, a filter or a function; or "if", "=" for a value, "$" for a name, "[]" for a subscript, "[,]" for a
+    /// list or "{:}" for a map.
     std::string operation;
     std::vector<Term> operands = {};
     Node value = {};
@@ -31,7 +32,7 @@ public:
 
 private:
     static bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || (c & 0x80); }
-    static Term literal(Node::Scalar value) { return {"value", {}, Node(std::move(value))}; }
+    static Term literal(Node::Scalar value) { return {"=", {}, Node(std::move(value))}; }
 
     bool at(std::string_view token) {
         rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
@@ -52,14 +53,14 @@ private:
         throw Error(
             joined("expected ", wanted, rest_.empty() ? " at the end" : joined(" at `", rest_.substr(0, 20), '`')));
     }
-    std::string take_until(const char* end) {
-        std::string text(rest_.data(), end);
+    std::string take_first(size_t count) {
+        std::string text(rest_.substr(0, count));
         rest_.remove_prefix(text.size());
         return text;
     }
     std::string word() {
         if (at("") && (rest_.empty() || !in_word(rest_[0]))) stuck("a name or a value");
-        return take_until(std::find_if_not(rest_.data(), rest_.data() + rest_.size(), in_word));
+        return take_first(std::ranges::find_if_not(rest_, in_word) - rest_.begin());
     }
 
     Term expression() {
@@ -98,7 +99,7 @@ private:
         while (true) {
             if (take("|")) {
                 term = {word(), {std::move(term)}};
-                if (take("(")) read_list(term, ")");
+                if (take("(")) term = with_operands(std::move(term), ")");
             } else if (take("is")) {
                 const bool negated = take("not");
                 term = {"is " + word(), {std::move(term)}};
@@ -126,41 +127,37 @@ private:
     Term primary() {
         if (take("(")) {
             Term term = expression();
-            if (!take(",")) return expect(")"), term;
-            term = {"[,]", {std::move(term)}};
-            return read_list(term, ")"), term;
-        }
-        if (at("[") || at("{")) {
-            Term term{at("[") ? "[,]" : "{:}"};
-            read_list(term, take("[") ? "]" : (take("{"), "}"));
+            if (take(",")) return with_operands({"[,]", {std::move(term)}}, ")");
+            expect(")");
             return term;
         }
+        if (take("[")) return with_operands({"[,]"}, "]");
+        if (take("{")) return with_operands({"{:}"}, "}");
         if (at("'") || at("\"")) {
             const size_t end = rest_.find(rest_[0], 1);
             if (end == std::string::npos) stuck("a closing quote for the text");
-            return literal(take_until(rest_.data() + end + 1).substr(1, end - 1));
+            return literal(take_first(end + 1).substr(1, end - 1));
         }
         std::string name = word();
         if (name[0] >= '0' && name[0] <= '9') return number(std::move(name));
         if (name == "true" || name == "True" || name == "false" || name == "False") return literal(name.size() == 4);
         if (name == "none" || name == "None") return literal({});
-        if (!take("(")) return {"name", {}, Node(name)};
-        Term call{name};
-        return read_list(call, ")"), call;
+        if (!take("(")) return {"$", {}, Node(name)};
+        return with_operands({name}, ")");
     }
 
     Term number(std::string digits) {
         if (rest_.starts_with('.') && take(".")) digits += '.' + word();
         if ((digits.back() | 32) == 'e' && (at("-") || at("+"))) {
-            digits += take_until(rest_.data() + 1);
+            digits += take_first(1);
             digits += word();
         }
         const Node value = number_in(digits);
         if (!value.given()) throw Error(joined('`', digits, "` is no number that fits 64 bits"));
-        return {"value", {}, value};
+        return {"=", {}, value};
     }
 
-    void read_list(Term& term, std::string_view end) {
+    Term with_operands(Term term, std::string_view end) {
         while (!take(end)) {
             term.operands.push_back(expression());
             if (term.operation == "{:}") {
@@ -169,6 +166,7 @@ private:
             }
             if (!at(end) && !take(",")) stuck(joined("`,` or `", end, '`'));
         }
+        return term;
     }
 
     std::string_view rest_;

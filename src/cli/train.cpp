@@ -114,7 +114,8 @@ private:
             const std::string scores = validate(rule.validation_batches, false);
             if (!Interrupt::requested())
                 std::cout << (is_terminal(1) ? "\r\033[K" : "") << "Batch " << grouped(counts_.batches) << scores
-                          << std::endl;
+                          << '\n'
+                          << std::flush;
             model_.begin_training();
         }
         files_.save_checkpoint();
@@ -167,7 +168,8 @@ private:
         const double seconds = counts_.train_seconds - files_.run.at_epoch.train_seconds;
         std::cout << epoch_title() << ": loss " << fixed(epoch_loss(), 4) << ", "
                   << grouped(std::llround(static_cast<double>(epoch_samples()) / seconds)) << " samples/s" << scores
-                  << std::endl;
+                  << '\n'
+                  << std::flush;
         keep_if_best(epoch_loss(), files_.history.best_train, files_.train.best);
         ++counts_.epochs;
         if (files_.log) {

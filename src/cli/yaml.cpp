@@ -111,6 +111,7 @@ private:
         open_.pop_back();
         Node& node = last.whole.node;
         std::vector<Node> items;
+        items.reserve(last.parts.size());
         for (const Value& part : last.parts) items.push_back(part.node);
         node = (node.is_map() ? map_of(last.parts) : Node::list(std::move(items))).in_place_of(node);
         add(std::move(last.whole), last.anchor);
@@ -196,6 +197,8 @@ Node parse(const std::string& text, const Place& place, bool has_lines) {
         if (parser.HandleNextDocument(second) && second.document.given())
             second.document.fail(
                 "a second document begins here; is there a stray `---`, or is a line indented too little?");
+        // At a stray comma, the parser gives empty documents for ever.
+        if (parser.HandleNextDocument(second)) second.document.fail("not valid YAML: is there a stray `,` or `---`?");
     } catch (const YAML::Exception& error) {
         first.fail(error.mark, "not valid YAML: " + error.msg + likely_cause(text, error.mark.line));
     }
@@ -209,7 +212,7 @@ Node read_yaml(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
     std::string text(limits::file_bytes + 1, '\0');
     if (file) file.read(text.data(), std::ssize(text));
-    if (!file.is_open() || file.bad()) throw Error(joined(path, ": cannot be read: ", std::strerror(errno)));
+    if (!file.is_open() || file.bad()) throw Error(path + ": cannot be read: " + std::strerror(errno));
     if (file.gcount() > limits::file_bytes)
         throw Error(joined(path, ": is larger than the ", limits::file_bytes >> 20, " MiB that a spec may have"));
     text.resize(file.gcount());

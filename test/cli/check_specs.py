@@ -157,6 +157,7 @@ class Specs(Case):
             ("train:\n  epochs: {{ n }}", "spec.yml:2", "needs quotes"),
             ("train: {}\n---\ntest: {}", "spec.yml:3", "second document"),
             ("train:\n  log: a\n\tepochs: 1", "line 3 has a tab"),
+            ("{train: {}},\n{test: {}}", "spec.yml:1", "stray"),
             ("- 1", "map of sections"),
             ("settings: &a [*a]", "inside the value"),
             ("model:\n- dense: 3\n  flatten:", "spec.yml:2", "dash"),
@@ -225,7 +226,8 @@ class Specs(Case):
 
     def test_the_table_of_layers(self) -> None:
         self.write(
-            IMAGES + "  - convolution: {kernels: 4, size: [3, 3], strides: 2}\n  - flatten\n  - {dense: 2, freeze: yes}"
+            IMAGES
+            + "  - convolution: {kernels: 4, size: [3, 3], strides: 2}\n  - flatten\n  - {dense: 2, freeze: yes, name: a.b}"
         )
         lines = [" ".join(line.split()) for line in self.reel("build", "--bare").stdout.splitlines()]
         assert "convolution_0 convolution [1, 4, 4, 4] 40 576" in lines, lines
