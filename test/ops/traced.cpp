@@ -147,6 +147,7 @@ void check_traced(const Row& row, int samples) {
         const auto gradients = static_cast<Gradients>(index % static_cast<int>(Gradients::count));
         // Among extreme values, where a sum overflows depends on its order.
         if (regime.fill > Fill::ties && !(row.is_elementwise && gradients == Gradients::none)) regime.fill = Fill::ties;
+        if (row.is_random) regime.fill = Fill::ordinary; // few other values are valid weights
         const Sample sample = row.draw(regime, index);
         const bool views = random.one_in(4), captures_first = random.one_in(4);
         const auto is_first = [&](const Input& input) { return captures_first && input.name == sample.inputs[0].name; };
