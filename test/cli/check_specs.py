@@ -225,10 +225,8 @@ class Specs(Case):
             self.refused("dump", "spec.yml:", cause)
 
     def test_the_table_of_layers(self) -> None:
-        self.write(
-            IMAGES
-            + "  - convolution: {kernels: 4, size: [3, 3], strides: 2}\n  - flatten\n  - {dense: 2, freeze: yes, name: a.b}"
-        )
+        convolution = "  - convolution: {kernels: 4, size: [3, 3], strides: 2}\n"
+        self.write(IMAGES + convolution + "  - flatten\n  - {dense: 2, freeze: yes, name: a.b}")
         lines = [" ".join(line.split()) for line in self.reel("build", "--bare").stdout.splitlines()]
         assert "convolution_0 convolution [1, 4, 4, 4] 40 576" in lines, lines
         assert lines[-1].startswith("40 trainable and 130 frozen")

@@ -1,4 +1,4 @@
-foreach name : ['specs', 'runs']
+foreach name : ['specs', 'runs', 'examples']
   test(
     'command-' + name,
     find_program('python3'),
