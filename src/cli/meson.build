@@ -1,4 +1,6 @@
-# The time of a run is spent in the library, so optimising these would only slow the build.
+# The loop around a small model's steps gains from optimisation. In the other files it would only slow the build.
+training_loop = static_library('training-loop', 'train.cpp', dependencies: reel_dep)
+
 reel_command = executable(
   'reel',
   files(
@@ -12,10 +14,10 @@ reel_command = executable(
     'operations.cpp',
     'run.cpp',
     'spec.cpp',
-    'train.cpp',
     'yaml.cpp',
   ),
   cpp_args: '-DREEL_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep],
+  link_with: training_loop,
   override_options: ['optimization=0'],
 )
