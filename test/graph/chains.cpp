@@ -64,6 +64,19 @@ TEST_CASE("random chains of elementwise ops give eager's bits") {
     }
 }
 
+TEST_CASE("a running sum does not keep all its terms") {
+    const auto f = trace([](Tensor x) {
+        Tensor total = x;
+        for (int i = 0; i < 60; ++i) total = total + (x = flip(x, 0));
+        return total;
+    });
+    const Tensor x = ones(1 << 20);
+    release_cached_memory();
+    const int64_t before = memory_stats().reserved_bytes;
+    CHECK(f(x)[7].item<float>() == 61);
+    CHECK(memory_stats().reserved_bytes - before < 16 * x.numel() * 4);
+}
+
 TEST_CASE("a chain on very large tensors needs memory only for its result") {
     const auto f = [](const Tensor& x) { return abs(x * 2 + 1) * x - 3; };
     const auto traced = trace(f);

@@ -103,6 +103,8 @@ private:
         /// It takes no more once another node has read a result, or anything has had consequences.
         bool is_open;
         uint32_t era;
+        /// How many other kernels came before its first member.
+        uint32_t start;
     };
 
     using Argument = cpu::Chain::Argument;
@@ -111,14 +113,17 @@ private:
         const uint32_t producer = uses_.producer(value);
         if (producer == no_id || !links_[producer].possible) return nullptr;
         Group& group = groups_[group_of_[producer]];
-        return group.is_open && group.era == era_ ? &group : nullptr;
+        // A chain keeps all its inputs alive until it runs, so a large one must not reach far.
+        const bool is_near = kernels_ - group.start <= 2 || group.like->numel <= cpu::Chain::block_elements;
+        return group.is_open && group.era == era_ && is_near ? &group : nullptr;
     }
 
     void place(uint32_t position) {
         const Node& node = graph_.nodes[position];
         const Linkable& link = links_[position] = Linkable(graph_, node);
         era_ += consequences_of(node).any;
-        if (link.possible) groups_.push_back({{}, &graph_.layout(node.outputs[0]), link.cols, true, era_});
+        kernels_ += !link.possible && !node.is_view() && !node.variable;
+        if (link.possible) groups_.push_back({{}, &graph_.layout(node.outputs[0]), link.cols, true, era_, kernels_});
         for (const Id input : node.inputs) {
             Group* const other = open_group_of(input);
             if (other && !(link.possible && absorb(*other))) other->is_open = false;
@@ -138,6 +143,7 @@ private:
             own.members.size() + other.members.size() >= cpu::Chain::most_links)
             return false;
         own.cols = std::max(own.cols, other.cols);
+        own.start = std::min(own.start, other.start);
         for (const uint32_t member : std::exchange(other.members, {})) {
             group_of_[member] = static_cast<uint32_t>(groups_.size() - 1);
             own.members.push_back(member);
@@ -225,7 +231,7 @@ private:
     LeanVector<Group> groups_;
     /// For each result of a link, where later links find it.
     LeanVector<Argument> slots_;
-    uint32_t era_ = 0;
+    uint32_t era_ = 0, kernels_ = 0;
 };
 
 REEL_ON_DEMAND void fuse_chains(Graph& graph) { Chains<>(graph).fuse(); }
