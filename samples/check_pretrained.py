@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from check_samples import times_logged
 from fetch_pretrained import Unavailable, fetch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -85,7 +86,9 @@ def main(model: str, *command: str) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         given, result = Path(scratch, "input.npy"), Path(scratch, "result.safetensors")
         np.save(given, x.numpy())
-        subprocess.run([*command, model, "--weights", folder, "--input", given, "--output", result], check=True)
+        files = ["--weights", folder, "--input", given, "--output", result, "--logdir", scratch]
+        subprocess.run([*command, model, *map(str, files)], check=True)
+        assert times_logged(Path(scratch), "train/loss") == 2
         ours = load_file(result)
     theirs = reference(model, load_file(weights), x)
     assert (theirs["tuned_logits"] - theirs["logits"]).abs().max() > 100 * TOLERANCE, "the step is too small to show"

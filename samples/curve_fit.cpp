@@ -57,7 +57,7 @@ void fit(const std::string& logdir, int64_t steps) {
     const auto train = trace(descend, {.inputs = {"x", "y"}, .outputs = {"result"}});
 
     // Two runs with the same tag share a chart.
-    const summary::Writer training_log(logdir + "/train"), validation_log(logdir + "/validation");
+    summary::Writer training_log(logdir + "/train"), validation_log(logdir + "/validation");
     training_log.hparams({{"rate", rate}, {"steps", steps}, {"noise", noise}});
     training_log.graph(train, training.x, training.y);
     for (int64_t step = 0; step < steps; ++step) {
@@ -67,6 +67,9 @@ void fit(const std::string& logdir, int64_t steps) {
         }
         training_log.scalar("cost", train(training.x, training.y), step);
     }
+    // Unlike the destructors, these throw if the disk is full.
+    training_log.close();
+    validation_log.close();
 
     std::cout << "variance of the noise: " << noise_variance << '\n';
     std::cout << "validation cost: " << cost_of(validation.x, validation.y).item<double>() << '\n';

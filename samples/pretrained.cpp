@@ -11,7 +11,7 @@ using namespace reel;
 namespace {
 
 struct Settings {
-    std::string model, weights = "data/pretrained", input, output, device = "cpu";
+    std::string model, weights = "data/pretrained", input, output, logdir, device = "cpu";
 };
 
 /// The file itself, a folder that holds it, or a folder of models by their names on the hub.
@@ -32,6 +32,8 @@ void print_likeliest(const char* what, const Tensor& logits) {
 
 /// `loss_of(logits)` is what the step lowers.
 void run(const auto& model, const Settings& settings, const char* hub_name, const Tensor& input, const auto& loss_of) {
+    std::optional<summary::Writer> log;
+    if (!settings.logdir.empty()) log.emplace(settings.logdir);
     io::load(find_weights(settings.weights, hub_name), model);
     model.to(input.device());
     const auto predict = [&] {
@@ -50,6 +52,12 @@ void run(const auto& model, const Settings& settings, const char* hub_name, cons
     model.train();
     const Tensor tuned_loss = loss_of(model(input));
     std::cout << "loss: " << loss.item<float>() << ", after a step: " << tuned_loss.item<float>() << '\n';
+    if (log) {
+        log->scalar("train/loss", loss, 0);
+        log->scalar("train/loss", tuned_loss, 1);
+        log->parameters(model, 1);
+        log->close();
+    }
     if (!settings.output.empty())
         io::write_safetensors(settings.output,
                               {{"input", input}, {"logits", logits}, {"loss", loss}, {"tuned_logits", tuned}});
@@ -67,6 +75,7 @@ int main(int argc, char** argv) try {
                        "A .npy file of normalised images [batch, 3, height, width], or of tokens [batch, length]");
     options.add_option("--output", settings.output,
                        "A safetensors file for the input, the loss, and the logits before and after");
+    options.add_option("--logdir", settings.logdir, "A folder to log the step in, for TensorBoard");
     options.add_option("--device", settings.device)->check(CLI::IsMember({"cpu", "cuda"}))->capture_default_str();
     CLI11_PARSE(options, argc, argv);
 
