@@ -61,10 +61,12 @@ inline std::string activation_name(const Node& node) {
         .as_choice({"relu", "tanh", "sigmoid", "softmax", "none", "leakyrelu", "elu", "gelu", "silu"});
 }
 
-inline Layer activation(const Node& node, const Tensor&) {
+inline Layer activation(const Node& node, const Tensor& example) {
     const std::string kind = activation_name(node);
     const Node alpha = option(node, "alpha");
     if (alpha.given() && kind != "leakyrelu" && kind != "elu") alpha.fail("is only for leakyrelu and elu");
+    if (kind == "softmax" && features(example).size(-1) == 1)
+        node.fail("softmax over one value is always 1; for yes or no, use sigmoid and binary_crossentropy");
     return unary([kind, slope = alpha.number_or(kind == "elu" ? 1 : 0.3)](const Tensor& x) {
         if (kind == "none") return x;
         const Tensor y = x.to(f32);

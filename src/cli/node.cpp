@@ -166,6 +166,7 @@ std::string Node::as_text() const {
 }
 
 std::string Node::as_path() const {
+    if (kind_ == Kind::boolean) fail("must be a path, not yes or no; for none, leave it out or set it to null");
     std::string rest = as_text(), path;
     if (rest.empty() || rest.find('\0') != std::string::npos) expected("a path");
     if (rest == "~" || rest.starts_with("~/")) rest.replace(0, 1, "${HOME}");

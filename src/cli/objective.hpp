@@ -17,7 +17,8 @@ namespace reel::cli {
 class Loss {
 public:
     Loss(const Node& node, const Model& model, const Source& truth)
-        : target(truth), step(model.find(node["target"])), weight_(node["weight"].number_or(1)) {
+        : target(truth), step(model.find(node["target"])), node_(node), weight_(node["weight"].number_or(1)) {
+        if (weight_ < 0) node["weight"].fail("must not be negative, but is ", weight_);
         const std::string name = node["name"].as_choice(
             {"categorical_crossentropy", "binary_crossentropy", "mean_squared_error", "mean_absolute_error"});
         kind_ = name == "categorical_crossentropy" ? categorical
@@ -25,6 +26,9 @@ public:
                 : name == "mean_squared_error"     ? squared
                                                    : absolute;
         const Model::Step& layer = model.steps[step];
+        if (layer.type == "input")
+            node["target"].fail('"', truth.name, "\" is an input of the model, so it would be compared with itself; ",
+                                "name the layer that predicts");
         const Shape& shape = layer.shape;
         const auto trimmed = [](const Shape& s) { return !s.empty() && s.back() == 1 ? s.erased(s.rank() - 1) : s; };
         const int64_t width = shape.empty() ? 1 : shape.back();
@@ -58,6 +62,19 @@ public:
         return weight_ == 1 ? loss : loss * weight_;
     }
 
+    /// Refuses labels that the loss would take without a word: 1 and 2 for no and yes, or 1.5 for a class.
+    void check(const Tensor& truth) const {
+        if (kind_ != binary && !by_number_) return;
+        constexpr double padding = -100;
+        const auto last = static_cast<double>(std::ssize(classes) - 1);
+        for (const double label : truth.to(f64).to_vector<double>()) {
+            if (kind_ == binary && !(label >= 0 && label <= 1))
+                node_["name"].fail("needs labels from 0 to 1, but \"", target.name, "\" holds ", label);
+            if (by_number_ && label != padding && !(label >= 0 && label <= last && label == std::floor(label)))
+                node_["target"].fail("the layer gives the classes 0 to ", last, ", but the data holds ", label);
+        }
+    }
+
     /// The likeliest classes, of the layer's values or of the truth.
     Tensor classes_of(const Tensor& x, bool is_truth) const {
         if (kind_ == binary) return (flatten(x) > 0.5).to(i64);
@@ -84,6 +101,7 @@ private:
     }
 
     enum : std::uint8_t { categorical, binary, squared, absolute } kind_;
+    Node node_;
     double weight_;
     /// Whether the truth is a class's number, and not a value for each class.
     bool by_number_;
@@ -118,6 +136,8 @@ public:
         Tensors fed;
         fed.reserve(fed_.size());
         for (const std::string& name : fed_) fed.push_back(batch[name]);
+        if (!fed.back().device().is_cuda() || gpu_batches_++ < checked_on_gpu)
+            for (size_t i = 0; i < losses.size(); ++i) losses[i].check(truth(fed, i));
         return fed;
     }
     const Tensor& truth(const Tensors& fed, size_t loss) const { return fed[fed.size() - losses.size() + loss]; }
@@ -132,6 +152,9 @@ public:
     std::vector<Loss> losses;
 
 private:
+    /// Reading labels waits for the GPU, so there only the first batches are checked.
+    static constexpr int64_t checked_on_gpu = 64;
+    mutable int64_t gpu_batches_ = 0;
     Names fed_;
 };
 

@@ -22,17 +22,19 @@ public:
           log_rule(spec["train"]["log"]), model_(model), model_text_(to_json(spec["model"])) {
         const std::string usual = std::filesystem::path(options.spec).stem().string() + ".checkpoint";
         checkpoint_file_ = rule.file.given() ? rule.file : Node(usual).in_place_of(rule.file);
-        bool keeps_weights = spec["train"]["checkpoint"].given();
-        for (const Node& file : {train.best, train.last, validate.best}) {
+        std::map<std::filesystem::path, const char*> written;
+        for (const auto& [file, holds] : {std::pair{checkpoint_file_, "the checkpoint"},
+                                          {validate.best, "the weights that validate best"},
+                                          {train.best, "the weights that train best"},
+                                          {train.last, "the last weights"}}) {
             if (!file.given()) continue;
-            keeps_weights = true;
-            if (prepared(file) == checkpoint_file_.as_path()) file.fail("is also the path of the checkpoint");
+            const auto path = file.blame([&, &file = file] { return real_path(prepared(file)); });
+            if (const auto [other, is_new] = written.try_emplace(path, holds); !is_new)
+                file.fail("is also the path of ", other->second, ", and one would replace the other");
         }
-        if (train.best.given() && validate.best.given() && train.best.as_path() == validate.best.as_path())
-            train.best.fail("is also where the weights that validate best are written");
-        if (!keeps_weights)
+        if (written.size() == 1 && !spec["train"]["checkpoint"].given())
             warn(spec["train"].message("the trained weights will not be kept; name a file with `weights:`"));
-        checkpoint_path = prepared(checkpoint_file_);
+        checkpoint_path = checkpoint_file_.as_path();
         if (log_rule.folder.given()) history_path_ = log_rule.folder.as_path() + "/history.safetensors";
     }
 
@@ -93,6 +95,10 @@ public:
     std::optional<summary::Writer> log;
 
 private:
+    static std::filesystem::path real_path(const std::string& path) {
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    }
+
     bool resume() {
         try {
             const std::map<std::string, Tensor> saved = io::read_safetensors(checkpoint_path);

@@ -19,7 +19,10 @@ public:
     }
 
     bool run(bool restart) {
+        // A checkpoint has a momentum and a rate of its own, but the spec's hold.
+        const std::optional<double> momentum = descent_.optimizer->momentum();
         files_.begin(*descent_.optimizer, cursor_, restart);
+        if (momentum && momentum != descent_.optimizer->momentum()) descent_.optimizer->set_momentum(*momentum);
         descent_.set_rate(counts_.batches - files_.run.at_start.batches);
         const Counts origin = stop_.total ? Counts() : files_.run.at_start;
         last_epoch_ = stop_.epochs == never ? never : origin.epochs + stop_.epochs;
@@ -33,6 +36,8 @@ public:
             return true;
         }
 
+        const bool resumed = counts_.batches > files_.run.at_start.batches;
+        const History before = resumed ? History() : files_.history;
         Interrupt::watch();
         std::cout.flush();
         while (!is_over() && !Interrupt::requested()) {
@@ -43,12 +48,23 @@ public:
         if (!finished) files_.save_checkpoint();
         files_.save_weights(files_.train.last);
         files_.save_history();
-        if (finished) files_.finish();
+        if (finished) {
+            files_.finish();
+            say_if_unbeaten(files_.validate.best, before.best_validation, files_.history.best_validation);
+            say_if_unbeaten(files_.train.best, before.best_train, files_.history.best_train);
+        }
         if (!finished) std::cout << "Interrupted. The same command goes on from " << files_.checkpoint_path << '\n';
         return finished;
     }
 
 private:
+    /// The file may be of another model or other data, and `reel test` would load it.
+    static void say_if_unbeaten(const Node& file, double before, double after) {
+        if (file.given() && std::isfinite(before) && after == before)
+            std::cout << file.as_path() << " is unchanged: its loss of " << fixed(before, 4)
+                      << ", from an earlier run, is still the best. Delete it to forget that run\n";
+    }
+
     bool out_of_time() const { return counts_.seconds(stop_.clock) >= last_second_; }
     bool is_over() const {
         return counts_.epochs >= last_epoch_ || (out_of_time() && counts_.batches == files_.run.at_epoch.batches);

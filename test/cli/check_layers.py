@@ -25,7 +25,9 @@ def read_weights(path: str) -> dict[str, torch.Tensor]:
 
 
 class Layers(Case):
-    def run_model(self, layers: list[Any], train: dict[str, Any], loss: Any = CROSS_ENTROPY) -> dict[str, torch.Tensor]:
+    def run_model(
+        self, layers: list[Any], train: dict[str, Any], loss: Any = CROSS_ENTROPY, last: str = "softmax"
+    ) -> dict[str, torch.Tensor]:
         """Trains a classifier that comes before `layers`, and gives the outputs. `x` is the input."""
         data = self.digits("all", 12)
         classifier = [{"input": "images"}, {"output": "x"}, "flatten", {"dense": 10, "name": "fc"}]
@@ -33,9 +35,7 @@ class Layers(Case):
             "train": {"data": data, "epochs": 1, "weights": {"last": "w"}, **train},
             "evaluate": {"data": data, "destination": "out.npz"},
         }
-        self.write(
-            {"model": [*classifier, {"activation": "softmax", "name": "labels"}, *layers], "loss": loss, **sections}
-        )
+        self.write({"model": [*classifier, {"activation": last, "name": "labels"}, *layers], "loss": loss, **sections})
         self.reel("train")
         self.reel("evaluate")
         with np.load("out.npz") as arrays:
@@ -106,6 +106,8 @@ class Layers(Case):
         losses = {
             "categorical_crossentropy": F.cross_entropy,
             "mean_squared_error": lambda y, t: F.mse_loss(y.softmax(-1), t),
+            "mean_absolute_error": lambda y, t: F.l1_loss(y.softmax(-1), t),
+            "binary_crossentropy": F.binary_cross_entropy_with_logits,
         }
         cases: list[tuple[str, dict[str, Any], Any]] = [
             ("categorical_crossentropy", {}, torch.optim.Adam),
@@ -117,9 +119,16 @@ class Layers(Case):
             ),
             ("categorical_crossentropy", {"name": "rmsprop"}, lambda p: torch.optim.RMSprop(p, 0.001, 0.9)),
             ("categorical_crossentropy", {"name": "adadelta"}, lambda p: torch.optim.Adadelta(p, 1, 0.95, 1e-8)),
+            ("mean_absolute_error", {"name": "adagrad"}, torch.optim.Adagrad),
+            (
+                "binary_crossentropy",
+                {"name": "adamw", "beta_1": 0.5, "beta_2": 0.6, "epsilon": 0.01, "weight_decay": 2},
+                lambda p: torch.optim.AdamW(p, 0.001, (0.5, 0.6), 0.01, 2),
+            ),
         ]
         for loss, options, make in cases:
-            self.run_model([], {"optimizer": options, "epochs": 3}, [{"target": "labels", "name": loss}])
+            last = "sigmoid" if loss == "binary_crossentropy" else "softmax"
+            self.run_model([], {"optimizer": options, "epochs": 3}, [{"target": "labels", "name": loss}], last)
             parameters = {name: value.clone().requires_grad_() for name, value in first.items()}
             optimizer, clip = make(parameters.values()), options.get("clip", {})
             for step in range(3):

@@ -86,8 +86,12 @@ class Runs(Case):
                 assert "goes on from spec.checkpoint" in process.stdout.read()
                 assert process.wait() == 130
         self.refused("train", "another model", "--restart", options=("--set", "model.4.activation=tanh"))
+        checkpoint = Path("spec.checkpoint").read_bytes()
         assert self.train().startswith("Going on from spec.checkpoint")
         assert Path("last.w").read_bytes() == whole
+        Path("spec.checkpoint").write_bytes(checkpoint)
+        self.train("train.optimizer.beta_1=0.5")
+        assert Path("last.w").read_bytes() != whole
 
     def test_the_log_counts_across_runs(self) -> None:
         self.spec["train"].update(log="log", weights={"initial": "last.w", "last": "last.w"}, epochs=2)
@@ -97,6 +101,7 @@ class Runs(Case):
         worse = self.train("train.weights.initial=null", "train.optimizer.learning_rate=0")
         assert re.findall(r"Epoch (\S+):", worse) == ["3/4", "4/4"]
         assert Path("out/best.w").read_bytes() == best
+        assert "out/best.w is unchanged" in worse
         total = ("train.epochs=null", "train.stop_when={epochs: 5, mode: total}")
         assert re.findall(r"Epoch (\S+):", self.train(*total)) == ["5/5"]
         assert "Nothing to do" in self.train(*total)
@@ -122,9 +127,17 @@ class Runs(Case):
         self.refused("train", "the loss is", options=("--set", "train.optimizer={name: sgd, learning_rate: 1e38}"))
         assert before == (Path("last.w").read_bytes(), Path("out/best.w").read_bytes())
 
+    def test_labels_that_are_no_probabilities(self) -> None:
+        painter = [{"input": "labels"}, {"repeat": 28}, {"repeat": 28}, {"dense": 1}]
+        self.spec["model"] = [*painter, {"activation": "sigmoid", "name": "images"}]
+        self.spec["loss"] = [{"target": "images", "name": "binary_crossentropy"}]
+        self.write(self.spec)
+        self.refused("train", 'needs labels from 0 to 1, but "images" holds -0.')
+
     def test_mistakes(self) -> None:
         for change, cause in {
             "model.6.dense=9": "gives [batch, 9], but the data of that name is [batch, 10]",
+            "model.6.dense=1": "softmax over one value",
             "model.7.activation=relu": "activation: softmax",
             "model.0.input=image": 'did you mean "images"',
             "model.0={input: {shape: [28, 28]}, name: images}": "in the data is [28, 28, 1]",
@@ -135,6 +148,11 @@ class Runs(Case):
             "train.weights={initial: none.w, must_exist: yes}": "no weights at none.w",
             "train.weights.last=spec.yml/w": "cannot make the folder",
             "train.checkpoint=last.w": "also the path of the checkpoint",
+            "train.weights.last=./out/best.w": "also the path of the weights that validate best",
+            "train.weights.best=last.w": "also the path of the weights that train best",
+            "train.checkpoint=no": "must be a path",
+            "loss.0.weight=-1": "must not be negative",
+            "loss.0={target: images, name: mean_squared_error}": "is an input of the model",
             "train.stop_when.mode=total": "no train.log",
             "settings.backend.device=tpu": "must be cpu, cuda",
         }.items():
