@@ -65,6 +65,7 @@ REEL_ON_DEMAND Ref<Function> make_selection(const Function& whole, const LeanVec
         new_positions[i] = static_cast<Id>(graph.inputs.size());
         graph.inputs.push_back(whole.graph.inputs[i]);
         part->input_names.push_back(whole.input_names[i]);
+        part->tracks_parameter.push_back(whole.tracks_parameter[i]);
     }
     for (const Node& node : whole.graph.nodes) {
         const std::string* missing = nullptr;
