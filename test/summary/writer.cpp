@@ -97,6 +97,7 @@ void check_histogram(const Tensor& x) {
     const std::vector<double> limits = field(6);
     CHECK(limits.size() <= 256);
     CHECK(limits.back() == values.back());
+    CHECK(std::adjacent_find(limits.begin(), limits.end()) == limits.end());
     std::vector<double> counts(limits.size());
     for (const double value : values)
         ++counts[std::upper_bound(limits.begin(), limits.end() - 1, value) - limits.begin()];
@@ -120,6 +121,7 @@ TEST_CASE("a histogram counts the finite values exactly") {
                             tensor({1.F, std::nextafter(1.F, 2.F)}),
                             normal,
                             relu(normal),
+                            clamp(normal * 10, -5, 5),
                             few * 1e-3 + 1000,
                             pow(few, 9),
                             few.to(f64) * 1e-12 - 1,

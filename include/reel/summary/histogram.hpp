@@ -19,6 +19,15 @@ REEL_ON_DEMAND cpu::Histogram histogram_of(const Tensor& x) {
                               [&]<class T>(T) { return cpu::histogram(values.layout().as<T>(), values.numel()); });
 }
 
+/// A maximum that lies on an edge would get a bucket of no width, which the Histograms tab may leave out when it
+/// rounds. So the bin before takes it.
+REEL_ON_DEMAND void close_last_bin(cpu::Histogram& histogram) {
+    int last = cpu::Histogram::bins - 1;
+    while (last > 0 && histogram.counts[last] == 0) --last;
+    if (last > 0 && histogram.edge(last) == histogram.max)
+        histogram.counts[last - 1] += std::exchange(histogram.counts[last], 0);
+}
+
 /// Joins bins to buckets that are narrow where the numbers crowd, so that the quantiles which TensorBoard takes from
 /// them stay sharp beside an outlier.
 REEL_ON_DEMAND void write_buckets(Message& message, const cpu::Histogram& histogram) {
@@ -45,12 +54,13 @@ REEL_ON_DEMAND void write_buckets(Message& message, const cpu::Histogram& histog
 template <class Log>
 void add_histogram(Log& log, std::string_view tag, int64_t step, const Tensor& x) {
     if (x.numel() == 0) return log.require_open(histogram_kind.op);
-    const cpu::Histogram histogram = histogram_of<Log>(x);
+    cpu::Histogram histogram = histogram_of<Log>(x);
     if (histogram.count < x.numel())
         log.notice(histogram_kind, tag,
                    joined("has ", x.numel() - histogram.count, " NaN or infinite values among ", x.numel(), " at step ",
                           step, "; such values are left out, and this is said only once"));
     if (histogram.count == 0) return;
+    close_last_bin<Log>(histogram);
     log.add(histogram_kind, tag, step, [&](Message& value) {
         value.nested(field::Value::histo, [&] {
             value.real(field::Histogram::min, histogram.min);
