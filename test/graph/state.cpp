@@ -53,6 +53,43 @@ TEST_CASE("a schedule and a moving average step with every call, and the average
     });
 }
 
+TEST_CASE("users' optimizers and hooks act once in each call, and may change gradients") {
+    struct Halving : optim::SGD {
+        using SGD::SGD;
+        void step() override {
+            for (const Variable& w : parameters()) w.set_grad(w.grad() / 2);
+            SGD::step();
+        }
+    };
+    struct Counting : optim::Optimizer {
+        int steps = 0;
+        explicit Counting(const Variable& w) : Optimizer("Counting", {w}, 0.1) {}
+        void step() override {
+            if (step_is_traced()) return;
+            const Variable w = parameters()[0];
+            w.assign(w.value() - lr() / ++steps * w.grad());
+            w.zero_grad();
+        }
+    };
+    check_as_eager([](bool traced) {
+        const Variable w(randn(3)), mirror(zeros(3));
+        Halving halving({w}, {.lr = 0.1});
+        Counting counting(w);
+        const Step step = maybe_traced(traced, [&](Tensor x) {
+            mirror.zero_grad();
+            halving.minimize(sum(w * x));
+            const Tensor halved = w.grad();
+            halving.step();
+            counting.step();
+            return stack({halved, w.grad(), mirror.grad(), w.value()});
+        });
+        std::vector<Tensor> seen{step(randn(3)), step(randn(3))};
+        register_hook(w, [&](const Tensor& gradient) { mirror.set_grad(gradient); });
+        seen.push_back(step(randn(3)));
+        return seen;
+    });
+}
+
 TEST_CASE("metrics count every call, and are reset inside or outside") {
     metrics::Mean mean, latest;
     metrics::Accuracy accuracy;

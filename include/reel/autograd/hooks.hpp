@@ -99,7 +99,7 @@ private:
     }
 
     static void call_with_real_values(const std::weak_ptr<Entry>& hook, const Tensor& gradient) {
-        run_on_every_call("hook", Effect::Variables::updated, nullptr, {&gradient, 1},
+        run_on_every_call("hook", Effect::Variables::unknown, nullptr, {&gradient, 1},
                           [hook](LeanSpan<const Tensor> real) {
                               if (const auto kept = hook.lock()) kept->call(real[0]);
                           });

@@ -159,7 +159,13 @@ private:
 /// C++ that a trace runs on every call, in its place among the ops: an optimizer's step, the draw of a random key.
 class Effect : public Counted {
 public:
-    enum class Variables : bool { untouched, updated };
+    enum class Variables : std::uint8_t {
+        untouched,
+        /// It may read variables, buffers and gradients, and change the first two.
+        updated,
+        /// Users' code, which may change gradients too.
+        unknown
+    };
 
     Effect(const char* what, Variables touches, const Lifeline* line = nullptr)
         : name(what), variables(touches), alive(line ? line->watch() : Ref<Bit>()) {}
@@ -171,7 +177,6 @@ public:
     virtual Tensor run(LeanSpan<const Tensor> inputs) const = 0;
 
     const char* const name;
-    /// `updated`: it may read variables, buffers and gradients, and change the first two. No effect changes a gradient.
     const Variables variables;
     /// Null if it points to nothing that it does not own.
     const Ref<Bit> alive;

@@ -168,7 +168,7 @@ inline Consequences consequences_of(const Node& node) {
     using enum Effect::Variables;
     Consequences all;
     if (node.kind == Kind::write) all = {true, node.write == Write::value, node.write != Write::value};
-    if (node.kind == Kind::effect) all = {true, node.effect->variables == updated, false};
+    if (node.kind == Kind::effect) all = {true, node.effect->variables != untouched, node.effect->variables == unknown};
     if (node.kind == Kind::fused && node.fused->variables == updated) all = {true, true, true};
     for (const Ref<Function>& function : node.functions)
         if (function) all.add(function->consequences);

@@ -137,8 +137,8 @@ public:
         const Known known = cells_of(leaf).known;
         if (known == Known::absent || known == Known::present || !surely) return known != Known::absent;
         if (known == Known::unsure || role_ == Role::loop)
-            fail("has_grad", "cannot be traced here, since it depends on a cond, while_loop or call; use grad(), "
-                             "which is zeros if there is no gradient");
+            fail("has_grad", "cannot be traced here, since it depends on a cond, while_loop, call, hook or optimizer "
+                             "of your own; use grad(), which is zeros if there is no gradient");
         asked_outside = true;
         if (parent_) return parent_->has_gradient(leaf, true);
         return (guard_of(leaf).had_gradient = leaf.gradient ? 1 : 0) == 1;

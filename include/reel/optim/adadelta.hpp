@@ -30,7 +30,7 @@ REEL_ON_DEMAND struct AdadeltaMethod {
 namespace optim {
 
 /// Adadelta (Zeiler), with PyTorch's arithmetic.
-struct Adadelta : Fused<detail::AdadeltaMethod<>> {
+struct Adadelta : Fused<detail::AdadeltaMethod<>, Adadelta> {
     using Fused::Fused;
 };
 

@@ -31,7 +31,7 @@ REEL_ON_DEMAND struct AdagradMethod {
 namespace optim {
 
 /// Adagrad (Duchi, Hazan and Singer), with PyTorch's arithmetic.
-struct Adagrad : Fused<detail::AdagradMethod<>> {
+struct Adagrad : Fused<detail::AdagradMethod<>, Adagrad> {
     using Fused::Fused;
 };
 

@@ -47,11 +47,11 @@ struct AdamMethod {
 namespace optim {
 
 /// Adam (Kingma and Ba), with PyTorch's arithmetic.
-struct Adam : Fused<detail::AdamMethod<AdamOptions>> {
+struct Adam : Fused<detail::AdamMethod<AdamOptions>, Adam> {
     using Fused::Fused;
 };
 /// Adam with decoupled weight decay (Loshchilov and Hutter).
-struct AdamW : Fused<detail::AdamMethod<AdamWOptions>> {
+struct AdamW : Fused<detail::AdamMethod<AdamWOptions>, AdamW> {
     using Fused::Fused;
 };
 

@@ -8,11 +8,13 @@
 #include <reel/core/observer.hpp>
 #include <reel/optim/optimizer.hpp>
 
+#include <typeinfo>
+
 namespace reel::optim {
 
 /// `Method` has a `name`, its `Options`, `check(options)`, `state_names(options)` and `update(options, group)`. Being a
-/// template, an optimizer is compiled only by the programs that use it.
-template <class Method>
+/// template, an optimizer is compiled only by the programs that use it. `Self` is the class that users name.
+template <class Method, class Self>
 class Fused : public Optimizer {
 public:
     using Options = typename Method::Options;
@@ -56,7 +58,8 @@ public:
     }
 
     void step() override {
-        if (step_is_traced()) return;
+        // An override that calls this is being traced itself, and must not run again.
+        if (detail::tracer) return trace_step([](Optimizer& self) { static_cast<Fused&>(self).Fused::step(); });
         const detail::Span span(detail::Activity::optimizer, Method::name);
         for (size_t group = 0; group < group_count(); ++group) Method::update(options_[group], group_at(group));
     }
@@ -69,6 +72,8 @@ public:
     }
 
 private:
+    bool is_stock() const override { return typeid(*this) == typeid(Self); }
+
     [[gnu::cold]] void exchange_slot(StateArchive& archive, const std::string& prefix, detail::Slot& slot,
                                      size_t group) const {
         archive(prefix + "step", slot.steps);

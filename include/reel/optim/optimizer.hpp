@@ -106,12 +106,16 @@ protected:
     void append_group(const std::vector<Variable>& parameters, double lr, std::optional<double> momentum);
     void require_parameters() const;
     detail::Group& group_at(size_t group) const;
-    /// In a trace, has every call take a step here, and returns true.
+    /// In a trace, has every call run `step()` here, and returns true. Start a `step()` of your own with it.
     bool step_is_traced();
+    /// The same for `take`, which changes no gradient.
+    void trace_step(void (*take)(Optimizer&));
 
 private:
     friend struct detail::OptimizerStep;
     detail::Group& untraced_group(const char* what, size_t group) const;
+    /// Whether `step()` is surely the library's.
+    virtual bool is_stock() const { return false; }
 
     const char* name_;
     detail::Lifeline lifeline_;
@@ -123,13 +127,17 @@ private:
 /// It reads the rate, the momentum and the step counts when it runs.
 struct detail::OptimizerStep final : Effect {
     optim::Optimizer& optimizer;
+    /// If not null, what runs in the place of its `step()`.
+    void (*const take)(optim::Optimizer&);
     /// In a loaded graph, what holds the optimizer.
     Ref<Array> owner;
 
-    explicit OptimizerStep(optim::Optimizer& stepped)
-        : Effect(stepped.name_, Variables::updated, &stepped.lifeline_), optimizer(stepped) {}
+    explicit OptimizerStep(optim::Optimizer& stepped, void (*own)(optim::Optimizer&) = nullptr)
+        : Effect(stepped.name_, own || stepped.is_stock() ? Variables::updated : Variables::unknown,
+                 &stepped.lifeline_),
+          optimizer(stepped), take(own) {}
     Tensor run(LeanSpan<const Tensor>) const override {
-        optimizer.step();
+        take ? take(optimizer) : optimizer.step();
         return {};
     }
 };
@@ -192,14 +200,19 @@ REEL_DEFINE detail::Group& Optimizer::group_at(size_t group) const {
 }
 
 REEL_DEFINE detail::Group& Optimizer::untraced_group(const char* what, size_t group) const {
-    detail::refuse_in_trace(what, "call it between steps, or step a scheduler");
+    detail::refuse_in_trace(what, "call it between steps, or step a scheduler; start an optimizer's own step() with "
+                                  "`if (step_is_traced()) return;`");
     return group_at(group);
 }
 
 REEL_DEFINE bool Optimizer::step_is_traced() {
     if (!detail::tracer) return false;
-    detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::OptimizerStep(*this)), {}, nullptr);
+    trace_step(nullptr);
     return true;
+}
+
+REEL_DEFINE void Optimizer::trace_step(void (*take)(Optimizer&)) {
+    detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::OptimizerStep(*this, take)), {}, nullptr);
 }
 
 } // namespace optim

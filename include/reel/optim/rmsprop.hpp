@@ -36,7 +36,7 @@ REEL_ON_DEMAND struct RMSpropMethod {
 namespace optim {
 
 /// RMSprop (Hinton), with PyTorch's arithmetic.
-struct RMSprop : Fused<detail::RMSpropMethod<>> {
+struct RMSprop : Fused<detail::RMSpropMethod<>, RMSprop> {
     using Fused::Fused;
 };
 

@@ -31,7 +31,7 @@ REEL_ON_DEMAND struct SGDMethod {
 namespace optim {
 
 /// Gradient descent, with PyTorch's arithmetic.
-struct SGD : Fused<detail::SGDMethod<>> {
+struct SGD : Fused<detail::SGDMethod<>, SGD> {
     using Fused::Fused;
 };
 

@@ -107,7 +107,7 @@ private:
         for (const ir::Id input : node.inputs) drawn.inputs.push_back(source_of(frame, input, scope));
         // An optimizer's step takes no inputs, but reads what was written before it.
         if (node.kind == ir::Kind::write && node.write != Write::value) gradient_writes_.push_back('^' + drawn.name);
-        if (node.kind == ir::Kind::effect && node.effect->variables == Effect::Variables::updated)
+        if (node.kind == ir::Kind::effect && node.effect->variables != Effect::Variables::untouched)
             for (const std::string& write : std::exchange(gradient_writes_, {})) drawn.inputs.push_back(write);
         for (size_t i = 0; i < node.outputs.size(); ++i) {
             drawn.outputs.push_back(&frame.graph.layout(node.outputs[i]));
