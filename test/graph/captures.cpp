@@ -132,6 +132,17 @@ TEST_CASE("a generator that the function makes starts afresh on each call, unles
     }
 }
 
+TEST_CASE("a generator that is replaced gives a new trace") {
+    Generator generator(0);
+    const auto f = trace([&] { return rand(3, generator); });
+    for (const uint64_t seed : {1, 2, 1}) {
+        generator = Generator(seed);
+        const Generator twin(seed);
+        for (int i = 0; i < 2; ++i) CHECK_THAT(f(), equals(rand(3, twin)));
+    }
+    CHECK(f.trace_count() == 3);
+}
+
 TEST_CASE("variables, buffers and modules that are replaced or extended give a new trace") {
     Variable w(tensor(1.F));
     std::vector<nn::Buffer> buffers{nn::Buffer(tensor(0.F))};

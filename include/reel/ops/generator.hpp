@@ -4,6 +4,8 @@
 #include <reel/base/function_ref.hpp>
 #include <reel/core/tensor.hpp>
 
+#include <optional>
+
 namespace reel {
 
 class Generator;
@@ -18,6 +20,8 @@ struct RandomStream : Counted {
     bool within_call = false, among_threads = false;
     /// How many of its holders are effects in graphs.
     std::atomic<long> effects = 0;
+    /// In the stream of a Generator: it changes when one is pointed elsewhere.
+    std::optional<Revision> handles = {};
 };
 void destroy(RandomStream* stream) noexcept;
 struct GeneratorEffect;
@@ -46,7 +50,12 @@ public:
     explicit Generator(uint64_t seed);
     // No moves, so that a generator that was moved from keeps its stream.
     Generator(const Generator&) = default;
-    Generator& operator=(const Generator&) & = default;
+    Generator& operator=(const Generator& other) & {
+        if (this == &other || own_.get() == other.own_.get()) return *this;
+        if (own_ && own_->handles) own_->handles->note_change();
+        own_ = other.own_;
+        return *this;
+    }
 
     void manual_seed(uint64_t seed);
     State state() const;
@@ -118,7 +127,9 @@ struct GeneratorEffect : Effect {
     const Generator generator;
 
     GeneratorEffect(const char* what, const Generator& used) : Effect(what, Variables::untouched), generator(used) {
-        if (generator.own_) ++generator.own_->effects;
+        if (!generator.own_) return;
+        if (generator.own_->handles) generator.own_->handles->note_use();
+        ++generator.own_->effects;
     }
     ~GeneratorEffect() override {
         if (generator.own_) --generator.own_->effects;
@@ -157,6 +168,7 @@ inline detail::RandomStream& Generator::stream() const { return own_ ? *own_ : d
 
 REEL_DEFINE Generator::Generator(uint64_t seed) : own_(new detail::RandomStream) {
     own_->seed = seed;
+    own_->handles.emplace();
     own_->within_call = detail::element_stream != nullptr;
     if (detail::tracer)
         detail::tracer->add_effect(detail::Ref<detail::Effect>(new detail::Reseeding(*this, seed, true)), {}, nullptr);
