@@ -20,3 +20,5 @@ dependencies:
   - cli11=2.7.2
   - yaml-cpp=0.8.0
   - inja=3.5.0
+  - openssl=3
+  - libcurl=8

@@ -113,7 +113,10 @@ if meson.get_compiler('cpp').has_header('inja/inja.hpp', dependencies: json_dep)
 else
   inja_dep = dependency('inja', version: '>=3.4', required: command, kwargs: third_party)
 endif
-with_command = yaml_dep.found() and inja_dep.found() and cli11_dep.found()
+crypto_dep = dependency('libcrypto', version: '>=1.1', required: command, include_type: 'system')
+# Without it the command works, but cannot download.
+curl_dep = dependency('libcurl', version: '>=7.85', required: false, include_type: 'system')
+with_command = yaml_dep.found() and inja_dep.found() and cli11_dep.found() and crypto_dep.found() and with_images
 if with_command
   subdir('src/cli')
 endif

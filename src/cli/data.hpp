@@ -28,6 +28,9 @@ struct DataSet {
     int64_t batch_count, sample_count;
 };
 
+/// How often the data will be gone through. It decides only what is worth computing ahead.
+enum class Passes : std::uint8_t { one, many };
+
 /// The data of an evaluated spec. Every section is normalised with the statistics of the training data.
 class Data {
 public:
@@ -35,7 +38,7 @@ public:
 
     /// `section` is train, validate, test or evaluate. There is at least one set, and none is empty. Shuffles take
     /// their seeds from `manual_seed`.
-    std::vector<DataSet> open(const std::string& section);
+    std::vector<DataSet> open(const std::string& section, Passes passes = Passes::many);
 
 private:
     struct State;

@@ -42,6 +42,8 @@ public:
             node["target"].fail("the layer gives ", width, " classes, but the data has ", named);
         if (kind_ == binary && width == 1 && named > 2)
             node["name"].fail("is for two classes, but the data has ", named, "; use categorical_crossentropy");
+        if ((kind_ == squared || kind_ == absolute) && named > 2 && !is_floating(truth.dtype))
+            node["name"].fail("would compare with the numbers of classes; a table's column of amounts is a `target`");
         if (kind_ == categorical && width == 1)
             node["name"].fail(
                 "needs a value for each class, but the layer gives one; for yes or no, use binary_crossentropy");

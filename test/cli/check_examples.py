@@ -24,6 +24,10 @@ class Examples(Case):
         here = {"data": [{"mnist": {"images": files, "labels": files}}]}
         sections = dict.fromkeys(("train", "validate", "test", "evaluate"), here)
         self.write({"include": str(DATA / "kur" / "mnist.yml"), **sections})
+        shown = self.reel("data").stdout
+        for part in ("15 batches, 480 samples", "(32, 28, 28, 1)", "(32, 10)", "-0.13066"):
+            assert part in shown
+        assert len(shown.splitlines()) < 60
         assert len(self.reel("train").stdout.splitlines()) == 10
         assert accuracy_in(self.reel("evaluate").stdout) >= 88
 
@@ -34,6 +38,12 @@ class Examples(Case):
         assert "on 320 samples" in self.reel("evaluate", *here).stdout
         for name in ("best.train.w", "best.valid.w", "last.w", "results.npz"):
             assert Path(f"cifar.{name}").is_file()
+
+    def test_files_and_folders(self) -> None:
+        for name, part in {"mnist": "1: 6742", "cifar10": "frog: ", "cifar10/test_batch.bin": "32, 32, 3)"}.items():
+            shown = self.reel("data", spec=str(DATA / name)).stdout
+            assert part in shown
+            assert len(shown.splitlines()) < 60
 
     def test_the_samples(self) -> None:
         for name, least in {"mnist": 85, "cifar10": 20}.items():

@@ -1,4 +1,4 @@
-foreach name : ['specs', 'runs', 'examples']
+foreach name : ['specs', 'runs', 'data', 'downloads', 'examples']
   test(
     'command-' + name,
     find_program('python3'),
