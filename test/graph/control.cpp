@@ -36,6 +36,36 @@ TEST_CASE("only the branch that is taken runs") {
     CHECK_THAT(turned(tensor(false), reshape(arange(4), {2, 2})), equals(arange(4)));
 }
 
+TEST_CASE("what only an untaken branch uses adds nothing to a gradient, not even a NaN") {
+    const Variable w(tensor({0.F, 4.F})), unused(zeros(2));
+    const auto same = trace("same", [](Tensor a, Tensor b) { return std::pair{a * 1, b * 1}; });
+    const std::function<Tensor(Tensor)> losses[] = {
+        [&](Tensor takes_root) {
+            const Tensor root = sqrt(w + unused);
+            return sum(cond(takes_root, [&] { return root; }, [&] { return w * 3; }));
+        },
+        [&](Tensor takes_root) {
+            const Tensor plain = w * 3, root = sqrt(w[0]) + sqrt(unused[0]);
+            return sum(plain) + cond(takes_root, [&] { return root; }, [] { return tensor(0.F); });
+        },
+        [&](Tensor takes_root) {
+            const auto pair = same(w + unused.value(), w);
+            const Tensor root = sqrt(pair.first);
+            return sum(cond(takes_root, [&] { return root; }, [&] { return pair.second * 3; }));
+        }};
+    const Tensor no = tensor(false), threes = full(2, 3.F);
+    for (const auto& loss : losses) {
+        w.zero_grad();
+        trace([&](Tensor p) { loss(p).backward(); })(no);
+        CHECK_THAT(w.grad(), equals(threes));
+        CHECK_FALSE(unused.has_grad());
+        CHECK_THAT(grad(trace(loss)(no), {w})[0], equals(threes));
+        const auto found = trace([&](Tensor p) { return grad(loss(p), {w, unused}, {.allow_unused = true}); })(no);
+        CHECK_THAT(found[0], equals(threes));
+        CHECK_THAT(found[1], equals(zeros(2)));
+    }
+}
+
 TEST_CASE("a loop is differentiated inside and outside the trace, to any order") {
     const Variable x(tensor(1.5));
     const auto derivatives = [](Tensor y, const Tensor& at) {

@@ -59,6 +59,9 @@ public:
         bool target = false;
         /// In a trace: see `Tracer::note_presence`.
         Ref<Array> present = {};
+        /// Whether its parts exist on different calls. Each is then masked, since one that does not exist has been
+        /// computed from zeros, and may be NaN.
+        bool is_mixed = false;
     };
     using Stops = std::map<uint64_t, Stop, std::greater<>, CachingAllocator<std::pair<const uint64_t, Stop>>>;
 
@@ -115,6 +118,9 @@ public:
             Stop& stop = at->second;
             if (stop.gradient.defined() && !(partial_ && stop.target)) {
                 if (tracer) tracer->pass_at(stop.node.get());
+                // It is seen outside the pass, or goes straight into a total.
+                if (const Op* op = stop.node->op; stop.present && ((stop.target && aimed_) || (op && op->add_gradient)))
+                    tracer->mask(stop.gradient, stop.present);
                 if (const Extras* extras = stop.node->extras.get(); extras && extras->hooks)
                     extras->hooks(stop.gradient);
                 pass_through(stop, retain);
@@ -160,24 +166,36 @@ private:
             if (!wanted(edges[i]) || (!given.empty() && !given[i].defined())) continue;
             Stop& source = stop_at(edges[i].source);
             Tensor& total = source.gradient;
-            if (tracer)
-                tracer->note_presence(source.present, !total.defined(), stop.present,
-                                      given.size() > edges.size() ? given[count + i].array() : Ref<Array>());
+            const Ref<Array> edge = given.size() > edges.size() ? given[count + i].array() : Ref<Array>();
+            if (tracer) note_presence(source, stop.present, edge);
             // A variable's dtype may have changed since the forward pass.
             if (i == 0 && node.op->add_gradient && total.defined() &&
                 (source.node->dtype == node.dtype || total.array()->destroy_derived))
                 node.op->add_gradient(backward, total);
             else
-                add_fitted(total, given.empty() ? node.op->gradient(backward, i) : std::move(given[i]),
-                           *edges[i].source);
+                add_fitted(source, given.empty() ? node.op->gradient(backward, i) : std::move(given[i]), stop.present,
+                           edge);
             if (watcher_) watcher_->gradient(node.op->name, i, stop.gradient, total);
         }
         if (!retain && (!tracer || tracer->may_spend(stop.node))) node.spend();
     }
 
-    static void add_fitted(Tensor& total, Tensor gradient, const Node& input) {
+    [[gnu::cold]] static void note_presence(Stop& source, const Ref<Array>& upstream, const Ref<Array>& edge) {
+        const bool is_first = !source.gradient.defined();
+        if (!is_first && (edge || upstream.get() != source.present.get()) && !std::exchange(source.is_mixed, true))
+            tracer->mask(source.gradient, source.present);
+        tracer->note_presence(source.present, is_first, upstream, edge);
+    }
+
+    static void add_fitted(Stop& source, Tensor gradient, const Ref<Array>& upstream, const Ref<Array>& edge) {
+        const Node& input = *source.node;
+        Tensor& total = source.gradient;
         if (gradient.shape() != input.shape) gradient = sum_to(gradient, input.shape);
         if (gradient.dtype() != input.dtype) gradient = gradient.to(input.dtype);
+        if (source.is_mixed) {
+            tracer->mask(gradient, upstream);
+            tracer->mask(gradient, edge);
+        }
         if (total.defined())
             accumulate(total, gradient);
         else

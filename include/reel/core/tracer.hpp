@@ -71,6 +71,8 @@ public:
     /// null for all: `total` takes in a gradient that exists if `upstream` and `edge` are both true.
     virtual void note_presence(Ref<Array>& total, bool is_first, const Ref<Array>& upstream,
                                const Ref<Array>& edge) = 0;
+    /// Makes it zeros on the calls where it does not exist.
+    virtual void mask(Tensor& gradient, const Ref<Array>& present) = 0;
 
     /// Ops are merged with equal ones only if this number was the same for both.
     uint32_t round = 0;

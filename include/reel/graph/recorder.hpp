@@ -6,6 +6,7 @@
 #include <reel/graph/builder.hpp>
 #include <reel/graph/constants.hpp>
 #include <reel/ops/arithmetic.hpp>
+#include <reel/ops/compare.hpp>
 
 namespace reel::detail::ir {
 
@@ -187,7 +188,12 @@ public:
         const Ref<Array> own = upstream && edge ? (Tensor(upstream) * Tensor(edge)).array()
                                : upstream       ? upstream
                                                 : edge;
+        if (total.get() == own.get()) return;
         total = is_first ? own : total && own ? (Tensor(total) + Tensor(own)).array() : Ref<Array>();
+    }
+
+    void mask(Tensor& gradient, const Ref<Array>& present) override {
+        if (present && gradient.numel() > 0) gradient = where(Tensor(present).to(gradient.device()), gradient, 0);
     }
 
 private:

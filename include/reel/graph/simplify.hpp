@@ -3,6 +3,7 @@
 
 #include <reel/core/name_scope.hpp>
 #include <reel/graph/function.hpp>
+#include <reel/graph/fusion/uses.hpp>
 #include <reel/graph/layouts.hpp>
 
 #include <cstring>
@@ -134,6 +135,15 @@ inline bool same_work(const Graph& graph, const Node& a, const Node& b) {
            std::equal(a.outputs.begin(), a.outputs.end(), b.outputs.begin(), b.outputs.end(), same_output);
 }
 
+/// The input that an op's result is sure to equal, or `no_id`.
+inline Id passed_on(const Graph& graph, const Node& node) {
+    if (node.op == &lay_out_op) return node.inputs[0];
+    if (!is_op(node, "where")) return no_id;
+    const Value& condition = graph.values[node.inputs[0]];
+    if (!condition.constant || condition.layout.numel != 1 || condition.layout.device.is_cuda()) return no_id;
+    return node.inputs[*condition.layout.as<bool>() ? 1 : 2];
+}
+
 /// An op is a function of its inputs and attributes alone, a random one too, so it need not run twice.
 inline void merge_common_nodes(Graph& graph) {
     Renaming same = merge_numbers(graph);
@@ -141,8 +151,9 @@ inline void merge_common_nodes(Graph& graph) {
     graph.keep_nodes([&](const Node& node, size_t place) {
         same.apply_to(node.inputs);
         if (node.kind != Kind::op) return true;
-        if (node.op == &lay_out_op && same_layout(graph.layout(node.inputs[0]), graph.layout(node.outputs[0]))) {
-            same.rename(node.outputs[0], node.inputs[0]);
+        if (const Id input = passed_on(graph, node);
+            input != no_id && same_layout(graph.layout(input), graph.layout(node.outputs[0]))) {
+            same.rename(node.outputs[0], input);
             return false;
         }
         uint64_t hash = key_of(node.op) + node.round;
