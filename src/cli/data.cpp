@@ -1,7 +1,8 @@
 #include "data.hpp"
 
+#include "array_supplier.hpp"
 #include "image_suppliers.hpp"
-#include "table_suppliers.hpp"
+#include "table_supplier.hpp"
 #include "text_supplier.hpp"
 
 #include <numeric>
@@ -192,7 +193,7 @@ struct Data::State {
         int64_t bytes = 0;
         for (const Array& array : arrays) {
             const Tensor first = encoders.emplace_back(encoder_of(list, array))(slice(array.values, 0, 0, 1));
-            sources.push_back({array.name, first.dtype(), first.shape().erased(0), array.classes});
+            sources.push_back({array.name, first.dtype(), first.shape().erased(0), array.classes, array.columns});
             bytes += first.numel() * count * 4;
         }
         const auto encode = [sources, encoders](const data::Features& stored) {

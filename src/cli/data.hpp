@@ -15,6 +15,8 @@ struct Source {
     Shape shape;
     /// For labels, be they one-hot or whole numbers: the name of each class. Otherwise empty.
     Names classes = {};
+    /// For the features of a table: the name of each.
+    Names columns = {};
 };
 
 /// One list of suppliers, behind its section's provider.

@@ -92,8 +92,8 @@ inline std::map<std::string, std::string> tar_members(const std::string& path, c
         const std::string name =
             std::filesystem::path(header.substr(0, std::min<size_t>(header.find('\0'), name_bytes))).filename();
         const bool wanted = std::ranges::count(names, name) > 0;
-        if ((wanted ? std::ssize(members[name] = next_bytes(file, size)) : file.skip(size)) < size)
-            file.name().fail("is cut short in ", name);
+        if (wanted) members[name] = next_bytes(file, size);
+        if ((wanted ? std::ssize(members[name]) : file.skip(size)) < size) file.name().fail("is cut short in ", name);
         file.skip(-size & (block - 1));
     }
     file.skip(INT64_MAX); // gzip's checksum comes last

@@ -187,6 +187,10 @@ void show_spec(const Options& options, const DataOptions& shown, std::ostream& o
         out << (&set == sets.data() ? "" : "\n") << section << (set.name.empty() ? "" : " ") << set.name << ": "
             << counted(set.batch_count, "batch", "es") << ", " << counted(set.sample_count, "sample") << "\n\n";
         overview.print_table(out, "batch shape");
+        for (const Source& source : set.sources)
+            if (!source.columns.empty())
+                out << source.name << " are " << printable(listed(source.columns), shown.full ? INT32_MAX : 200)
+                    << '\n';
         if (&set == &sets.back()) show_samples(overview, shown, out);
     }
 }

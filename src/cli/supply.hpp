@@ -33,6 +33,7 @@ struct Array {
     Names classes = {};
     /// Whether NaN stands for a missing value, which becomes the mean.
     bool has_gaps = false;
+    Names columns = {};
 };
 using Arrays = std::vector<Array>;
 

@@ -94,7 +94,7 @@ class Data(Case):
         self.supply("csv", train, {"path": "test.csv", "label": "kind"})
         self.refused("data", "test.csv", "line 2", "`missing`", options=("-t", "test"))
         self.supply("csv", {**train, "missing": "mean"}, {"path": "test.csv", "label": "kind"})
-        self.shows("features: [3, 0]", "labels: 1, class y", options=("-t", "test"))
+        self.shows("features are a, b", "features: [3, 0]", "labels: 1, class y", options=("-t", "test"))
         self.supply("csv", {**train, "missing": "mean"}, "test.csv")
         self.shows("features: [3, 0]", options=("-t", "test"))
         self.supply("csv", {"path": "train.csv", "ignore": "kind"})
@@ -102,6 +102,9 @@ class Data(Case):
         self.supply("csv", {"path": "train.csv", "target": "b"})
         self.refused("data", "kind", "`categories`")
         self.shows("CSV, 2 samples", "x: 1, y: 1", spec="train.csv")
+        self.write("a,kind\ninf,x\n1,y\n", "train.csv")
+        self.supply("csv", {"path": "train.csv", "label": "kind"})
+        self.refused("data", "infinite")
 
     def test_splits_share_no_samples(self) -> None:
         Path("x.npy").write_bytes(npy("i", (10,), list(range(10))))
