@@ -153,7 +153,14 @@ class Data(Case):
         spec = str(SAMPLES / "beans.yml")
         self.reel("train", spec=spec)
         assert float(re.findall(r"accuracy ([\d.]+)%", self.reel("evaluate", spec=spec).stdout)[-1]) >= 90
-        mistaken = ("--set", "loss.0.name=mean_squared_error", "--set", "model.5.dense=1")
+        mistaken = (
+            "--set",
+            "loss.0.name=mean_squared_error",
+            "--set",
+            "model.5.dense=1",
+            "--set",
+            "model.6.activation=none",
+        )
         assert "`target`" in self.reel("build", *mistaken, spec=spec, status=1).stderr
 
 
