@@ -20,6 +20,7 @@ reel_command = executable(
   ),
   cpp_args: ['-DREEL_VERSION="@0@"'.format(meson.project_version())] + (curl_dep.found() ? ['-DREEL_CURL'] : []),
   dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep, crypto_dep, curl_dep],
-  link_with: training_loop,
+  # These come first in the link, so their optimised copies of shared inline functions are the ones that are kept.
+  objects: [reel_lib.extract_objects('src/reel.cpp'), training_loop.extract_all_objects(recursive: false)],
   override_options: ['optimization=0'],
 )
