@@ -41,16 +41,16 @@ TEST_CASE("what only an untaken branch uses adds nothing to a gradient, not even
     const auto same = trace("same", [](Tensor a, Tensor b) { return std::pair{a * 1, b * 1}; });
     const std::function<Tensor(Tensor)> losses[] = {
         [&](Tensor takes_root) {
-            const Tensor root = sqrt(w + unused);
+            Tensor root = sqrt(w + unused);
             return sum(cond(takes_root, [&] { return root; }, [&] { return w * 3; }));
         },
         [&](Tensor takes_root) {
-            const Tensor plain = w * 3, root = sqrt(w[0]) + sqrt(unused[0]);
+            Tensor plain = w * 3, root = sqrt(w[0]) + sqrt(unused[0]);
             return sum(plain) + cond(takes_root, [&] { return root; }, [] { return tensor(0.F); });
         },
         [&](Tensor takes_root) {
             const auto pair = same(w + unused.value(), w);
-            const Tensor root = sqrt(pair.first);
+            Tensor root = sqrt(pair.first);
             return sum(cond(takes_root, [&] { return root; }, [&] { return pair.second * 3; }));
         }};
     const Tensor no = tensor(false), threes = full(2, 3.F);
@@ -63,6 +63,11 @@ TEST_CASE("what only an untaken branch uses adds nothing to a gradient, not even
         const auto found = trace([&](Tensor p) { return grad(loss(p), {w, unused}, {.allow_unused = true}); })(no);
         CHECK_THAT(found[0], equals(threes));
         CHECK_THAT(found[1], equals(zeros(2)));
+
+        w.zero_grad();
+        trace([&](Tensor p) { sum(grad(square(loss(p)), {w}, {.create_graph = true})[0]).backward(); })(no);
+        CHECK_THAT(w.grad(), equals(full(2, 36.F)));
+        CHECK_FALSE(unused.has_grad());
     }
 }
 

@@ -31,6 +31,8 @@ struct Extras {
     /// The descriptor of an op that is named at run time.
     std::string name;
     Op op{};
+    /// A `where` from `Tracer::mask`: its gradient exists only where its condition holds.
+    bool is_mask = false;
 };
 
 /// Numbers the nodes. A thread takes numbers a block at a time, so that threads do not fight over one counter.

@@ -166,7 +166,8 @@ private:
             if (!wanted(edges[i]) || (!given.empty() && !given[i].defined())) continue;
             Stop& source = stop_at(edges[i].source);
             Tensor& total = source.gradient;
-            const Ref<Array> edge = given.size() > edges.size() ? given[count + i].array() : Ref<Array>();
+            Ref<Array> edge = given.size() > edges.size() ? given[count + i].array() : Ref<Array>();
+            if (node.extras && node.extras->is_mask) edge = Tensor(edges[0].saved).to(Device()).array();
             if (tracer) note_presence(source, stop.present, edge);
             // A variable's dtype may have changed since the forward pass.
             if (i == 0 && node.op->add_gradient && total.defined() &&

@@ -193,7 +193,9 @@ public:
     }
 
     void mask(Tensor& gradient, const Ref<Array>& present) override {
-        if (present && gradient.numel() > 0) gradient = where(Tensor(present).to(gradient.device()), gradient, 0);
+        if (!present || gradient.numel() == 0) return;
+        gradient = where(Tensor(present).to(gradient.device()), gradient, 0);
+        if (gradient.node()) gradient.node()->ensure_extras().is_mask = true;
     }
 
 private:

@@ -23,6 +23,7 @@ public:
         Options options;
     };
 
+    // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): `Self` inherits it
     explicit Fused(const std::vector<Variable>& parameters, const Options& options = {}) : Optimizer(Method::name) {
         add_group(parameters, options);
         require_parameters();
