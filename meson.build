@@ -29,11 +29,12 @@ catch2_dep = dependency(
   default_options: quiet + ['tests=false', 'cpp_std=c++20'],
 )
 
-# Only the library's build needs this header, which has no pkg-config file.
+# Only the C interface needs this header, which has no pkg-config file. As a subproject, reel can do without.
 if meson.get_compiler('cpp').has_header_symbol('dlpack/dlpack.h', 'DLManagedTensorVersioned')
   dlpack_dep = declare_dependency()
 else
-  dlpack_dep = subproject('dlpack').get_variable('dlpack_dep')
+  dlpack = subproject('dlpack', required: not meson.is_subproject())
+  dlpack_dep = dlpack.found() ? dlpack.get_variable('dlpack_dep') : dependency('', required: false)
 endif
 
 # Only reel/data/images.hpp needs these.
@@ -61,9 +62,7 @@ reel_header_only_dep = declare_dependency(
   dependencies: [xsimd_dep, tbb_dep, zlib_dep, json_dep, dependency('threads'), dependency('dl')],
 )
 
-reel_lib = static_library(
-  'reel',
-  'src/reel.cpp',
+c_sources = files(
   'src/c_api/arguments.cpp',
   'src/c_api/builder.cpp',
   'src/c_api/building.cpp',
@@ -72,6 +71,11 @@ reel_lib = static_library(
   'src/c_api/handles.cpp',
   'src/c_api/op_table.cpp',
   'src/c_api/tensors.cpp',
+)
+reel_lib = static_library(
+  'reel',
+  'src/reel.cpp',
+  dlpack_dep.found() ? c_sources : [],
   # The C interface sees only declarations. reel.cpp overrides that.
   cpp_args: ['-DREEL_COMPILED', '-DREEL_VERSION="@0@"'.format(meson.project_version())],
   dependencies: [reel_header_only_dep, dlpack_dep],
@@ -92,7 +96,9 @@ reel_c_lib = shared_library(
 reel_c_dep = declare_dependency(include_directories: 'include', link_with: reel_c_lib)
 
 meson.override_dependency('reel', reel_dep)
-meson.override_dependency('reel-c', reel_c_dep)
+if dlpack_dep.found()
+  meson.override_dependency('reel-c', reel_c_dep)
+endif
 meson.override_dependency('reel-header-only', reel_header_only_dep)
 
 reel_images_dep = dependency('', required: false)
