@@ -22,3 +22,4 @@ dependencies:
   - inja=3.5.0
   - openssl=3
   - libcurl=8
+  - openmpi=5.0

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import compare, libtorch, pipelines, summaries
 from benchmarks.ops import driver, programs
-from tools import lint, mnist_data, run_tests
+from tools import checks, lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
 from tools.conformance import launch, quick_build
 from tools.conformance.options import add_options
@@ -32,6 +32,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   bench-summaries            time logging against torch.utils.tensorboard
   bench-libtorch             compare compile time and the cost of a small op with libtorch
   gpu [STEP...]              test and time the CUDA back end on a real GPU; first, with a network: gpu bundle
+  check-all [CHECK...]       run the slow checks: installing, other compilers and processors, sanitizers, fuzzers
   lint [CHECK...]            check layering, formatting, C++, Python and shell
   format                     format the C++ and Python sources
 
@@ -172,6 +173,11 @@ def bench_libtorch_command(arguments: list[str]) -> int:
     return 0
 
 
+def check_all_command(arguments: list[str]) -> int:
+    checks.check_all(names_from(arguments, "check-all", "CHECK"))
+    return 0
+
+
 def lint_command(arguments: list[str]) -> int:
     lint.lint(names_from(arguments, "lint", "CHECK"))
     return 0
@@ -194,6 +200,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "bench-summaries": bench_summaries_command,
     "bench-libtorch": bench_libtorch_command,
     "gpu": gpu.main,
+    "check-all": check_all_command,
     "lint": lint_command,
     "format": format_command,
 }
