@@ -73,17 +73,8 @@ def test_command(arguments: list[str]) -> int:
         say(str(error))
         outcome = run_tests.Outcome(failures=["the tests could not be set up"])
     else:
-        shared = ROOT.parent / "shared" / "data"
-        if env.get("REEL_TEST_DATA"):
-            env["REEL_TEST_DATA"] = os.path.abspath(env["REEL_TEST_DATA"])  # tests run in the build folder
-        elif "REEL_TEST_DATA" not in env and shared.is_dir():
-            env["REEL_TEST_DATA"] = str(shared)
-        outcome = run_tests.run_all(tests, BUILD, env)
-    for skip in outcome.skips:
-        print(f"skipped: {skip}")
-    for failure in outcome.failures:
-        print(f"FAILED: {failure}")
-    print(outcome.summary())
+        outcome = run_tests.run_all(tests, BUILD, run_tests.with_test_data(env))
+    outcome.report()
     return 1 if outcome.failures else 0
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from tools.process import JOBS, DevError, capture
+from tools.process import JOBS, ROOT, DevError, capture
 
 SCRIPT_SKIPPED = 77  # Meson's convention
 CATCH2_ALL_SKIPPED = 4
@@ -34,6 +34,19 @@ class Outcome:
     def summary(self) -> str:
         skipped = f", {len(self.skips)} skipped" if self.skips else ""
         return f"{self.passed} passed, {len(self.failures)} failed{skipped}"
+
+    def report(self) -> None:
+        for skip in self.skips:
+            print(f"skipped: {skip}")
+        for failure in self.failures:
+            print(f"FAILED: {failure}")
+        print(self.summary(), flush=True)
+
+
+def with_test_data(env: Mapping[str, str]) -> dict[str, str]:
+    shared = ROOT.parent / "shared" / "data"
+    folder = env.get("REEL_TEST_DATA", str(shared) if shared.is_dir() else "")
+    return {**env, "REEL_TEST_DATA": os.path.abspath(folder)} if folder else dict(env)  # tests run in the build folder
 
 
 def list_tests(build: Path, names: Sequence[str]) -> list[Test]:
