@@ -6,4 +6,5 @@ channels:
 dependencies:
   - clangxx=22.1.0
   - compiler-rt=22.1.0
+  - libgcc-devel_linux-64=15 # Clang looks for the C++ library beside the newest of these
   - libstdcxx-devel_linux-64=15
