@@ -10,6 +10,7 @@ from tools.environments import conda_environment, find_conda, read_stamp, virtua
 from tools.process import JOBS, ROOT, DevError, capture, run
 
 BUILD = ROOT / "build-dev"  # not build/, which is left to plain `meson setup`
+OPTIONS = ("--werror", "-Dinstall=false")  # one static library, for this processor
 OLDEST = {"meson": (1, 3), "ninja": (1, 10)}
 
 
@@ -46,11 +47,11 @@ def configure() -> dict[str, str]:
     env = conda_toolchain(conda) if conda else system_toolchain()
     # Meson keeps the compiler and libraries that it found first, so another toolchain needs a new folder.
     packages = read_stamp(ROOT / ".env" / "dev") if conda else None
-    toolchain = f"{ROOT}\n{shutil.which('meson', path=env.get('PATH'))}\n{env.get('CXX')}\n{packages}"
+    toolchain = f"{ROOT}\n{shutil.which('meson', path=env.get('PATH'))}\n{env.get('CXX')}\n{packages}\n{OPTIONS}"
     stamp = BUILD / "toolchain.txt"
     if not stamp.exists() or stamp.read_text() != toolchain:
         shutil.rmtree(BUILD, ignore_errors=True)
-        run(["meson", "setup", "--werror", BUILD], env)
+        run(["meson", "setup", *OPTIONS, BUILD], env)
         stamp.write_text(toolchain)
     else:
         regenerated = capture(["ninja", "-C", BUILD, "build.ninja"], env)

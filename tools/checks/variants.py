@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tools import run_tests
-from tools.build import conda_toolchain
+from tools.build import OPTIONS, conda_toolchain
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda
 from tools.process import JOBS, ROOT, DevError, run
 
@@ -66,13 +66,13 @@ class Variant:
         env = dict(self.env)
         for name in ("CPPFLAGS", "LDFLAGS"):
             env[name] = f"{env.get(name, '')} {shlex.join(self.flags)}"
-        wanted = repr([ROOT, self.options, [env[name] for name in ("CXX", "CPPFLAGS", "LDFLAGS")]])
+        wanted = repr([ROOT, OPTIONS, self.options, [env[name] for name in ("CXX", "CPPFLAGS", "LDFLAGS")]])
         stamp = self.folder / "variant.txt"
         if stamp.exists() and stamp.read_text() == wanted:
             run(["ninja", "-C", self.folder, "build.ninja"], self.env)
             return
         shutil.rmtree(self.folder, ignore_errors=True)
-        run(["meson", "setup", "--werror", *self.options, self.folder], env)
+        run(["meson", "setup", *OPTIONS, *self.options, self.folder], env)
         stamp.write_text(wanted)
 
     def build(self, *targets: str) -> None:

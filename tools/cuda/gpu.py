@@ -46,7 +46,7 @@ def build() -> bool:
     # The peers compile their kernels meanwhile, so that their turns in the benchmark are short.
     warm_ups = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in warm_up_commands()]
     options = ["-Dcuda=enabled", f"-Dtoolkit={toolkit()}", "-Dimages=disabled", "--wrap-mode=nofallback"]
-    run(["meson", "setup", "--reconfigure", *options, BUILD], env)
+    run(["meson", "setup", "--reconfigure", "-Dinstall=false", *options, BUILD], env)
     run(["ninja", "-C", BUILD, "-j", str(JOBS), "-k", "0", *TARGETS], env)
     for process in warm_ups:
         process.wait()
