@@ -111,6 +111,16 @@ if with_images
   )
 endif
 
+# Only reel/distributed.hpp needs MPI.
+mpi_dep = dependency('ompi-c', version: '>=4.1', required: get_option('mpi'), include_type: 'system')
+with_mpi = mpi_dep.found()
+reel_distributed_dep = mpi_dep
+if with_mpi
+  reel_distributed_dep = declare_dependency(dependencies: [reel_dep, mpi_dep])
+  meson.override_dependency('reel-distributed', reel_distributed_dep)
+  meson.override_dependency('reel-distributed-header-only', declare_dependency(dependencies: [reel_header_only_dep, mpi_dep]))
+endif
+
 # Only the command needs these. inja installs no file for pkg-config, so its header is looked for first.
 command = get_option('command').disable_if(meson.is_subproject())
 yaml_dep = dependency('yaml-cpp', version: '>=0.7', required: command, kwargs: third_party)
