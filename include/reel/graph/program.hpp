@@ -6,6 +6,7 @@
 #include <reel/graph/checks.hpp>
 #include <reel/graph/memory_plan.hpp>
 #include <reel/graph/names.hpp>
+#include <reel/runtime/sanitizer.hpp>
 #include <reel/runtime/spin_lock.hpp>
 
 namespace reel::detail::ir {
@@ -133,6 +134,9 @@ private:
             bind(frame, id, array->view.data);
             frame.held[id] = std::move(array);
         }
+#ifdef REEL_ADDRESS_SANITIZER
+        expose_only_operands(frame, step);
+#endif
         const LeanSpan<const View* const> operands(frame.operands.data() + step.first_operand, step.operand_count);
         if (step.kernel)
             step.kernel({node.op->name, operands.first(operands.size() - 1), node.attributes}, *operands.back());
@@ -144,6 +148,18 @@ private:
             run_on_tensors(frame, node);
         for (const Id id : step.ended) frame.held[id] = {};
     }
+
+#ifdef REEL_ADDRESS_SANITIZER
+    /// The sanitizer sees the arena as one block, so it is told which parts are this step's.
+    void expose_only_operands(const Frame& frame, const Step& step) const {
+        forbid_access(frame.arena, plan_.arena_bytes);
+        for (uint32_t i = 0; i < step.operand_count; ++i) {
+            const Id root = plan_.places[operands_[step.first_operand + i]].root;
+            if (plan_.places[root].home == Place::Home::arena)
+                allow_access(frame.views[root].data, frame.views[root].bytes());
+        }
+    }
+#endif
 
     REEL_ON_DEMAND [[gnu::cold]] void run_observed(Frame& frame) const {
         const Span whole(Activity::graph, "graph");

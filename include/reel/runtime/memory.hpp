@@ -66,6 +66,7 @@ struct CachingAllocator {
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/runtime/sanitizer.hpp>
 #include <reel/runtime/size_classes.hpp>
 
 #include <algorithm>
@@ -80,6 +81,27 @@ namespace reel::detail::memory {
 inline constexpr size_t huge_page = size_t{2} << 20;
 inline constexpr int local_class_count = class_of(size_t{2} << 20) + 1;
 inline constexpr int64_t local_capacity = int64_t{8} << 20;
+
+inline void* from_system(size_t bytes) {
+    void* block = nullptr;
+    if (posix_memalign(&block, bytes >= huge_page ? huge_page : line, bytes) != 0) return nullptr;
+#ifdef MADV_HUGEPAGE
+    if (bytes >= huge_page) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
+/// Under AddressSanitizer, a block that enters or leaves the cache is exchanged for a new one, of which only `bytes` may
+/// be touched. So an overrun or a stale pointer is reported as it would be with no cache.
+inline void* renewed(void* block, [[maybe_unused]] size_t bytes) {
+#ifdef REEL_ADDRESS_SANITIZER
+    const size_t whole = bytes_of(class_of(bytes));
+    if (void* const fresh = from_system(whole)) std::free(std::exchange(block, fresh));
+    allow_access(block, bytes);
+    forbid_access(static_cast<std::byte*>(block) + bytes, whole - bytes);
+#endif
+    return block;
+}
 
 /// A stack of free blocks, linked through their first bytes.
 struct FreeList {
@@ -162,15 +184,6 @@ public:
     }
 
 private:
-    static void* from_system(size_t bytes) {
-        void* block = nullptr;
-        if (posix_memalign(&block, bytes >= huge_page ? huge_page : line, bytes) != 0) return nullptr;
-#ifdef MADV_HUGEPAGE
-        if (bytes >= huge_page) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
-        return block;
-    }
-
     /// Frees blocks, of the class asked for longest ago first.
     [[gnu::cold]] void shrink_to(int64_t cached_bytes) {
         while (stats_.cached_bytes > cached_bytes) {
@@ -256,14 +269,15 @@ namespace reel {
 REEL_DEFINE void* detail::allocate(size_t bytes) {
     using namespace memory;
     const int size_class = class_of(bytes);
-    if (size_class >= local_class_count || !local.lists[size_class].top) return allocate_shared(bytes);
+    if (size_class >= local_class_count || !local.lists[size_class].top) return renewed(allocate_shared(bytes), bytes);
     local.bytes -= bytes_of(size_class);
-    return local.lists[size_class].pop();
+    return renewed(local.lists[size_class].pop(), bytes);
 }
 
 REEL_DEFINE void detail::deallocate(void* block, size_t bytes) noexcept {
     using namespace memory;
     const int size_class = class_of(bytes);
+    block = renewed(block, bytes_of(size_class));
     if (size_class >= local_class_count || local.bytes >= local.capacity) return deallocate_shared(block, size_class);
     local.bytes += bytes_of(size_class);
     local.lists[size_class].push(block);
