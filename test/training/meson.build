@@ -38,3 +38,6 @@ foreach name, check : {
     timeout: 180,
   )
 endforeach
+
+# For tools/checks/long_run.py.
+executable('long-run', 'long_run.cpp', dependencies: reel_dep, build_by_default: false)

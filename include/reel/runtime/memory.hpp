@@ -91,8 +91,8 @@ inline void* from_system(size_t bytes) {
     return block;
 }
 
-/// Under AddressSanitizer, a block that enters or leaves the cache is exchanged for a new one, of which only `bytes` may
-/// be touched. So an overrun or a stale pointer is reported as it would be with no cache.
+/// Under AddressSanitizer, a block that enters or leaves the cache is exchanged for a new one, of which only `bytes`
+/// may be touched. So an overrun or a stale pointer is reported as it would be with no cache.
 inline void* renewed(void* block, [[maybe_unused]] size_t bytes) {
 #ifdef REEL_ADDRESS_SANITIZER
     const size_t whole = bytes_of(class_of(bytes));
