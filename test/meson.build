@@ -46,17 +46,22 @@ foreach name, sources : programs
   test(name, program)
 endforeach
 
+# Linking with the flag makes the processor flush denormal numbers.
 test(
-  'header-only',
+  'fast-maths',
   executable(
-    'test-header-only',
-    files('header_only/other_unit.cpp', 'header_only/two_units.cpp'),
-    dependencies: [reel_header_only_dep, catch2_dep],
+    'test-fast-maths',
+    'core/fast_maths.cpp',
+    dependencies: [reel_dep, catch2_dep],
+    cpp_args: '-ffast-math',
+    link_args: '-ffast-math',
+    override_options: ['optimization=1'],
   ),
 )
 
 subdir('data')
 subdir('graph')
+subdir('header_only')
 subdir('io')
 subdir('ops')
 subdir('onnx')

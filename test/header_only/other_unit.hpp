@@ -3,11 +3,20 @@
 
 #include <reel/reel.hpp>
 
-namespace other_unit {
+struct OtherUnit {
+    using Tensor = reel::Tensor;
+    using Function = std::function<Tensor(const Tensor&)>;
 
-reel::Tensor square(const reel::Tensor& x);
-reel::Tensor draw();
-int thread_count();
-reel::MemoryStats memory_stats();
+    size_t vector_bytes;
+    Tensor (*square)(const Tensor& x);
+    Tensor (*draw)();
+    int (*thread_count)();
+    reel::MemoryStats (*memory_stats)();
+    void (*backward)(const Tensor& loss);
+    /// Of each row, by ops that the first unit lacks.
+    Tensor (*largest_cube)(const Tensor& x);
+    Function (*traced)(const Function& f);
+    std::string (*path_in)(const reel::nn::Module& module);
+};
 
-} // namespace other_unit
+extern "C" REEL_EXPORT const OtherUnit* other_unit();

@@ -118,7 +118,7 @@ template <class F>
 
 namespace reel::detail {
 
-inline constinit thread_local bool inside_differentiated_function = false;
+REEL_GLOBAL thread_local bool inside_differentiated_function = false;
 
 /// A function, run on the tape at one point.
 class Evaluation {

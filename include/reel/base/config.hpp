@@ -47,8 +47,14 @@
 #define REEL_ON_GPU(device, ...) static_cast<void>(device)
 #endif
 
-#if REEL_DEFINITIONS && defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "reel needs NaN and infinity: drop -ffast-math and -Ofast, or link the compiled library (-DREEL_COMPILED)"
+// All shared objects of a process must agree on reel's state, also those built with -fvisibility=hidden. The first
+// marks a function that holds a static, or anything whose address tells it apart. The second defines a variable, even
+// in a program that does not use it, so that the plugins which that opens find it there.
+#define REEL_EXPORT [[gnu::visibility("default")]]
+#define REEL_GLOBAL REEL_EXPORT [[gnu::used]] inline constinit
+
+#if REEL_DEFINITIONS
+#include <reel/base/strict_maths.hpp>
 #endif
 
 #include <cstddef>

@@ -11,7 +11,7 @@
 namespace reel {
 
 /// Everything that reel throws. The message gives the op, the rule, the actual values and the likely fix.
-struct Error : std::runtime_error {
+struct REEL_EXPORT Error : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 

@@ -11,7 +11,7 @@
 namespace reel {
 namespace detail {
 
-inline constinit thread_local bool recording = true;
+REEL_GLOBAL thread_local bool recording = true;
 
 /// Gives a variable another value until the scope ends.
 template <class T>
@@ -34,7 +34,7 @@ struct Watcher {
     void (*gradient)(const char* op, int input, const Tensor& upstream, const Tensor& gradient);
 };
 
-inline constinit thread_local const Watcher* watcher = nullptr;
+REEL_GLOBAL thread_local const Watcher* watcher = nullptr;
 
 Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, const Attributes& attributes, Overwrite overwrite);
 
@@ -159,6 +159,7 @@ REEL_DEFINE Tensor apply(const Op& op, LeanSpan<const Tensor* const> inputs, con
     for (size_t i = 0; i < inputs.size(); ++i) {
         views[i] = &inputs[i]->layout();
         traced |= inputs[i]->is_traced();
+        if (inputs[i]->array()->made_by != &this_copy) refuse_other_copy(op.name);
         if (is_half(views[i]->dtype) && op.cpu && !op.only_copies) refuse_half(op.name, views[i]->dtype);
         if (!inputs[i]->requires_grad()) continue;
         tracked = true;

@@ -6,6 +6,7 @@
 #include <reel/runtime/ref.hpp>
 
 #include <new>
+#include <typeinfo>
 
 namespace reel::detail {
 
@@ -15,7 +16,10 @@ void destroy(Array* array) noexcept;
 std::byte* allocate_on(Device device, size_t bytes);
 
 /// The number of the outermost trace that this thread is in, or 0.
-inline constinit thread_local uint32_t current_trace = 0;
+REEL_GLOBAL thread_local uint32_t current_trace = 0;
+REEL_GLOBAL std::atomic<uint32_t> traces_begun = 0;
+/// Its address tells apart the copies of reel's state, of which a process with plugins may have several.
+REEL_GLOBAL char this_copy = 0;
 
 /// A tensor's values: a view and a hold on its memory. Nothing writes to an array that has two holders.
 struct Array : Counted {
@@ -30,6 +34,7 @@ struct Array : Counted {
     const uint32_t made_in = current_trace;
     /// How many of its holders are stand-ins; see graph/constants.hpp.
     std::atomic<uint32_t> stand_ins = 0;
+    const void* const made_by = &this_copy;
 
     /// `make_view()` builds the view in place.
     template <class F>
@@ -50,19 +55,27 @@ struct Array : Counted {
     static void operator delete(void* block) { deallocate(block, sizeof(Array)); }
 };
 
+/// The type is not told by the address of `destroy_derived`, which may differ between shared objects.
+struct HoldingAny : Array {
+    const std::type_info& type;
+
+    HoldingAny(const View& layout, const std::type_info& held) : Array([&] { return layout; }), type(held) {}
+};
+
 /// An array that keeps a C++ object alive, such as the owner of memory that is not reel's.
 template <class T>
-struct Holding : Array {
+struct Holding : HoldingAny {
     T object;
 
     static Ref<Array> make(const View& layout, T held) { return Ref<Array>(::new Holding(layout, std::move(held))); }
     /// Null if `array` holds no T.
     static T* object_in(Array& array) {
-        return array.destroy_derived == destroy_holding ? &static_cast<Holding&>(array).object : nullptr;
+        const bool holds = array.destroy_derived && static_cast<HoldingAny&>(array).type == typeid(T);
+        return holds ? &static_cast<Holding&>(array).object : nullptr;
     }
 
 private:
-    Holding(const View& layout, T held) : Array([&] { return layout; }), object(std::move(held)) {
+    Holding(const View& layout, T held) : HoldingAny(layout, typeid(T)), object(std::move(held)) {
         destroy_derived = destroy_holding;
     }
     static void destroy_holding(Array* array) { ::delete static_cast<Holding*>(array); }

@@ -17,13 +17,15 @@ public:
     static const Scope* innermost() { return innermost_; }
     const Scope* outer() const { return outer_; }
     /// What it adds to the path of the scopes around it, which may be nothing or several levels.
-    std::string name() const { return namer(*this); }
+    std::string name() const { return namer_(*this); }
 
-    /// It also tells the kinds of scope apart.
-    std::string (*const namer)(const Scope&);
+    const bool of_module;
 
 protected:
-    explicit Scope(std::string (*name_of)(const Scope&)) : namer(name_of), outer_(innermost_) { innermost_ = this; }
+    explicit Scope(std::string (*name_of)(const Scope&), bool is_modules = false)
+        : of_module(is_modules), namer_(name_of), outer_(innermost_) {
+        innermost_ = this;
+    }
     ~Scope() { innermost_ == this ? void(innermost_ = outer_) : unlink(); }
 
 private:
@@ -33,7 +35,8 @@ private:
             if (inner->outer_ == this) inner->outer_ = outer_;
     }
 
-    static inline constinit thread_local Scope* innermost_ = nullptr;
+    REEL_GLOBAL static thread_local Scope* innermost_ = nullptr;
+    std::string (*const namer_)(const Scope&);
     Scope* outer_;
 };
 

@@ -51,8 +51,8 @@ public:
 
 private:
     static constexpr uint64_t block = 1024;
-    static inline constinit std::atomic<uint64_t> blocks_taken_ = 0;
-    static inline constinit thread_local uint64_t next_ = 0;
+    REEL_GLOBAL static std::atomic<uint64_t> blocks_taken_ = 0;
+    REEL_GLOBAL static thread_local uint64_t next_ = 0;
 };
 
 /// One recorded op, followed in memory by an Edge for each input; or a Leaf.

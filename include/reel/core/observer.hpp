@@ -51,7 +51,7 @@ protected:
     ~Observer() = default;
 };
 
-inline constinit thread_local Observer* observer = nullptr;
+REEL_GLOBAL thread_local Observer* observer = nullptr;
 
 /// Tells the thread's observer what happens while it lives.
 class Span {

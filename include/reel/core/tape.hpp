@@ -212,7 +212,7 @@ private:
 };
 
 /// Lets threads add to one variable's gradient at once.
-inline std::mutex& mutex_of(const Leaf& leaf) {
+REEL_EXPORT inline std::mutex& mutex_of(const Leaf& leaf) {
     static std::mutex mutexes[61];
     return mutexes[leaf.sequence % std::size(mutexes)];
 }

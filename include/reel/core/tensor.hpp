@@ -112,8 +112,15 @@ namespace detail {
              "it in a Variable or an nn::Buffer");
 }
 
+/// Such a copy has a seed, a `NoGrad` and an order of the tape of its own, so results would be wrong.
+[[noreturn, gnu::cold]] inline void refuse_other_copy(const char* op) {
+    fail(op, "a tensor comes from a shared object that has its own copy of reel's state; link the program with "
+             "-rdynamic, or open its plugins with RTLD_GLOBAL, and do not hide reel's symbols at link time");
+}
+
 /// For code that reads the elements on the host.
 inline void require_readable(const char* op, const Tensor& x) {
+    if (x.defined() && x.array()->made_by != &this_copy) refuse_other_copy(op);
     if (tracer && x.defined()) tracer->stand_in_for(x.array());
     if (!x.is_traced()) return;
     if (!tracer) refuse_escaped(op);

@@ -84,7 +84,7 @@ protected:
 };
 
 /// Set while this thread traces.
-inline constinit thread_local Tracer* tracer = nullptr;
+REEL_GLOBAL thread_local Tracer* tracer = nullptr;
 
 inline bool is_traced_state(const Leaf& leaf) { return tracer && tracer->stands_in_for(leaf); }
 

@@ -27,8 +27,9 @@ inline int count_devices() {
 }
 
 /// One `T(device)` for each GPU, made at its first use. Never destroyed, since users' static tensors may need it.
+/// Shared objects share it only if T too is exported.
 template <class T>
-T& one_for(Device device) {
+REEL_EXPORT T& one_for(Device device) {
     static constinit std::atomic<T*> made[max_devices] = {};
     static constinit std::mutex mutex;
     if (device.index < max_devices)
@@ -40,7 +41,7 @@ T& one_for(Device device) {
     return *fresh;
 }
 
-class Context {
+class REEL_EXPORT Context {
 public:
     CUstream stream = nullptr;
     /// 90 for compute capability 9.0.

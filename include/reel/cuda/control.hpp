@@ -26,7 +26,7 @@ void stop_caching_memory(Device device = Device::cuda());
 /// How the products in matmul, convolution and recurrent layers round f32 inputs. Sums and results stay f32.
 enum class Precision : std::uint8_t { f32, tf32, bf16 };
 
-inline constinit std::atomic<Precision> chosen_precision = Precision::f32;
+REEL_GLOBAL std::atomic<Precision> chosen_precision = Precision::f32;
 
 /// For all threads and GPUs.
 inline void set_precision(Precision precision) { chosen_precision = precision; }
@@ -36,7 +36,7 @@ inline Precision precision() { return chosen_precision.load(std::memory_order_re
 /// that it cannot take, go to reel's own kernel.
 enum class Convolutions : std::uint8_t { automatic, cudnn, own };
 
-inline constinit std::atomic<Convolutions> chosen_convolutions = Convolutions::automatic;
+REEL_GLOBAL std::atomic<Convolutions> chosen_convolutions = Convolutions::automatic;
 
 inline void set_convolutions(Convolutions choice) { chosen_convolutions = choice; }
 

@@ -14,7 +14,7 @@ namespace reel::cuda {
 using detail::Sizes;
 using detail::View;
 
-class Allocator {
+class REEL_EXPORT Allocator {
 public:
     explicit Allocator(Device device) : device_(device), context_(one_for<Context>(device)) {}
 

@@ -54,7 +54,7 @@ public:
     std::string finish() const { return text_ + "}\n"; }
 
 private:
-    static inline constinit thread_local Printer* current_ = nullptr;
+    REEL_GLOBAL static thread_local Printer* current_ = nullptr;
     std::string text_;
     Printer* outer_;
     int variables_ = 0;

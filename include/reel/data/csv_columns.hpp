@@ -178,7 +178,7 @@ template <std::convertible_to<ColumnKey>... Keys>
 namespace reel {
 namespace detail::csv {
 
-inline constinit std::mutex findings_mutex;
+REEL_GLOBAL std::mutex findings_mutex;
 
 REEL_DEFINE std::vector<std::string> read_findings(const std::vector<std::string>& found) {
     const std::lock_guard lock(findings_mutex);

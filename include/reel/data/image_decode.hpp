@@ -112,9 +112,9 @@ inline Tensor decode_image(FileName name, std::string_view bytes, const image::D
     if (!has_image_signature(bytes)) refuse_format(name, bytes);
     const auto least_size = [&](std::string_view exif) {
         // libjpeg shrinks by averaging squares, which alone would alias. So the resize is left at least this factor.
-        constexpr double margin = 1.5;
+        constexpr double margin = 1.5, whole = std::numeric_limits<double>::max();
         const auto [height, width] = size_before_turning(options, exif);
-        if (options.exact_resize || height == 0) return std::pair{HUGE_VAL, HUGE_VAL};
+        if (options.exact_resize || height == 0) return std::pair{whole, whole};
         return std::pair{margin * static_cast<double>(height), margin * static_cast<double>(width)};
     };
     const DecodedImage stored =

@@ -35,7 +35,7 @@ struct Traversal {
 namespace reel::detail::pipeline {
 
 /// Threads may start to iterate over one dataset at once.
-inline constinit std::mutex chance_mutex;
+REEL_GLOBAL std::mutex chance_mutex;
 
 [[gnu::cold]] inline void add_to_plan(Plan& plan, const Source& stage, Purpose purpose) {
     for (const Ref<Source>& input : stage.inputs) add_to_plan(plan, *input, purpose);

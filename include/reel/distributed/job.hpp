@@ -26,7 +26,7 @@ inline const char* variable(const char* name) {
 class Job {
 public:
     /// Never destroyed, since users' static objects may need it.
-    static Job& instance() {
+    REEL_EXPORT static Job& instance() {
         static auto* const job = new Job;
         return *job;
     }

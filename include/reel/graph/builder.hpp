@@ -245,13 +245,8 @@ private:
             function_->kept.push_back({capture_ids_[i], function_->captures[i].array()});
     }
 
-    static uint32_t next_number() {
-        static constinit std::atomic<uint32_t> count = 0;
-        return count++ % ~uint32_t{0} + 1;
-    }
-
     Ref<Function> function_{new Function};
-    const uint32_t number_ = next_number();
+    const uint32_t number_ = traces_begun++ % ~uint32_t{0} + 1;
     const uint64_t start_ = Sequence::skip();
     const std::string first_scope_ = scope_path();
     LeanVector<Traced> traced_;

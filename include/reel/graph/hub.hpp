@@ -35,7 +35,7 @@ inline constexpr Op part_op{.name = "result",
                                     return list;
                                 },
                             .add_gradient = add_seed};
-inline constexpr Op hub_op{.name = "traced function", .rule = nullptr};
+REEL_EXPORT inline constexpr Op hub_op{.name = "traced function", .rule = nullptr};
 inline constexpr Op identity_op{.name = "argument", .rule = nullptr, .gradient = pass_upstream};
 
 /// A node that saves nothing. A source may be null.

@@ -8,6 +8,13 @@
 #include <reel/ops/compare.hpp>
 #include <reel/ops/shape.hpp>
 
+namespace reel::detail {
+
+/// Minus infinity where `hidden` is true, else 0. Not inline, since the caller may be compiled with -ffast-math.
+Tensor scores_that_hide(const Tensor& hidden);
+
+} // namespace reel::detail
+
 namespace reel::nn {
 
 struct MultiheadAttentionOptions {
@@ -36,7 +43,8 @@ class MultiheadAttention : public Module {
 public:
     REEL_ON_DEMAND MultiheadAttention(int64_t embed_dim, int64_t num_heads,
                                       const MultiheadAttentionOptions& options = {})
-        : out_proj(add("out_proj", Dense(checked(embed_dim, num_heads, options), embed_dim, {.bias = options.bias}))),
+        : Module(),
+          out_proj(add("out_proj", Dense(checked(embed_dim, num_heads, options), embed_dim, {.bias = options.bias}))),
           heads_(num_heads), dropout_(options.dropout), batch_first_(options.batch_first) {
         const auto projection = [&](const char* name, int64_t outputs, int64_t inputs) {
             const Variable weight = add(name, Variable(zeros({outputs, inputs})));
@@ -165,8 +173,7 @@ private:
             if (mask->dtype() != boolean && !is_floating(mask->dtype()))
                 detail::fail(name, "a mask must be boolean or floating-point, not ", mask->dtype(),
                              "; compare it with 0");
-            const Tensor added =
-                mask->dtype() == boolean ? where(*mask, -std::numeric_limits<double>::infinity(), 0) : *mask;
+            const Tensor added = mask->dtype() == boolean ? detail::scores_that_hide(*mask) : *mask;
             total = total.defined() ? total + added : added;
         }
         return total;
@@ -178,3 +185,15 @@ private:
 };
 
 } // namespace reel::nn
+
+#if REEL_DEFINITIONS
+namespace reel::detail {
+
+REEL_BEGIN_OPS(AttentionLayer)
+REEL_OP(Tensor) scores_that_hide(const Tensor& hidden) {
+    return where(hidden, -std::numeric_limits<double>::infinity(), 0);
+}
+REEL_END_OPS(AttentionLayer)
+
+} // namespace reel::detail
+#endif

@@ -17,7 +17,8 @@ class Embedding : public Module {
 public:
     // Unless a constructor template names its base, Clang warns that `add` meets it uninitialised.
     REEL_ON_DEMAND Embedding(int64_t count, int64_t width, const EmbeddingOptions& options = {})
-        : Module(), weight(add("weight", Variable(detail::initial_embeddings(count, width, options)))), options_(options) {}
+        : Module(), weight(add("weight", Variable(detail::initial_embeddings(count, width, options)))),
+          options_(options) {}
 
     REEL_ON_DEMAND Tensor operator()(const Tensor& indices) const {
         return in_scope([&] { return embedding(indices, detail::Lent(weight).tensor, options_); });

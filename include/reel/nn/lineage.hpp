@@ -47,7 +47,7 @@ private:
 namespace reel::detail {
 
 /// For all links, since threads may put one layer into containers of their own.
-inline constinit std::mutex lineage_mutex;
+REEL_GLOBAL std::mutex lineage_mutex;
 
 [[gnu::cold]] REEL_DEFINE void Lineage::link(const Lineage& parent, const std::string& name, const Membership& mark) {
     const std::lock_guard lock(lineage_mutex);

@@ -143,7 +143,7 @@ namespace reel::nn {
 [[gnu::cold]] REEL_DEFINE std::string Module::scope_name(const detail::Scope& scope) {
     const Module& module = ModuleScope::module_of(scope);
     return module.state_->path_within(scope.outer(), module.membership_, [](const detail::Scope& other) {
-        return other.namer == scope_name ? &ModuleScope::module_of(other).lineage() : nullptr;
+        return other.of_module ? &ModuleScope::module_of(other).lineage() : nullptr;
     });
 }
 

@@ -38,7 +38,7 @@ class ModuleScope : detail::Scope {
     friend class Module;
 
     ModuleScope(const Module& module, std::string (*name_of)(const Scope&))
-        : Scope(name_of), module_(module), span_(detail::Activity::module, "module", &module) {}
+        : Scope(name_of, true), module_(module), span_(detail::Activity::module, "module", &module) {}
     static const Module& module_of(const Scope& scope) { return static_cast<const ModuleScope&>(scope).module_; }
 
     const Module& module_;

@@ -27,7 +27,8 @@ struct TransformerLayerOptions {
 class TransformerEncoderLayer : public Module {
 public:
     REEL_ON_DEMAND TransformerEncoderLayer(int64_t d_model, int64_t nhead, const TransformerLayerOptions& options = {})
-        : Module(), self_attn(add("self_attn",
+        : Module(),
+          self_attn(add("self_attn",
                         MultiheadAttention(
                             d_model, nhead,
                             {.dropout = options.dropout, .bias = options.bias, .batch_first = options.batch_first}))),

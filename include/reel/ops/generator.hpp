@@ -103,9 +103,9 @@ void manual_seed(uint64_t seed);
 namespace reel {
 namespace detail {
 
-inline constinit RandomStream global_random_stream;
+REEL_GLOBAL RandomStream global_random_stream;
 /// Takes the place of the global stream while this thread runs a dataset's function on one element.
-inline constinit thread_local RandomStream* element_stream = nullptr;
+REEL_GLOBAL thread_local RandomStream* element_stream = nullptr;
 
 inline RandomStream& default_stream() { return element_stream ? *element_stream : global_random_stream; }
 
@@ -120,7 +120,7 @@ struct KeySource {
     /// A trace that starts later gets its keys when it runs.
     const Tracer* within = tracer;
 };
-inline constinit thread_local const KeySource* key_source = nullptr;
+REEL_GLOBAL thread_local const KeySource* key_source = nullptr;
 
 /// What a trace does to a generator on each call.
 struct GeneratorEffect : Effect {

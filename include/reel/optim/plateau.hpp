@@ -41,13 +41,14 @@ private:
 
     Optimizer* optimizer_;
     PlateauOptions options_;
-    double best_ = (options_.maximize ? -1 : 1) * std::numeric_limits<double>::infinity();
+    double best_;
     int64_t bad_steps_ = 0, cooling_ = 0;
 };
 
 #if REEL_DEFINITIONS
 REEL_DEFINE ReduceLROnPlateau::ReduceLROnPlateau(Optimizer& optimizer, const PlateauOptions& options)
-    : optimizer_(&optimizer), options_(options) {
+    : optimizer_(&optimizer), options_(options),
+      best_((options.maximize ? -1 : 1) * std::numeric_limits<double>::infinity()) {
     constexpr const char* name = "ReduceLROnPlateau";
     if (!(options.factor >= 0 && options.factor < 1))
         detail::fail(name, "factor must be in [0, 1), not ", options.factor);

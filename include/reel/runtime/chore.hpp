@@ -118,7 +118,7 @@ public:
     }
 
     /// Never destroyed, as the team is not.
-    static ChoreBoard& instance() {
+    REEL_EXPORT static ChoreBoard& instance() {
         static auto* const board = new ChoreBoard; // NOLINT(bugprone-unhandled-exception-at-new)
         return *board;
     }

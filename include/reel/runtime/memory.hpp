@@ -206,7 +206,7 @@ private:
 };
 
 /// Never destroyed, since users' static tensors may outlive any static of ours.
-inline SharedPool& shared_pool() {
+REEL_EXPORT inline SharedPool& shared_pool() {
     static auto* const pool = new SharedPool; // NOLINT(bugprone-unhandled-exception-at-new)
     return *pool;
 }
@@ -233,7 +233,7 @@ struct LocalLists {
     }
 };
 
-inline constinit thread_local LocalLists local;
+REEL_GLOBAL thread_local LocalLists local;
 
 /// Opens the thread's lists, and empties them when the thread ends.
 struct LocalLease {

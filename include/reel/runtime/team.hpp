@@ -3,6 +3,7 @@
 // has claimed, so progress never depends on a worker being there.
 #pragma once
 
+#include <reel/base/config.hpp>
 #include <reel/base/function_ref.hpp>
 
 #include <oneapi/tbb/info.h>
@@ -21,7 +22,7 @@ namespace reel::detail {
 class Team {
 public:
     /// Never destroyed: a worker may still be at its mailbox when the program ends.
-    static Team& instance() {
+    REEL_EXPORT static Team& instance() {
         static auto* const team = new Team;
         return *team;
     }
@@ -156,7 +157,7 @@ private:
         call_in(member);
     }
 
-    static inline constinit thread_local bool is_worker_ = false;
+    REEL_GLOBAL static thread_local bool is_worker_ = false;
 
     const int cores_ = tbb::info::default_concurrency();
     std::atomic<int> size_ = cores_;

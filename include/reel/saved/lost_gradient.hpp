@@ -7,7 +7,7 @@
 namespace reel::detail::saved {
 
 /// On the tape, it stands between a function's results and all its sources.
-REEL_ON_DEMAND inline constinit const Op lost_gradient_op{
+REEL_ON_DEMAND REEL_EXPORT inline constinit const Op lost_gradient_op{
     .name = "loaded graph", .rule = nullptr, .gradient = [](const Backward&, int) -> Tensor {
         fail("backward", "this loaded graph has no gradient: it was traced with a custom gradient, a hook or a tracked "
                          "tensor from outside, which no file can hold");

@@ -150,7 +150,8 @@ private:
             if (shown != tag) return series_of(kind, shown);
             found = series_.emplace(shown, Series{&kind, shown}).first;
         }
-        return found->second.kind == &kind ? found->second : series_of(kind, found->first + '/' + kind.name);
+        const bool same_kind = std::string_view(found->second.kind->name) == kind.name;
+        return same_kind ? found->second : series_of(kind, found->first + '/' + kind.name);
     }
 
     void put(int64_t step, Fields fields) {

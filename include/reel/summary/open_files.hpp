@@ -17,7 +17,7 @@ public:
     using File = EventFile<OnDemand>;
 
     /// Never destroyed, so that a static writer may outlive any other static.
-    static OpenFiles& instance() {
+    REEL_EXPORT static OpenFiles& instance() {
         static auto* const files = new OpenFiles;
         return *files;
     }
@@ -64,7 +64,7 @@ private:
             if (const auto file = entry.lock()) file->flush_or_report();
     }
 
-    static inline int generation_ = 0;
+    REEL_EXPORT static inline int generation_ = 0;
     Deferred<std::recursive_mutex, OnDemand> mutex_;
     std::vector<Entry> files_;
     std::terminate_handler earlier_handler_;
