@@ -29,6 +29,7 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: 3")
     parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
     parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
+    parser.add_argument("--no-jax", action="store_true", help="for workloads that only PyTorch's peer has")
     parser.add_argument("--header-only", action="store_true", help="time reel header-only, not the compiled library")
     parser.add_argument("--inference", action="store_true", help="time the forward pass at batch 1, against libtorch")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -55,7 +56,7 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
         "reel-traced": [train_step, "--mode", "traced"],
         "torch-eager": [torch_python, PEERS / "torch_peer.py", "--mode", "eager"],
     }
-    if jax_python:
+    if jax_python and not options.no_jax:
         commands["jax-jit"] = [jax_python, PEERS / "jax_peer.py"]
     if options.torch_compile:
         commands["torch-compile"] = [torch_python, PEERS / "torch_peer.py", "--mode", "compile"]

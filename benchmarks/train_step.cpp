@@ -1,12 +1,13 @@
 // Times one whole training step (forward, backward, Adam) on the workloads that the peers run, and prints their JSON.
+#include "other_models.hpp"
 #include "timing.hpp"
-#include "workloads.hpp"
 
 #include <reel/reel.hpp>
 
 #include <CLI/CLI.hpp>
 
 #include <cmath>
+#include <deque>
 #include <fstream>
 
 using namespace workloads;
@@ -39,29 +40,34 @@ void report(const char* peer, const std::string& name, double seconds, const Ten
     std::cout << line << '\n' << std::flush;
 }
 
-void time_training(const std::string& name, const Workload& workload, double seconds, bool traced) {
-    optim::Adam adam(workload.model.parameters());
+void time_training(const std::string& name, const Training& training, double seconds, bool traced) {
+    std::deque<optim::Adam> optimizers;
+    for (const Objective& objective : training.objectives) optimizers.emplace_back(objective.model.parameters());
     const auto step = [&](const Tensor& x, const Tensor& y) {
-        adam.zero_grad();
-        Tensor loss = workload.loss(x, y);
-        loss.backward();
-        adam.step();
+        Tensor loss;
+        for (size_t i = 0; i < optimizers.size(); ++i) {
+            optimizers[i].zero_grad();
+            loss = training.objectives[i].loss(x, y);
+            loss.backward();
+            optimizers[i].step();
+        }
         return loss;
     };
     const auto traced_step = trace(step);
     Tensor loss;
     report(traced ? "reel-traced" : "reel-eager", name, seconds, loss, [&](int64_t i) {
-        const auto& [x, y] = workload.batches[i % pool];
+        const auto& [x, y] = training.batches[i % pool];
         loss = traced ? traced_step(x, y) : step(x, y);
     });
 }
 
-void time_inference(const std::string& name, const Workload& workload, double seconds) {
+void time_inference(const std::string& name, const Training& training, double seconds) {
     const NoGrad no_grad;
-    workload.model.eval();
+    const nn::Sequential& model = training.objectives[0].model;
+    model.eval();
     Tensor output;
     report("reel-inference", name, seconds, output,
-           [&](int64_t i) { output = workload.model(workload.batches[i % pool].first); });
+           [&](int64_t i) { output = model(training.batches[i % pool].first); });
 }
 
 } // namespace
@@ -95,12 +101,12 @@ int main(int argc, char** argv) {
             manual_seed(0);
             Json spec = table[name];
             if (mode == "inference") spec["batch"] = 1;
-            Workload workload = build(spec);
-            workload.move_to(device);
+            Training training = mode == "inference" ? training_of(build(spec)) : build_training(spec);
+            training.move_to(device);
             if (mode == "inference")
-                time_inference(name, workload, seconds);
+                time_inference(name, training, seconds);
             else
-                time_training(name, workload, seconds, mode == "traced");
+                time_training(name, training, seconds, mode == "traced");
         }
     } catch (const std::exception& error) {
         std::cerr << where << ": " << error.what() << '\n';

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from timing import POOL, Workload, arguments, report
+from torch_other_models import BUILDERS, Training
 
 
 class Residual(nn.Module):
@@ -147,25 +148,30 @@ def replayed(step: Callable[[int], Tensor]) -> Callable[[int], Tensor]:
     return replay
 
 
+def build_training(w: Workload) -> Training:
+    if w["kind"] in BUILDERS:
+        return BUILDERS[w["kind"]](w)
+    model, batches = build(w)
+    criterion = F.mse_loss if w.get("loss") == "mse" else F.cross_entropy
+    return [(model, lambda x, y: criterion(model(x), y))], batches
+
+
 def measure(name: str, w: Workload, mode: str, seconds: float, device: str) -> None:
     torch.manual_seed(0)
-    model, batches = build(w)
-    model, batches = model.to(device), [(x.to(device), y.to(device)) for x, y in batches]
+    objectives, batches = build_training(w)
+    batches = [(x.to(device), y.to(device)) for x, y in batches]
     captures = device == "cuda" and mode == "compile"
-    optimizer = torch.optim.Adam(model.parameters(), fused=True, capturable=captures)
-    criterion = F.mse_loss if w.get("loss") == "mse" else F.cross_entropy
-
-    def forward(x: Tensor, y: Tensor) -> Tensor:
-        return criterion(model(x), y)
-
+    optimizers = [torch.optim.Adam(m.to(device).parameters(), fused=True, capturable=captures) for m, _ in objectives]
     torch.compiler.reset()
-    run = torch.compile(forward) if mode == "compile" else forward
+    losses = [torch.compile(loss) if mode == "compile" else loss for _, loss in objectives]
+    turns = list(zip(optimizers, losses, strict=True))
 
     def step(i: int) -> Tensor:
-        optimizer.zero_grad()
-        loss = run(*batches[i])
-        loss.backward()
-        optimizer.step()
+        for optimizer, run in turns:
+            optimizer.zero_grad()
+            loss = run(*batches[i])
+            loss.backward()
+            optimizer.step()
         return loss
 
     report(f"torch-{mode}", name, replayed(step) if captures else step, lambda loss: loss.item(), seconds)
