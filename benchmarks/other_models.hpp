@@ -67,7 +67,8 @@ inline Training build_separable(const Json& spec) {
     append(nn::Conv2d(3, widths.at(0), 3, {.padding = 1, .bias = false}), widths[0]);
     for (size_t i = 1; i < widths.size(); ++i) {
         const int64_t inputs = widths[i - 1], stride = i > 1 && widths[i] != inputs ? 2 : 1;
-        append(nn::Conv2d(inputs, inputs, 3, {.stride = stride, .padding = 1, .groups = inputs, .bias = false}), inputs);
+        append(nn::Conv2d(inputs, inputs, 3, {.stride = stride, .padding = 1, .groups = inputs, .bias = false}),
+               inputs);
         append(nn::Conv2d(inputs, widths[i], 1, {.bias = false}), widths[i]);
     }
     model.append(nn::AdaptiveAvgPool2d(1)).append(nn::Flatten()).append(nn::Dense(widths.back(), 10));

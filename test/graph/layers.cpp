@@ -90,6 +90,21 @@ TEST_CASE("a traced convolution of images that outgrow the caches is the eager o
     });
 }
 
+TEST_CASE("traced convolutions that halve, mix and double their images are the eager ones") {
+    Trial trial(GENERATE(range(82, 90)));
+    const int64_t wide = trial.random.integer(32, 70), few = trial.random.integer(1, 3);
+    const Variable x = trial.images({4, 32, trial.random.integer(28, 33), trial.random.integer(28, 33)});
+    const Variable down = trial.variable({wide, 32, 4, 4}), mix = trial.variable({wide, wide, 1, 1});
+    const Variable up = trial.variable({wide, 32, 4, 4}), last = trial.variable({32, few, 4, 4});
+    const Variable bias = trial.variable(Shape(32)), last_bias = trial.variable(Shape(few));
+    trial.check([&](const Tensor&) {
+        const Tensor y = relu(conv2d(x, down / 8, {}, {.stride = 2, .padding = 1}));
+        const Tensor z =
+            tanh(conv_transpose2d(relu(conv2d(y, mix / 8)) + y, up / 8, bias, {.stride = 2, .padding = 1}));
+        return sigmoid(conv_transpose2d(z, last / 8, last_bias, {.stride = 2, .padding = 1}));
+    });
+}
+
 TEST_CASE("traced pooling behind a convolution of few channels is the eager one") {
     const int seed = GENERATE(range(100, 190));
     CAPTURE(seed);

@@ -60,6 +60,17 @@ TEST_CASE("convolutions with few outputs fold their pixels") {
                         {{5, 2, 41, 63}, {3, 2, 4, 5}, 2}});
 }
 
+TEST_CASE("convolutions with few inputs scatter all their taps at once") {
+    check_with_threads({{{5, 1, 28, 27}, {33, 1, 4, 4}, 2, 1},
+                        {{1, 2, 150, 90}, {140, 2, 5, 3}, 1, 2},
+                        {{3, 2, 9, 31}, {6, 1, 2, 7}, 3, 1, 1, 2}});
+}
+
+TEST_CASE("pointwise convolutions are matrix products") {
+    check_with_threads(
+        {{{8, 32, 20, 20}, {70, 32, 1, 1}}, {{3, 1, 7, 1}, {5, 1, 1, 1}}, {{2, 300, 1, 9}, {1, 300, 1, 1}}});
+}
+
 TEST_CASE("Winograd's method takes partial tiles, any padding, groups and several blocks of channels") {
     check_with_threads({{{3, 16, 32, 32}, {16, 16, 3, 3}, 1, 1},
                         {{2, 21, 21, 14}, {35, 21, 3, 3}},
@@ -71,8 +82,26 @@ TEST_CASE("Winograd's method takes partial tiles, any padding, groups and severa
                        nullptr, 96);
 }
 
+TEST_CASE("Winograd's method at a stride of 2 takes every padding and remainder") {
+    check_with_threads({{{6, 32, 16, 16}, {64, 32, 4, 4}, 2, 1}, {{9, 70, 15, 17}, {130, 70, 4, 4}, 2, 1}}, nullptr,
+                       96);
+    for (uint64_t seed = 0; seed < 32; ++seed) {
+        Random random(seed);
+        const int64_t groups = random.pick({1, 1, 2}), inputs = random.integer(24, 40);
+        const ConvCase c{{3, groups * inputs, 22 + int64_t(seed % 8), random.integer(22, 30)},
+                         {groups * random.integer(30, 50), inputs, 4, 4},
+                         2,
+                         int64_t(seed / 8 + seed / 24),
+                         1,
+                         groups};
+        const Threads guard(random.integer(1, 3));
+        check_convolution(c, f32, Device::cpu(), seed, 96);
+    }
+}
+
 TEST_CASE("a NaN, an infinity or a huge value reaches only the results that depend on it") {
     const std::initializer_list<ConvCase> cases = {{{2, 16, 19, 18}, {20, 16, 3, 3}, 1, 1},
+                                                   {{2, 32, 31, 32}, {32, 32, 4, 4}, 2, 1},
                                                    {{4, 2, 20, 20}, {4, 2, 3, 3}, 1, 1}};
     check_with_threads(
         cases, [](Plain& x, Plain& upstream) { inner_element(x, 0, 4, 7) = inner_element(upstream, 1, 9, 3) = nan; },
@@ -86,6 +115,23 @@ TEST_CASE("a NaN, an infinity or a huge value reaches only the results that depe
     // In a corner, most taps never meet it.
     check_with_threads(cases, [](Plain& x, Plain&) { inner_element(x, 0, 0, 0) = 0x1p20; }, 96);
     check_with_threads(cases, [](Plain&, Plain& upstream) { inner_element(upstream, 1, 0, 11) = 0x1p70; }, 96);
+}
+
+TEST_CASE("at a stride of 2, a huge value anywhere leaves the results beside it as they were") {
+    manual_seed(0);
+    const Tensor weight = randn({32, 32, 4, 4});
+    const auto check = [](const Tensor& x, const auto& convolve) {
+        const Tensor plain = convolve(x);
+        for (int64_t row = 0; row < x.size(2); ++row) {
+            Tensor changed = x;
+            changed.set({1, 3, row, (5 * row) % x.size(3)}, 1e8);
+            const Tensor result = convolve(changed), beside = abs(result - plain) < 100;
+            CHECK(max(where(beside, abs(result - plain), 0)).item<float>() < 1e-3);
+        }
+    };
+    check(randn({8, 32, 23, 23}), [&](const Tensor& x) { return conv2d(x, weight, {}, {.stride = 2, .padding = 1}); });
+    check(randn({8, 32, 11, 11}),
+          [&](const Tensor& y) { return conv_transpose2d(y, weight, {}, {.stride = 2, .padding = 1}); });
 }
 
 TEST_CASE("the gradient of one pixel is exactly zero outside its window") {

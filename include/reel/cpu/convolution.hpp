@@ -4,6 +4,7 @@
 #include <reel/cpu/conv/folding.hpp>
 #include <reel/cpu/conv/pooled.hpp>
 #include <reel/cpu/conv/winograd.hpp>
+#include <reel/cpu/matmul.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -33,26 +34,50 @@ void depthwise_backward(const Layer<T>& layer) {
     direct_forward(mirror);
 }
 
+/// Whether the layer multiplies a matrix of pixels, which has no gaps, by the weights.
+template <class T>
+bool is_pointwise(const Layer<T>& layer) {
+    const auto plain = [](const Slide& slide) { return slide.stride == 1 && slide.padding == 0; };
+    const auto dense = [](const Images<T>& images) {
+        return images.has_dense_channels() && images.joins_images() && images.pixel_step() == images.channels;
+    };
+    return layer.taps() == 1 && layer.groups == 1 && plain(layer.down) && plain(layer.across) && dense(layer.x) &&
+           dense(layer.y) && layer.x.pixels() == layer.y.pixels();
+}
+
+template <detail::Unknown unknown, class T>
+void pointwise(const Layer<T>& layer) {
+    const Matrix<T> x = layer.x.run(0, 0, layer.x.pixels()), y = layer.y.run(0, 0, x.rows);
+    const Matrix<T> weights{layer.weights.data, y.cols, x.cols, x.cols, 1};
+    const auto product = [&](const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b) {
+        run_product<T>({c, a, b, {layer.bias, c.rows, c.cols, 0, 1}, &arithmetic_of<T>, layer.epilogue});
+    };
+    if (unknown == detail::Unknown::y) return product(y, x, weights.transposed());
+    unknown == detail::Unknown::x ? product(x, y, weights) : product(weights, y.transposed(), x);
+}
+
 /// Only f32 has the faster methods: f64 is used for its precision, and would double the time that they take to compile.
 template <detail::Unknown unknown, class T>
 void solve(const Layer<T>& layer, const View& x) {
     constexpr bool fast = std::is_same_v<T, float>;
+    if constexpr (fast)
+        if (is_pointwise(layer)) return pointwise<unknown>(layer);
     if constexpr (unknown == detail::Unknown::y) {
         if constexpr (fast) {
-            if (winograd_pays(layer, layer.y)) return winograd<false>(layer);
+            if (winograd_pays(layer, false)) return winograd<false>(layer);
             if (const int64_t pixels = best_folding(layer); pixels > 1 && is_finite<T>(x))
                 return folded_forward(layer, pixels);
         }
         direct_forward(layer);
     } else if constexpr (unknown == detail::Unknown::x) {
         if constexpr (fast) {
-            if (winograd_pays(layer, layer.x)) return winograd<true>(layer);
+            if (winograd_pays(layer, true)) return winograd<true>(layer);
             if (layer.depthwise() && layer.down.stride * layer.across.stride == 1) return depthwise_backward(layer);
         }
         direct_backward(layer);
     } else {
         if constexpr (fast) {
-            if (winograd_pays(layer, layer.y)) return winograd_weights(layer);
+            if (winograd_pays(layer, false)) return winograd_weights(layer);
             if (const int64_t pixels = best_folding(layer); pixels > 1) return folded_weights(layer, pixels);
         }
         direct_weights(layer);

@@ -94,8 +94,17 @@ struct NumberBounds : Formula<Maths, arity, Typing::same_but_not_boolean, Bendin
     }
 };
 
+/// The result is between the bounds where the input is, so the input need not be kept.
 struct Between : NumberBounds<Between, Clamp, 3> {
     static constexpr const char* name = "clamp";
+    static constexpr Op op(const char* op_name, const char* op_variant = nullptr) {
+        Op op = NumberBounds::op(op_name, op_variant);
+        op.reads[0] = reads_output | reads_second | reads_third;
+        return op;
+    }
+    static Tensor gradient(const Backward& b, int) {
+        return SteppedSlope<Between, First>::of(b.upstream, b.output(), b.input(1), b.input(2));
+    }
     static auto backward(First, auto upstream, auto x, auto min, auto max) {
         return where((x > min) & (x < max), upstream, 0);
     }

@@ -48,6 +48,16 @@ struct Images {
         result.channels = channel_range.size();
         return result;
     }
+    /// Every `stride`th row and column, from those two on.
+    Images every(int64_t stride, int64_t row, int64_t col) const {
+        Images result = *this;
+        result.data = at(0, row, col);
+        result.height = ceil_div(height - row, stride);
+        result.width = ceil_div(width - col, stride);
+        result.row_step *= stride;
+        result.col_step *= stride;
+        return result;
+    }
     /// The same sizes, channels last in `memory` with `step` elements for each pixel.
     Images laid_in(T* memory, int64_t step) const {
         return {memory, count, channels, height, width, height * width * step, 1, width * step, step};

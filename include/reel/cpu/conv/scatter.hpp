@@ -49,12 +49,17 @@ public:
             ahead.add_companions(x, layer.epilogue);
             ahead.add(layer.y.part(outputs_).part({box.images, all_rows, cols}), true);
             Ahead<T>* const fetching = ahead.over(y.pixels() * layer.weights.height);
+            // A row of taps that fills little of a vector is not worth a pass over y.
+            const bool at_once = 2 * layer.weights.width * x.channels <= Lanes<T>::size && layer.across.dilation == 1 &&
+                                 !layer.depthwise() && layer.weights.height > 1;
+            const Images<T> source = at_once ? products_of(y) : y;
             for (int64_t tap = 0; tap < layer.weights.height; ++tap) {
                 const Range rows = outputs_meeting(box.rows, layer.down, {tap, tap + 1}, layer.y.height);
                 if (rows.size() == 0) continue;
                 const int64_t row = rows.begin * layer.down.stride + tap * layer.down.dilation - layer.down.padding;
-                add_row_of_taps(sums, sums.at(0, row - box.rows.begin, reach.begin - left),
-                                y.part({{0, y.count}, shifted(rows, -all_rows.begin), {0, y.width}}), tap, fetching);
+                T* const first = sums.at(0, row - box.rows.begin, reach.begin - left);
+                const Images<T> part = source.part({{0, y.count}, shifted(rows, -all_rows.begin), {0, y.width}});
+                at_once ? add_products(sums, first, part, tap) : add_row_of_taps(sums, first, part, tap, fetching);
             }
         }
         copy_images(x, wanted);
@@ -62,6 +67,30 @@ public:
     }
 
 private:
+    /// Each pixel of y times all the weights.
+    Images<T> products_of(const Images<T>& y) {
+        Images<T> products = y;
+        products.channels = weights_.cols;
+        products = products_.like(products);
+        multiply<T>({y.pixels(), weights_.rows, y.data, sources_.of_pixels(y), depths_.of({weights_.rows, 1}),
+                     products.data, targets_.of_pixels(products)},
+                    weights_, panel_);
+        return products;
+    }
+
+    void add_products(const Images<T>& sums, T* first, const Images<T>& products, int64_t tap_row) const {
+        using V = Lanes<T>;
+        const int64_t length = layer_.weights.width * sums.channels, down = layer_.down.stride * sums.row_step;
+        // Column by column, since a load that partly overlaps a recent store waits for it.
+        for (int64_t col = 0; col < products.width; ++col)
+            for (int64_t image = 0; image < products.count; ++image) {
+                const T* from = products.at(image, 0, col) + tap_row * length;
+                T* to = first + image * sums.image_step + col * layer_.across.stride * sums.col_step;
+                for (int64_t row = 0; row < products.height; ++row, from += products.row_step, to += down)
+                    (V::load_first(to, length) + V::load_first(from, length)).store_first(to, length);
+            }
+    }
+
     void add_row_of_taps(const Images<T>& sums, T* first, const Images<T>& y, int64_t tap_row, Ahead<T>* ahead) {
         const Layer<T>& layer = layer_;
         using Axis = Offsets<T>::Axis;
@@ -93,7 +122,7 @@ private:
     Range inputs_, outputs_;
     /// A row for each output; along it the taps, and within each of those the inputs.
     Matrix<T> weights_;
-    Room<T> packed_, sums_, copy_, panel_;
+    Room<T> packed_, sums_, copy_, panel_, products_;
     Offsets<T> sources_, targets_, depths_;
 };
 

@@ -1,4 +1,5 @@
-// 3x3 and 5x5 convolutions and their gradients, with a quarter and a third of the multiplications.
+// 3x3 and 5x5 convolutions and their gradients, with a quarter and a third of the multiplications, and 4x4 ones at a
+// stride of 2 with two fifths. The latter are four 2x2 convolutions, one for each phase: even or odd rows and columns.
 #pragma once
 
 #include <reel/cpu/conv/direct.hpp>
@@ -12,29 +13,80 @@ namespace conv {
 /// Channels are taken in blocks of this many, so that transformed weights stay in the second-level cache.
 inline constexpr int64_t winograd_block = 64, tiles_at_once = 64;
 
-/// `tiled` is x for its gradient, and else y.
+/// The sizes of the method for a kernel's side. `taps` and `side`, which is a tile's, are those of one phase.
+struct Form {
+    int kernel, stride, phases, taps, side, points;
+
+    explicit Form(int64_t kernel_side)
+        : kernel(static_cast<int>(kernel_side)), stride(kernel == 4 ? 2 : 1), phases(stride * stride),
+          taps(kernel / stride), side(kernel == 5 ? 2 : 4), points((side + taps - 1) * (side + taps - 1)) {}
+
+    /// How many of `depth` channels to take at a time, if each gives the weights' planes so many `elements`.
+    template <class T>
+    int64_t block(int64_t depth, int64_t elements) const {
+        constexpr int64_t lanes = Lanes<T>::size;
+        const int64_t most = std::min(winograd_block, 36 * winograd_block * winograd_block / (points * elements));
+        return depth <= most ? depth : even_block(depth, most / lanes * lanes, lanes);
+    }
+    template <class F>
+    F pick(F for_3, F for_4, F for_5) const {
+        return kernel == 3 ? for_3 : kernel == 4 ? for_4 : for_5;
+    }
+    template <class T>
+    Images<T> phase(const Images<T>& images, int64_t which) const {
+        return images.every(stride, which / stride, which % stride);
+    }
+    template <class T>
+    void inputs_to_planes(const Planes<T>& planes, const Images<T>& patch) const {
+        (stride == 1 ? to_planes<FromInputs, T> : to_planes<FromFiveInputs, T>)(planes, patch, side);
+    }
+    /// All phases of the part of x that a box of y reads, side by side and each in whole vectors.
+    template <class T>
+    void phases_to_planes(const Planes<T>& planes, const Images<T>& patch) const {
+        for (int i = 0; i < phases; ++i)
+            inputs_to_planes(planes.from(0, i * round_up(patch.channels, Lanes<T>::size)), phase(patch, i));
+    }
+};
+
 template <class T>
-bool winograd_pays(const Layer<T>& layer, const Images<T>& tiled) {
+bool winograd_pays(const Layer<T>& layer, bool backward) {
     const int64_t side = layer.weights.width;
-    const auto plain = [](const Slide& slide) { return slide.stride == 1 && slide.dilation == 1; };
-    if ((side != 3 && side != 5) || layer.weights.height != side || !plain(layer.down) || !plain(layer.across))
-        return false;
-    const int64_t inputs = std::min(layer.weights.channels, winograd_block);
-    const int64_t outputs = std::min(layer.y.channels / layer.groups, winograd_block);
-    if (std::min(inputs, outputs) < 8) return false;
-    // In multiplications of vectors, for one block.
-    constexpr int64_t tile_transform = 300, weight_transform = 250;
-    const int64_t vectors = ceil_div(outputs, Lanes<T>::size), transforms = vectors + ceil_div(inputs, Lanes<T>::size);
-    const int64_t tiles = Tiling(tiled, side).count;
-    return tiles * transforms * tile_transform + (tiles * points + weight_transform) * inputs * vectors <
-           layer.y.pixels() * layer.taps() * inputs * vectors;
+    if (side < 3 || side > 5 || layer.weights.height != side) return false;
+    const Form form(side);
+    const auto fits = [&](const Slide& slide) { return slide.stride == form.stride && slide.dilation == 1; };
+    const int64_t inputs = layer.weights.channels, outputs = layer.y.channels / layer.groups;
+    if (!fits(layer.down) || !fits(layer.across) || std::min(inputs, outputs) < 8) return false;
+    // In multiplications of vectors, for one slab. Going backward each phase has tiles of its own.
+    const int64_t depth = backward ? outputs : inputs, targets = std::min(backward ? inputs : outputs, winograd_block);
+    const int64_t together = backward ? 1 : form.phases, vectors = ceil_div(targets, Lanes<T>::size);
+    const int64_t transforms = vectors * ceil_div(depth, form.block<T>(depth, together * targets)) +
+                               together * ceil_div(depth, Lanes<T>::size);
+    const int64_t tiles = (backward ? Tiling(layer.x, form.side * form.stride) : Tiling(layer.y, form.side)).count;
+    const int64_t tile_transform = 300, weight_transform = 250, turns = form.phases / together;
+    const int64_t products = form.phases * depth * vectors;
+    // Scattering puts a row of taps side by side, which fills the vectors.
+    const int64_t direct = depth * side * (backward ? ceil_div(side * targets, Lanes<T>::size) : side * vectors);
+    return turns * tiles * transforms * tile_transform + (tiles * form.points + weight_transform) * products <
+           layer.y.pixels() * direct;
 }
 
-/// Transforms weights to planes with a row for each of the `sources` and a column for each of the `targets`.
+/// Without the last rows and columns, if no window reaches them. A tile would mix them into its results.
 template <bool backward, class T>
-Planes<T> weight_planes(const Layer<T>& layer, Range sources, Range targets, Room<T>& room, Room<T>& spare) {
-    const int64_t rows = sources.size(), cols = targets.size(), side = layer.weights.width;
-    Images<T> kernels = spare.like({nullptr, rows, cols, side, side, 0, 0, 0, 0});
+Images<T> used_source(const Layer<T>& layer) {
+    const Box all{{0, layer.y.count}, {0, layer.y.height}, {0, layer.y.width}};
+    Box used = within(layer.x, layer.footprint(all));
+    if constexpr (backward) {
+        used.rows = outputs_meeting({0, layer.x.height}, layer.down, {0, layer.weights.height}, layer.y.height);
+        used.cols = outputs_meeting({0, layer.x.width}, layer.across, {0, layer.weights.width}, layer.y.width);
+    }
+    return (backward ? layer.y : layer.x).part({all.images, {0, used.rows.end}, {0, used.cols.end}});
+}
+
+/// The weights as an image for each of the `sources`, with a channel for each of the `targets`.
+template <bool backward, class T>
+Images<T> kernels_between(const Layer<T>& layer, Range sources, Range targets, Room<T>& room) {
+    const int64_t rows = sources.size(), side = layer.weights.width;
+    Images<T> kernels = room.like({nullptr, rows, targets.size(), side, side, 0, 0, 0, 0});
     if constexpr (backward) {
         for (int64_t k = 0; k < rows; ++k) layer.copy_taps(kernels.at(k, 0, 0), sources.begin + k, targets);
         // Turned by half a circle.
@@ -45,99 +97,180 @@ Planes<T> weight_planes(const Layer<T>& layer, Range sources, Range targets, Roo
         const Range depths = shifted({0, rows}, sources.begin % layer.weights.channels);
         copy_matrix(kernels.run(0, 0, kernels.pixels()), layer.weights_of(targets, depths));
     }
-    const Planes<T> planes(room, rows, cols);
-    side == 3 ? to_planes<Evaluate<3>>(planes, kernels) : to_planes<Evaluate<5>>(planes, kernels);
-    return planes;
+    return kernels;
 }
 
-/// Computes y, or with `backward` x, which is the convolution of y with the weights turned.
+/// Going backward: which phase of the turned kernels gives a phase of x along one axis, and the part of y that so many
+/// of its pixels read, in whole tiles.
+struct Reading {
+    int64_t kernel_phase, shift;
+
+    Reading(const Form& form, const Slide& slide, int64_t phase)
+        : kernel_phase(form.stride - 1 - (phase + slide.padding) % form.stride),
+          shift((phase + slide.padding) / form.stride + 1 - form.taps) {}
+
+    Range of(const Form& form, int64_t first_tile, int64_t pixels) const {
+        return shifted({0, round_up(pixels, form.side) + form.taps - 1}, first_tile * form.side + shift);
+    }
+};
+
+/// Computes some channels of y, or with `backward` of x, which is the convolution of y with the weights turned.
 template <bool backward, class T>
-void winograd(const Layer<T>& layer) {
-    const Images<T>&source = backward ? layer.y : layer.x, &target = backward ? layer.x : layer.y;
-    const int64_t taps = layer.weights.width;
-    const auto padding = [&](const Slide& slide) { return backward ? taps - 1 - slide.padding : slide.padding; };
-    const auto collect = taps == 3 ? from_planes<Collect<4>, T> : from_planes<Collect<2>, T>;
-    const Tiling tiling(target, taps);
-    const int64_t depth = source.channels / layer.groups, block = even_block(depth, winograd_block, Lanes<T>::size);
-    const Slabs slabs(layer, target.channels, winograd_block);
-    share_pixels(layer, slabs, tiling.count, tiling.cols, [&](Range targets, Range tiles) {
-        const Range all = backward ? layer.outputs_of(targets) : layer.inputs_of(targets, {0, depth});
-        Room<T> weight_room, plane_room, spare;
-        Offsets<T> rows, depths;
-        UnevenTiles<T> uneven(tiling, tiles);
+class Winograd {
+public:
+    Winograd(const Layer<T>& layer, const Tiling& tiling, Range targets)
+        : layer_(layer), form_(layer.weights.width), tiling_(tiling), targets_(targets),
+          together_(backward ? 1 : form_.phases) {}
+
+    void fill(Range tiles) {
+        const int64_t depth = (backward ? layer_.y : layer_.x).channels / layer_.groups;
+        const Range all = backward ? layer_.outputs_of(targets_) : layer_.inputs_of(targets_, {0, depth});
+        const int64_t block = form_.block<T>(depth, together_ * targets_.size());
+        const int turns = form_.phases / together_;
+        UnevenTiles<T> uneven(tiling_, tiles);
         for (int64_t first = all.begin; first < all.end; first += block) {
             const Range sources = up_to(all.end, first, block);
-            const Planes<T> weights = weight_planes<backward>(layer, sources, targets, weight_room, spare);
-            Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
-                const int64_t count = box.size();
-                Planes<T> planes(plane_room, count, std::max(block, targets.size()), 1);
-                const Box patch = tiling.patch(box, padding(layer.down), padding(layer.across));
-                to_planes<FromInputs>(planes, padded_part(source.part(sources), patch, spare), tiling.side);
-                // Each product takes the place of the plane before, which is done with and still in cache.
-                const int64_t* const places = rows.of({count, planes.row_step});
-                const Images<T> result = target.part(targets).part(tiling.inside(box));
-                Ahead<T> ahead(layer.elements());
-                ahead.add(result, false);
-                ahead.add_companions(result, layer.epilogue);
-                ahead.add(source.part(sources).part(within(source, patch)), true);
-                Ahead<T>* const fetching = ahead.over(points * count);
-                const bool are_vectors = sources.size() == Lanes<T>::size && planes.row_step == Lanes<T>::size;
-                for (int point = 0; point < points; ++point)
-                    if (are_vectors)
-                        multiply_vectors(planes[point - 1], planes[point], weights[point], count, fetching);
-                    else
-                        multiply_whole<T>({.rows = count,
-                                           .depth = sources.size(),
-                                           .a = planes[point],
-                                           .a_rows = places,
-                                           .a_depths = depths.of({block, 1}),
-                                           .c = planes[point - 1],
-                                           .c_rows = places,
-                                           .ahead = fetching},
-                                          weights[point], weights.row_step);
-                planes.data = planes[-1];
-                collect(result, planes, first > all.begin, layer.bias ? layer.bias + targets.begin : nullptr);
-                if (sources.end == all.end) uneven.judge(result, layer);
-            });
+            const Images<T> kernels = kernels_between<backward>(layer_, sources, targets_, kernel_room_);
+            const Images<T> source = used_source<backward>(layer_).part(sources);
+            for (int turn = 0; turn < turns; ++turn) {
+                const Planes<T> weights = weight_planes(kernels, turn);
+                Pixels{tiling_.rows, tiling_.cols, tiles}(tiles_at_once, [&](const Box& box) {
+                    const Images<T> result = (backward ? layer_.x : layer_.y).part(targets_).part(tiling_.inside(box));
+                    add_product(result, source, weights, box, turn, first > all.begin);
+                    if (sources.end == all.end && turn + 1 == turns) uneven.judge(result, layer_);
+                });
+            }
         }
-        if (uneven.any()) (backward ? scatter<T> : gather<T>)(layer, targets, uneven);
-    });
+        if (uneven.any()) (backward ? scatter<T> : gather<T>)(layer_, targets_, uneven);
+    }
+
+private:
+    Reading down(int turn) const { return {form_, layer_.down, turn / form_.stride}; }
+    Reading across(int turn) const { return {form_, layer_.across, turn % form_.stride}; }
+
+    /// With a row for each source of each phase.
+    Planes<T> weight_planes(const Images<T>& kernels, int turn) {
+        const auto evaluate =
+            form_.pick(to_planes<Evaluate<3>, T>, to_planes<EvaluateAtFive<2>, T>, to_planes<Evaluate<5>, T>);
+        const Planes<T> planes(weight_room_, form_.points, together_ * kernels.count, kernels.channels);
+        for (int i = 0; i < together_; ++i) {
+            const int64_t phase = backward ? down(turn).kernel_phase * form_.stride + across(turn).kernel_phase : i;
+            evaluate(planes.from(i * kernels.count, 0), form_.phase(kernels, phase), form_.taps);
+        }
+        return planes;
+    }
+
+    void add_product(const Images<T>& whole, const Images<T>& source, const Planes<T>& weights, const Box& box,
+                     int turn, bool adds) {
+        const Images<T> result = backward ? form_.phase(whole, turn) : whole;
+        const int64_t count = Tiling(result, form_.side).count, step = round_up(source.channels, Lanes<T>::size);
+        if (count == 0) return;
+        Planes<T> planes(plane_room_, form_.points, count, std::max(together_ * step, targets_.size()), 1);
+        const Box patch = backward ? Box{box.images, down(turn).of(form_, box.rows.begin, result.height),
+                                         across(turn).of(form_, box.cols.begin, result.width)}
+                                   : layer_.footprint(tiling_.whole(box));
+        const Images<T> padded = padded_part(source, patch, spare_);
+        backward ? form_.inputs_to_planes(planes, padded) : form_.phases_to_planes(planes, padded);
+
+        // Each product takes the place of the plane before, which is done with and still in cache.
+        const int64_t* const places = rows_.of({count, planes.row_step});
+        Ahead<T> ahead(layer_.elements());
+        ahead.add(whole, false);
+        ahead.add_companions(whole, layer_.epilogue);
+        ahead.add(source.part(within(source, patch)), true);
+        Ahead<T>* const fetching = ahead.over(form_.points * count);
+        const bool are_vectors = source.channels == Lanes<T>::size && planes.row_step == Lanes<T>::size;
+        for (int point = 0; point < form_.points; ++point)
+            if (are_vectors)
+                multiply_vectors(planes[point - 1], planes[point], weights[point], count, fetching);
+            else
+                multiply_whole<T>({.rows = count,
+                                   .depth = together_ * source.channels,
+                                   .a = planes[point],
+                                   .a_rows = places,
+                                   .a_depths = depths_.of({source.channels, 1}, {together_, step}),
+                                   .c = planes[point - 1],
+                                   .c_rows = places,
+                                   .ahead = fetching},
+                                  weights[point], weights.row_step);
+        planes.data = planes[-1];
+        const auto collect =
+            form_.pick(from_planes<Collect<4>, T>, from_planes<CollectFromFive<4>, T>, from_planes<Collect<2>, T>);
+        collect(result, planes, adds, layer_.bias ? layer_.bias + targets_.begin : nullptr);
+    }
+
+    const Layer<T>& layer_;
+    Form form_;
+    const Tiling& tiling_;
+    Range targets_;
+    /// The phases that one product sums over.
+    int together_;
+    Room<T> kernel_room_, weight_room_, plane_room_, spare_;
+    Offsets<T> rows_, depths_;
+};
+
+template <bool backward, class T>
+void winograd(Layer<T> layer) {
+    const Form form(layer.weights.width);
+    Room<T> room;
+    if (backward && form.phases > 1 && !layer.y.has_dense_channels()) {
+        // Once, and not for each phase.
+        const Images<T> given = std::exchange(layer.y, room.like(layer.y));
+        parallel_for(given.count, ceil_div(grain_elements, given.channels * given.height * given.width),
+                     [&](Range images) {
+                         const Box box{images, {0, given.height}, {0, given.width}};
+                         copy_images(layer.y.part(box), given.part(box));
+                     });
+    }
+    const Images<T>& target = backward ? layer.x : layer.y;
+    const Tiling tiling(target, backward ? form.side * form.stride : form.side);
+    share_pixels(layer, Slabs(layer, target.channels, winograd_block), tiling.count, tiling.cols,
+                 [&](Range targets, Range tiles) { Winograd<backward, T>(layer, tiling, targets).fill(tiles); });
 }
 
 template <class T>
 void winograd_weights(const Layer<T>& layer) {
-    const int64_t taps = layer.weights.width;
-    const Tiling tiling(layer.y, taps);
-    const auto evaluate = taps == 3 ? to_planes<Evaluate<4>, T> : to_planes<Evaluate<2>, T>;
-    const auto collect = taps == 3 ? from_planes<Collect<3>, T> : from_planes<Collect<5>, T>;
+    const Form form(layer.weights.width);
+    const Tiling tiling(layer.y, form.side);
+    const auto evaluate =
+        form.pick(to_planes<Evaluate<4>, T>, to_planes<EvaluateAtFive<4>, T>, to_planes<Evaluate<2>, T>);
+    const auto collect =
+        form.pick(from_planes<Collect<3>, T>, from_planes<CollectFromFive<2>, T>, from_planes<Collect<5>, T>);
     const Slabs slabs(layer, layer.y.channels, winograd_block);
-    const int64_t block = even_block(layer.weights.channels, winograd_block, Lanes<T>::size);
+    const int64_t block = form.block<T>(layer.weights.channels, form.phases * slabs.width);
     share_weights<T>(layer, slabs, block, tiling.count, [&](const WeightPiece<T>& piece, Range tiles) {
-        const Images<T> x = layer.x.part(layer.inputs_of(piece.outputs, piece.depths)), y = layer.y.part(piece.outputs);
+        const Images<T> x = used_source<false>(layer).part(layer.inputs_of(piece.outputs, piece.depths)),
+                        y = layer.y.part(piece.outputs);
+        const int64_t rows = form.phases * x.channels, step = round_up(x.channels, Lanes<T>::size);
         Room<T> sum_room, x_room, y_room, spare;
         Offsets<T> channels, depths, places;
-        const Planes<T> sums(sum_room, x.channels, y.channels);
+        const Planes<T> sums(sum_room, form.points, rows, y.channels);
         bool adds = false;
         Pixels{tiling.rows, tiling.cols, tiles}(tiles_at_once, [&](const Box& box) {
             const int64_t count = box.size();
-            const Planes<T> inputs(x_room, count, x.channels), outputs(y_room, count, y.channels);
-            const Box patch = tiling.patch(box, layer.down.padding, layer.across.padding);
-            to_planes<FromInputs>(inputs, padded_part(x, patch, spare), tiling.side);
+            const Planes<T> inputs(x_room, form.points, count, form.phases * step),
+                outputs(y_room, form.points, count, y.channels);
+            const Box patch = layer.footprint(tiling.whole(box));
+            form.phases_to_planes(inputs, padded_part(x, patch, spare));
             evaluate(outputs, padded_part(y, tiling.whole(box), spare), tiling.side);
             Ahead<T> ahead(layer.elements());
             ahead.add(x.part(within(x, patch)), true);
             ahead.add(y.part(tiling.inside(box)), true);
-            Ahead<T>* const fetching = ahead.over(points * x.channels);
-            for (int point = 0; point < points; ++point)
-                multiply_whole<T>({x.channels, count, inputs[point], channels.of({x.channels, 1}),
-                                   depths.of({count, inputs.row_step}), sums[point],
-                                   places.of({x.channels, sums.row_step}), adds, false, nullptr, fetching},
+            Ahead<T>* const fetching = ahead.over(form.points * rows);
+            for (int point = 0; point < form.points; ++point)
+                multiply_whole<T>({rows, count, inputs[point], channels.of({x.channels, 1}, {form.phases, step}),
+                                   depths.of({count, inputs.row_step}), sums[point], places.of({rows, sums.row_step}),
+                                   adds, false, nullptr, fetching},
                                   outputs[point], outputs.row_step);
             adds = true;
         });
-        const Images<T> kernels = spare.like({nullptr, x.channels, y.channels, taps, taps, 0, 0, 0, 0});
-        collect(kernels, sums, false, nullptr);
-        if (is_even(kernels)) return copy_matrix(piece.gradient, kernels.run(0, 0, kernels.pixels()));
+        const Images<T> kernels = spare.like({nullptr, x.channels, y.channels, form.kernel, form.kernel, 0, 0, 0, 0});
+        bool even = true;
+        for (int i = 0; i < form.phases; ++i) {
+            collect(form.phase(kernels, i), sums.from(i * x.channels, 0), false, nullptr);
+            even = even && is_even<2>(form.phase(kernels, i));
+        }
+        if (even) return copy_matrix(piece.gradient, kernels.run(0, 0, kernels.pixels()));
         correlate(layer, piece, [&](int64_t most, FunctionRef<const Box&> f) { tiling.cover(tiles, most, f); });
     });
 }

@@ -14,8 +14,8 @@ struct Tiling {
     int64_t side, height, width, rows, cols, count;
 
     template <class T>
-    Tiling(const Images<T>& images, int64_t taps)
-        : side(patch_side + 1 - taps), height(images.height), width(images.width), rows(ceil_div(height, side)),
+    Tiling(const Images<T>& images, int64_t tile_side)
+        : side(tile_side), height(images.height), width(images.width), rows(ceil_div(height, side)),
           cols(ceil_div(width, side)), count(images.count * rows * cols) {}
 
     /// The pixels of a box of tiles, which may reach outside the images.
@@ -23,14 +23,6 @@ struct Tiling {
         return {tiles.images,
                 {tiles.rows.begin * side, tiles.rows.end * side},
                 {tiles.cols.begin * side, tiles.cols.end * side}};
-    }
-    /// The inputs that they read, behind that much padding.
-    Box patch(const Box& tiles, int64_t top, int64_t left) const {
-        const Box box = whole(tiles);
-        const auto along = [&](Range r, int64_t padding) {
-            return shifted({r.begin, r.end + patch_side - side}, -padding);
-        };
-        return {box.images, along(box.rows, top), along(box.cols, left)};
     }
     Box inside(const Box& tiles) const {
         const Box box = whole(tiles);
@@ -42,26 +34,29 @@ struct Tiling {
     }
 };
 
-/// Whether the four corners of `images`, each taken over all channels and images, are finite and of like size. An input
-/// that stands out, unless the whole tile depends on it, is seen by one corner and not by another.
-template <class T>
+/// Whether a grid of `probes` x `probes` pixels of `images`, each taken over all channels and images, is finite and of
+/// like size. An input that stands out, unless the whole tile depends on it, is seen by one of them and not by another.
+/// The corners see every input, except at a stride of 2.
+template <int probes, class T>
 REEL_INLINE bool is_even(const Images<T>& images) {
     using V = Lanes<T>;
-    constexpr T most_squared_ratio = 64 * 64;
-    V squares[4] = {0, 0, 0, 0};
-    for (int64_t image = 0; image < images.count; ++image)
-        for (int64_t channel = 0; channel < images.channels; channel += V::size) {
-#pragma GCC unroll 4
-            for (int i = 0; i < 4; ++i) {
-                const T* const corner = images.at(image, i / 2 * (images.height - 1), i % 2 * (images.width - 1));
-                const V value = V::load(corner + channel, images.channels - channel);
-                squares[i] = fma(value, value, squares[i]);
+    constexpr T most_squared_ratio = 16 * probes * probes * 64;
+    // At a stride of 2, x has tiles of 8, whose probes must be both even and odd to meet every weight.
+    const auto place = [](int i, int64_t size) {
+        return i == 0 ? 0 : i == probes - 1 ? size - 1 : size > 4 ? 3 : size / 2;
+    };
+    T total = 0, least = std::numeric_limits<T>::max();
+#pragma GCC unroll 9
+    for (int i = 0; i < probes * probes; ++i) {
+        V squares = 0;
+        for (int64_t image = 0; image < images.count; ++image) {
+            const T* const pixel = images.at(image, place(i / probes, images.height), place(i % probes, images.width));
+            for (int64_t channel = 0; channel < images.channels; channel += V::size) {
+                const V value = V::load(pixel + channel, images.channels - channel);
+                squares = fma(value, value, squares);
             }
         }
-    T total = 0, least = std::numeric_limits<T>::max();
-#pragma GCC unroll 4
-    for (const V& corner : squares) {
-        const T sum = across<Sum>(corner).first();
+        const T sum = across<Sum>(squares).first();
         total += sum;
         least = std::min(least, sum);
     }
@@ -87,7 +82,9 @@ public:
                           uneven_[judged_++]);
         };
         bool any = false;
-        for_tiles([&](const Images<T>& tile, bool& uneven) { any |= uneven = !is_even(tile); });
+        for_tiles([&](const Images<T>& tile, bool& uneven) {
+            any |= uneven = !(layer.down.stride == 1 ? is_even<2>(tile) : is_even<3>(tile));
+        });
         any_ |= any;
         if (!any) return layer.finish(results);
         for_tiles([&](const Images<T>& tile, bool uneven) {
