@@ -66,6 +66,10 @@ public:
     /// For what may be absent: `here` when saving, and whether it was saved when loading.
     bool present(const std::string& name, bool here) const { return loading_ ? holds(prefix_ + name) : here; }
 
+    /// Tells a checkpoint of several ranks that a value adds up over them, or that any rank's serves for all.
+    enum class Spread : std::uint8_t { summed, common };
+    void over_ranks(const char* name, Spread spread) { note_spread(prefix_, name, spread); }
+
     template <class... Parts>
     [[noreturn, gnu::cold]] void refuse(const std::string& name, const Parts&... cause) const {
         throw Error(detail::joined("\"", prefix_, name, "\" ", cause...));
@@ -79,6 +83,7 @@ protected:
     /// Saves `value`, or puts the saved tensor in it. If there is none, it is left alone and the load fails later.
     virtual void trade_key(const std::string& key, Tensor& value) = 0;
     virtual bool holds(const std::string& key) const = 0;
+    virtual void note_spread(const std::string&, const char*, Spread) {}
 
 private:
     [[gnu::cold]] Tensor trade(const std::string& name, Tensor value) {

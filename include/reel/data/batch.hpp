@@ -73,9 +73,11 @@ Ref<Source> batching_stage(const char* name, const Ref<Source>& input, int64_t s
     require_positive(name, "the size", size);
     const int64_t count = input->cardinality;
     const int64_t batches = count < 0 ? count : count / size + (!drop_remainder && count % size > 0);
-    return new_stage_after(input, name, size, batches, [=](StreamPtr stream, const Context&) {
-        return new Batch<Join>(std::move(stream), size, drop_remainder, join);
+    Ref<Source> made = new_stage(name, size, {&input, 1}, batches, [join](const Source& stage, const Context& context) {
+        return new Batch<Join>(stage.inputs[0]->open(context), stage.settings[0], stage.drops_remainder, join);
     });
+    made->drops_remainder = drop_remainder;
+    return made;
 }
 
 [[gnu::cold]] REEL_DEFINE Ref<Source> batched(const Ref<Source>& input, int64_t size, data::BatchOptions options) {

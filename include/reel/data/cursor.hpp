@@ -93,6 +93,7 @@ public:
     /// For checkpoints. Unlike `position`, it begins no pass.
     template <class Archive>
     void exchange(Archive& archive) {
+        if (state_.source->is_share) archive.over_ranks("position", Archive::Spread::common);
         Position saved = state_.traversal && !archive.loading() ? position() : Position();
         archive("position", saved.bytes);
         if (archive.loading()) saved.bytes.empty() ? restart() : restore(saved);

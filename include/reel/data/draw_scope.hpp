@@ -10,7 +10,10 @@ namespace reel::detail::pipeline {
 class DrawScope {
 public:
     DrawScope(uint64_t key, int64_t index, bool among_threads = false)
-        : stream_{{}, key + static_cast<uint64_t>(index) * spread, 0, 0, 0, true, among_threads} {}
+        : stream_{{}, key_from(key, index), 0, 0, 0, true, among_threads} {}
+
+    /// The key whose element 0 draws what element `index` draws with `key`.
+    static uint64_t key_from(uint64_t key, int64_t index) { return key + static_cast<uint64_t>(index) * spread; }
 
 private:
     /// Odd, so that no two indices share a seed.

@@ -14,6 +14,7 @@ namespace reel::detail::pipeline {
 
 /// As a user would write it, but for the functions: `range(0, 9, 1).shuffle(4).map()`.
 inline void print_stages(std::string& out, const Source& stage) {
+    if (stage.is_share) return print_stages(out, *stage.inputs[0]);
     const bool chained = stage.inputs.size() == 1;
     if (chained) print_stages(out, *stage.inputs[0]), out.push_back('.');
     out.append(stage.name).push_back('(');
@@ -80,6 +81,13 @@ public:
     void text(std::string& value) override {
         value.resize(count(value.size()));
         raw(value.data(), value.size());
+    }
+
+    bool mark(std::string_view text) override {
+        if (!restoring_) return bytes_.append(text), true;
+        const bool found = bytes_.compare(read_, text.size(), text) == 0;
+        if (found) read_ += text.size();
+        return found;
     }
 
     void stages(const Source& source) override {

@@ -38,6 +38,8 @@ public:
     /// That the stages which are read back are those that were saved.
     virtual void stages(const Source& source) = 0;
     virtual void elements(LeanVector<Element>& values) = 0;
+    /// Saves a text that no state begins with. When restoring, says whether it comes next, and if so passes it.
+    virtual bool mark(std::string_view text) = 0;
 
     bool flag(bool value) { return count(value) != 0; }
 
@@ -129,6 +131,10 @@ public:
     bool endless = false;
     /// The tensors whose rows the stage gives. A saved position refers to them, and holds no copy.
     Ref<Record> table;
+    /// Of a stage that makes batches, whose size is its setting.
+    bool drops_remainder = false;
+    /// Whether it gives one rank's share of its input. No stage may follow that.
+    bool is_share = false;
 
     Draws draws = Draws::nothing;
     /// Whether the draws differ from pass to pass, and whether this or an earlier stage then gives another order.
@@ -140,9 +146,12 @@ public:
 
     virtual ~Source() = default;
     StreamPtr open(Context context) const;
-
-private:
-    virtual Stream* start(const Context& context) const = 0;
+    /// For the stage's random numbers.
+    uint64_t key_in(const Context& context) const;
+    /// `stage` has the inputs and settings. It is this one, or a copy that stands elsewhere in a pipeline.
+    virtual Stream* start(const Source& stage, const Context& context) const = 0;
+    /// Lets the last stage change the plan of a pass, before anything is opened.
+    virtual void settle(Plan&) const {}
 };
 
 void destroy(Source* source) noexcept;
@@ -156,7 +165,7 @@ Ref<Source> new_stage(const char* name, const Shape& settings, LeanSpan<const Re
     struct Stage final : Source {
         Start make;
         explicit Stage(Start&& start) : make(std::move(start)) {}
-        Stream* start(const Context& context) const override { return make(*this, context); }
+        Stream* start(const Source& stage, const Context& context) const override { return make(stage, context); }
     };
     return connected(new Stage(std::move(start)), name, settings, inputs, cardinality);
 }
@@ -196,6 +205,7 @@ REEL_DEFINE void destroy(Source* source) noexcept { delete source; }
     stage->cardinality = cardinality;
     stage->endless = cardinality == data::infinite || (cardinality == data::unknown && !inputs.empty());
     for (const Ref<Source>& input : inputs) {
+        if (input->is_share) fail(name, "distributed::shard must be the last stage; put this one before it");
         stage->inputs.push_back(input);
         stage->endless &= cardinality == data::infinite || input->endless;
         stage->depth = std::max(stage->depth, input->depth + 1);
@@ -234,18 +244,21 @@ REEL_DEFINE Context Context::fixing(Draws draws) const {
     return result;
 }
 
+[[gnu::cold]] REEL_DEFINE uint64_t Source::key_in(const Context& context) const {
+    if (draws == Draws::nothing) return context.key;
+    const Plan::Entry *entry = context.plan->entries.data(), *const end = entry + context.plan->entries.size();
+    while (entry < end && entry->stage != this) ++entry;
+    // A dataset that flat_map's function gave is in no plan. Its round alone tells its passes apart.
+    const Chance at = entry < end ? entry->chance : Chance{chance.origin, chance.origin, 0};
+    const bool fixed = !redraws || (draws == Draws::order ? context.fixes_order : context.fixes_values);
+    const uint64_t round = !redraws ? 0 : fixed ? context.fixed_round : context.round;
+    const uint64_t key = fixed ? mixed(at.origin, 0) : mixed(at.seed, at.passes);
+    return round ? mixed(key, round) : key;
+}
+
 [[gnu::cold]] REEL_DEFINE StreamPtr Source::open(Context context) const {
-    if (draws != Draws::nothing) {
-        const Plan::Entry *entry = context.plan->entries.data(), *const end = entry + context.plan->entries.size();
-        while (entry < end && entry->stage != this) ++entry;
-        // A dataset that flat_map's function gave is in no plan. Its round alone tells its passes apart.
-        const Chance at = entry < end ? entry->chance : Chance{chance.origin, chance.origin, 0};
-        const bool fixed = !redraws || (draws == Draws::order ? context.fixes_order : context.fixes_values);
-        const uint64_t round = !redraws ? 0 : fixed ? context.fixed_round : context.round;
-        context.key = fixed ? mixed(at.origin, 0) : mixed(at.seed, at.passes);
-        if (round) context.key = mixed(context.key, round);
-    }
-    StreamPtr stream(start(context));
+    context.key = key_in(context);
+    StreamPtr stream(start(*this, context));
     stream->chore_ = context.chore;
     return stream;
 }

@@ -55,6 +55,7 @@ REEL_GLOBAL std::mutex chance_mutex;
         const std::lock_guard lock(chance_mutex);
         add_to_plan(plan, *source, purpose);
     }
+    if (purpose == Purpose::pass) source->settle(plan);
     stream = source->open({&plan});
 }
 

@@ -49,7 +49,7 @@ public:
         parts_.push_back({name, part});
     }
 
-    /// Atomic and durable, as `write_safetensors` is.
+    /// Atomic and durable, as `write_safetensors` is. Of several ranks, all must call this, `load` and `resume`.
     REEL_ON_DEMAND void save(const Path& path) const { detail::save_checkpoint(path, parts_); }
     /// The file must hold exactly these parts. After an error, none has changed.
     REEL_ON_DEMAND void load(const Path& path) const { detail::load_checkpoint(path, parts_, false); }
@@ -83,17 +83,26 @@ REEL_OP(void) save_checkpoint(const io::Path& path, LeanSpan<const CheckpointPar
     const auto list = [&](StateArchive& archive) { exchange_parts(archive, parts); };
     TensorMap tensors;
     blaming([&] { tensors = StateMap<>::gather(list); }, "save: ", path.c_str());
-    safetensors::write({"save", path.c_str()}, tensors);
+    const auto write = [&] { safetensors::write({"save", path.c_str()}, tensors); };
+    const OtherRanks* const others = other_ranks();
+    others ? others->write_checkpoint(tensors, write, list) : write();
 }
 
 REEL_OP(bool) load_checkpoint(const io::Path& path, LeanSpan<const CheckpointPart> parts, bool optional) {
     refuse_in_trace("load", "load between calls");
-    if (optional && ::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return false;
-    const FileName file{"load", path.c_str()};
-    TensorMap tensors = safetensors::read<void>(file);
-    if (!tensors.contains("random.seed"))
-        file.fail("is not a checkpoint, since it has no \"random.seed\"; io::load reads a file of weights");
     const auto list = [&](StateArchive& archive) { exchange_parts(archive, parts); };
+    TensorMap tensors;
+    const auto read = [&] {
+        if (optional && ::access(path.c_str(), F_OK) != 0 && errno == ENOENT) return;
+        const FileName file{"load", path.c_str()};
+        tensors = safetensors::read<void>(file);
+        if (!tensors.contains("random.seed"))
+            file.fail("is not a checkpoint, since it has no \"random.seed\"; io::load reads a file of weights");
+    };
+    const OtherRanks* const others = other_ranks();
+    others ? others->read_checkpoint(tensors, read, list) : read();
+    if (tensors.empty()) return false;
+    if (tensors.contains(rank_count_key)) tensors.erase(tensors.lower_bound("@"), tensors.lower_bound("A"));
     blaming([&] { StateMap<>::scatter(list, std::move(tensors), "program"); }, "load: ", path.c_str());
     return true;
 }

@@ -38,6 +38,7 @@ void exchange_module(StateArchive& archive, const std::string& prefix, const nn:
 } // namespace reel
 
 #if REEL_DEFINITIONS
+#include <reel/io/other_ranks.hpp>
 #include <reel/io/state_map.hpp>
 
 namespace reel {
@@ -131,6 +132,7 @@ REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions
     detail::refuse_in_trace("save", "save between calls");
     const detail::FileName file{"save", path.c_str()};
     if (options.dtype && !is_floating(*options.dtype)) file.fail("cannot hold weights as ", *options.dtype);
+    if (detail::leaves_files_to_rank_0()) return;
     detail::TensorMap tensors = state_dict(module);
     for (auto& [name, values] : tensors)
         if (options.dtype && is_floating(values.dtype()))

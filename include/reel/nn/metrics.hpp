@@ -33,6 +33,7 @@ struct RunningSum {
     }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive, const Shape& shape, DType dtype) {
+        archive.over_ranks("total", StateArchive::Spread::summed);
         total = archive.like("total", or_zeros(shape, dtype));
     }
     Tensor or_zeros(const Shape& shape, DType dtype) const {
@@ -80,6 +81,7 @@ public:
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
         sum_.exchange(archive, {}, f64);
+        archive.over_ranks("weight", StateArchive::Spread::summed);
         archive("weight", weight_);
     }
 

@@ -24,6 +24,7 @@ void save(const Path& path, const Graph& graph, const nn::Module& model);
 } // namespace reel::io
 
 #if REEL_DEFINITIONS
+#include <reel/io/other_ranks.hpp>
 #include <reel/saved/describe.hpp>
 #include <reel/saved/encoding.hpp>
 #include <reel/saved/replay.hpp>
@@ -34,6 +35,7 @@ REEL_BEGIN_OPS(GraphFile)
 REEL_OP(void) save(const Path& path, const Graph& graph, const nn::Module& model) {
     using namespace detail::saved;
     detail::refuse_in_trace("save", "save between calls");
+    if (detail::leaves_files_to_rank_0()) return;
     Document document;
     detail::blaming([&] { document = Describer<OnDemand>::describe(*graph.function(), model); },
                     "save: ", path.c_str());

@@ -81,13 +81,14 @@ REEL_OP(void) log_embedding(const Target& target, const Tensor& points, const su
 
 REEL_OP(void) log_hparams(const Ref<Channel>& channel, LeanSpan<const summary::HParam> settings) {
     refuse_in_trace(hparams_kind.op, "call it outside");
-    add_hparams(log_of<OnDemand>(hparams_kind.op, channel), settings);
+    if (auto& log = log_of<OnDemand>(hparams_kind.op, channel); !log.is_mute) add_hparams(log, settings);
 }
 
 REEL_OP(void) log_graph(const Ref<Channel>& channel, const Graph& graph) {
     constexpr const char* op = "summary::graph";
     refuse_in_trace(op, "call it outside");
-    log_of<OnDemand>(op, channel).add_graph(op, Drawing<OnDemand>(*graph.function()).graph_def());
+    if (auto& log = log_of<OnDemand>(op, channel); !log.is_mute)
+        log.add_graph(op, Drawing<OnDemand>(*graph.function()).graph_def());
 }
 
 REEL_OP(void) log_resume(const Target& target) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/base/function_ref.hpp>
+#include <reel/io/other_ranks.hpp>
 #include <reel/io/tfrecord_format.hpp>
 #include <reel/runtime/ticker.hpp>
 #include <reel/summary/channel.hpp>
@@ -29,6 +30,7 @@ public:
     [[gnu::cold]] Log(const char* folder, double flush_seconds) : flushes_at_once_(flush_seconds == 0) {
         if (!(flush_seconds >= 0)) fail(writer_name, "flush_seconds must be 0 or more, not ", flush_seconds);
         if (!*folder) fail(writer_name, "the folder's name is empty; \".\" is the current one");
+        if (is_mute) return;
         const FileName name{writer_name, folder};
         make_folder(name);
         char resolved[PATH_MAX];
@@ -38,6 +40,9 @@ public:
         opened_ = Files::instance().open(folder_, records_);
         if (!flushes_at_once_) ticker_.emplace(flush_seconds, Flush{opened_.file.get()});
     }
+
+    /// On all ranks but the first. It then has no file, and must be given nothing to write.
+    const bool is_mute = leaves_files_to_rank_0();
 
     const std::string& folder() const { return folder_; }
     bool is_inherited() const override { return generation_ != Files::generation(); }
@@ -102,6 +107,7 @@ public:
     void require_open(const char* op) { const auto lock = begin(op); }
 
     void flush() override {
+        if (is_mute) return;
         const auto lock = begin("summary::flush");
         opened_.file->flush();
     }

@@ -47,7 +47,7 @@ void submit_on_every_call(const char* op, const Target& target, const std::array
         std::array<const Tensor*, count + 1> all{};
         for (size_t i = 0; i <= count; ++i) all[i] = defined[i] ? next++ : &absent;
         Log<OnDemand>& log = log_of<OnDemand>(op, channel);
-        write(log, tag, step_in(op, *all[count], log), Tensors(all.data(), count));
+        if (!log.is_mute) write(log, tag, step_in(op, *all[count], log), Tensors(all.data(), count));
     };
     run_on_every_call(op, Effect::Variables::untouched, &target.link.lifeline, inputs, run);
 }
@@ -58,6 +58,7 @@ void submit(const char* op, const Target& target, const Write& write, const Give
     Log<OnDemand>& log = log_of<OnDemand>(op, target.link.channel);
     const std::array<const Tensor*, sizeof...(Given)> tensors{&given...};
     if (tracer) return submit_on_every_call<OnDemand>(op, target, tensors, write);
+    if (log.is_mute) return;
     write(log, target.tag, target.step.is_number ? target.step.number : step_in(op, target.step.tensor, log), tensors);
 }
 
