@@ -3,9 +3,8 @@
 #pragma once
 #ifdef REEL_CUDA
 
-#include <reel/base/error.hpp>
+#include <reel/runtime/draft.hpp>
 
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -45,12 +44,12 @@ public:
         if (folder_.empty()) return;
         std::error_code ignored;
         std::filesystem::create_directories(folder_, ignored);
-        std::string draft = file_ + ".XXXXXX";
-        const int descriptor = mkstemp(draft.data());
+        detail::Draft draft;
+        const int descriptor = draft.create(file_);
         if (descriptor < 0) return;
         const std::string bytes = key_ + code + checksum_of(code);
         const bool whole = ::write(descriptor, bytes.data(), bytes.size()) == std::ssize(bytes);
-        if (close(descriptor) != 0 || !whole || std::rename(draft.c_str(), file_.c_str()) != 0) unlink(draft.c_str());
+        if (close(descriptor) == 0 && whole) draft.replace(file_);
     }
 
 private:
