@@ -134,6 +134,21 @@ TEST_CASE("scans cut long lines into pieces, along and across memory") {
     check_same(gradient, signs);
 }
 
+TEST_CASE("a running product is right where a part of its line would overflow or vanish") {
+    for (const int64_t length : {40, 5000}) {
+        const auto line = [&](double first, double others) {
+            Tensor x = full(length, others, f64);
+            x.set(0, first);
+            return x;
+        };
+        Tensor late_infinity = line(0, 1e200), and_back = line(0x1p-1000, 1);
+        late_infinity.set(length - 3, inf);
+        and_back.set(Slice(length - 16, length - 13), 0x1p600);
+        for (const Tensor& x : {line(0, 1e200), line(0, 1e30).to(f32), line(inf, 1e-200), late_infinity, and_back})
+            check_same([](const Tensor& a) { return cumprod(a, 0); }, x);
+    }
+}
+
 TEST_CASE("sorts are stable and order NaN as the CPU does, in short and long rows") {
     manual_seed(7);
     for (const DType dtype : {u8, i32, i64, f32, f64})

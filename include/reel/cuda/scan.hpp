@@ -18,10 +18,11 @@ REEL_SHARED_SOURCE(scan_types,
         int64_t length, steps[3];
         Divisor lines;
         int64_t piece, pieces;
-        /// [lines, pieces]. Only a recurrence has scales.
+        /// [lines, pieces]. Only recurrences and products have scales.
         void *totals, *scales;
         int sharers;
-        bool backward, packed;
+        /// If `scaled`, the input is the totals of a product's pieces, and the factors are their scales.
+        bool backward, packed, scaled;
     };
 );
 // clang-format on
@@ -30,15 +31,30 @@ REEL_SHARED_SOURCE(scan_types,
 inline constexpr Kernel scan_kernel{"scan", {walk_types, walk_source, scan_types}, R"cuda(
 constexpr int at_once = 8, lanes = 16 / sizeof(T);
 
-// What some elements do to the running value.
-struct Effect { Wide total = kind == running_product, scale = 1; };
+// A part of a line may overflow where the running product does not, as after a zero. So a product of real numbers is
+// total * 2^scale, with a total between 0.5 and 1.
+constexpr bool splits = kind == running_product && floating<T>, has_scale = splits || kind == recurrence;
 
+// What some elements do to the running value.
+struct Effect { Wide total = kind == running_product, scale = !splits; };
+
+INLINE Effect split(double total, double scale) {
+    int exponent = 0;
+    if (total - total == 0) total = frexp(total, &exponent);
+    return {Wide(total), Wide(scale + exponent)};
+}
 INLINE Wide after(Wide y, Effect x) {
-    if constexpr (floating<T>) return kind == running_sum ? y + x.total : kind == running_product ? y * x.total : x.total + x.scale * y;
+    if constexpr (splits) {
+        const Effect own = split(y, x.scale);
+        return ldexp(double(own.total * x.total), int(maximum<Wide>(-4096, minimum<Wide>(own.scale, 4096))));
+    } else if constexpr (floating<T>) return kind == running_sum ? y + x.total : x.total + x.scale * y;
     else return kind == running_sum ? uint64_t(y) + uint64_t(x.total) : uint64_t(y) * uint64_t(x.total);
 }
-INLINE Effect then(Effect a, Effect b) { return {after(a.total, b), kind == recurrence ? a.scale * b.scale : 1}; }
-template <class F> INLINE Effect shuffled(Effect x, F shuffle) { return {shuffle(x.total), kind == recurrence ? shuffle(x.scale) : 1}; }
+INLINE Effect then(Effect a, Effect b) {
+    if constexpr (splits) return split(a.total * b.total, a.scale + b.scale);
+    else return {after(a.total, b), kind == recurrence ? a.scale * b.scale : 1};
+}
+template <class F> INLINE Effect shuffled(Effect x, F shuffle) { return {shuffle(x.total), has_scale ? shuffle(x.scale) : 1}; }
 
 INLINE void run(const ScanArguments& a) {
     const int share = threadIdx.x & (a.sharers - 1);
@@ -69,19 +85,20 @@ INLINE void run(const ScanArguments& a) {
             if (first + k >= end) continue;
             x[k].total = values[k / lanes].at[k % lanes];
             if (kind == recurrence && first + k >= a.backward) x[k].scale = load<T>(a.factors, at(2, first + k - a.backward));
-            if (first + k == 0) x[k].total = after(so_far.total, x[k]);
+            if (splits) x[k] = split(x[k].total, a.scaled ? load<T>(a.factors, at(2, first + k)) : 0);
+            else if (first + k == 0) x[k].total = after(so_far.total, x[k]);
             all = k == 0 ? x[k] : then(all, x[k]);
         }
         // With nothing before, an infinite scale must not meet a zero.
         const bool fresh = done == 0 && (totals_only || piece == 0);
-        Wide y = so_far.total;
+        Wide y = splits ? after(1, so_far) : so_far.total;
         if (a.sharers > 1) {
             for (int distance = 1; distance < a.sharers; distance *= 2) {
                 const Effect earlier = shuffled(all, [&](Wide z) { return __shfl_up_sync(~0u, z, distance); });
                 if (share >= distance) all = then(earlier, all);
             }
             const Effect earlier = shuffled(all, [](Wide z) { return __shfl_up_sync(~0u, z, 1); });
-            if (share > 0) y = fresh ? earlier.total : after(y, earlier);
+            if (share > 0) y = fresh && !splits ? earlier.total : after(y, earlier);
             all = shuffled(all, [&](Wide z) { return __shfl_sync(~0u, z, a.sharers - 1, a.sharers); });
         }
         so_far = fresh ? all : then(so_far, all);
@@ -97,7 +114,7 @@ INLINE void run(const ScanArguments& a) {
     }
     if (totals_only && share == 0 && begin < end) {
         static_cast<Wide*>(a.totals)[own] = so_far.total;
-        if (kind == recurrence) static_cast<Wide*>(a.scales)[own] = piece > 0 ? so_far.scale : 0;
+        if (has_scale) static_cast<Wide*>(a.scales)[own] = piece > 0 || splits ? so_far.scale : 0;
     }
 }
 )cuda"};
@@ -111,7 +128,7 @@ inline bool can_pack(const ScanArguments& a) {
 
 /// As `cpu::scan`. `out` is dense, and may be `in`.
 [[gnu::noinline]] inline void scan(Scan kind, const View& out, const View& in, const View& factors, int axis,
-                                   bool backward) {
+                                   bool backward, bool scaled = false) {
     constexpr int64_t at_once = 8, busy_threads = 1 << 16;
     const View* const views[] = {&out, &in, &factors};
     Sizes across;
@@ -127,6 +144,7 @@ inline bool can_pack(const ScanArguments& a) {
     a.length = out.numel / lines;
     for (int i = 0; i < 3 && a.length > 1; ++i) a.steps[i] = views[i]->broadcast_stride(axis, out.rank());
     a.backward = backward;
+    a.scaled = scaled;
     a.packed = can_pack(a);
 
     // Many lines that lie side by side take a lane each.
@@ -140,7 +158,8 @@ inline bool can_pack(const ScanArguments& a) {
 
     const DType wide = is_floating(out.dtype) ? f64 : i64;
     const ScratchView totals({lines, a.pieces > 1 ? a.pieces : 0}, wide, out.device);
-    const ScratchView scales(kind == recurrence ? totals.shape : Sizes(0), wide, out.device);
+    const bool has_scales = kind == recurrence || (kind == running_product && wide == f64);
+    const ScratchView scales(has_scales ? totals.shape : Sizes(0), wide, out.device);
     a.totals = totals.data;
     a.scales = scales.data;
     const auto launch = [&](bool totals_only) {
@@ -149,7 +168,7 @@ inline bool can_pack(const ScanArguments& a) {
     };
     if (a.pieces > 1) {
         launch(true);
-        scan(kind, totals, totals, kind == recurrence ? scales : totals, 1, false);
+        scan(kind, totals, totals, has_scales ? scales : totals, 1, false, has_scales);
     }
     launch(false);
 }

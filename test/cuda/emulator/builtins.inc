@@ -92,6 +92,8 @@ BINARY(atan2) BINARY(hypot) BINARY(fmod) BINARY(pow) BINARY(copysign) BINARY(fmi
 #undef BINARY
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+inline double frexp(double x, int* exponent) { return __builtin_frexp(x, exponent); }
+inline double ldexp(double x, int exponent) { return __builtin_ldexp(x, exponent); }
 template <class T> T rsqrt(T x) { return 1 / sqrt(x); }
 template <class T> T erfinv(T x) { return emulated_erfinv(x); }
 template <class T> T normcdf(T x) { return __builtin_erfcl(x * -0.707106781186547524400844362105L) / 2; }
