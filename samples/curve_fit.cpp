@@ -11,8 +11,10 @@ using namespace reel;
 constexpr double noise = 0.1, noise_variance = noise * noise / 3, rate = 5;
 
 struct Points {
-    Tensor x = rand({1000, 1});
-    Tensor y = sin(x) * cos(x) + noise * (2 * rand({1000, 1}) - 1);
+    Tensor x, y;
+
+    explicit Points(Device device)
+        : x(rand({1000, 1}, f32, device)), y(sin(x) * cos(x) + noise * (2 * rand_like(x) - 1)) {}
 };
 
 struct Layer {
@@ -28,8 +30,8 @@ struct Layer {
     }
 };
 
-void fit(const std::string& logdir, int64_t steps) {
-    const Points training, validation;
+void fit(const std::string& logdir, int64_t steps, Device device) {
+    const Points training(device), validation(device);
     const Layer layers[] = {{"layer2", 1, 5}, {"layer3", 5, 2}, {"layer4", 2, 1}};
 
     std::vector<Variable> parameters;
@@ -41,6 +43,7 @@ void fit(const std::string& logdir, int64_t steps) {
         histograms.histogram("weights", layer.weights);
         histograms.histogram("biases", layer.biases);
     }
+    for (const Variable& parameter : parameters) parameter.to(device);
     optim::SGD sgd(parameters, {.lr = rate});
 
     const auto cost_of = [&](Tensor x, Tensor y) {
@@ -77,7 +80,7 @@ void fit(const std::string& logdir, int64_t steps) {
 }
 
 int main(int argc, char** argv) try {
-    std::string logdir = "runs/curve_fit";
+    std::string logdir = "runs/curve_fit", device = "cpu";
     int64_t steps = 20'000;
     uint64_t seed = 0;
     CLI::App app("Fits a 1-5-2-1 network of sigmoids to sin(x) cos(x) and noise, and logs the run for TensorBoard.");
@@ -85,10 +88,11 @@ int main(int argc, char** argv) try {
     app.add_option("--logdir", logdir, "Gets the runs train and validation");
     app.add_option("--steps", steps, "Steps of gradient descent")->check(CLI::NonNegativeNumber);
     app.add_option("--seed", seed, "Decides the points and the initial weights");
+    app.add_option("--device", device, "Where to train")->check(CLI::IsMember({"cpu", "cuda"}));
     CLI11_PARSE(app, argc, argv);
 
     manual_seed(seed);
-    fit(logdir, steps);
+    fit(logdir, steps, device == "cuda" ? Device::cuda() : Device::cpu());
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

@@ -42,20 +42,23 @@ Tensor derivative(const Tensor& u, const Variable& along) { return grad(sum(u), 
 int main(int argc, char** argv) try {
     int steps = 4000;
     uint64_t seed = 0;
-    std::string logdir;
+    std::string logdir, device_name = "cpu";
     CLI::App options("Solves the heat equation with a network, and compares it with the exact solution.");
     options.add_option("--steps", steps, "Training steps")->check(CLI::PositiveNumber)->capture_default_str();
     options.add_option("--seed", seed, "Random seed")->capture_default_str();
     options.add_option("--logdir", logdir, "A folder to log the run in, for TensorBoard");
+    options.add_option("--device", device_name, "Where to train")->check(CLI::IsMember({"cpu", "cuda"}));
     CLI11_PARSE(options, argc, argv);
+    const Device device = device_name == "cuda" ? Device::cuda() : Device::cpu();
     std::optional<summary::Writer> log;
     if (!logdir.empty()) log.emplace(logdir);
 
     manual_seed(seed);
     const Heat heat;
+    heat.to(device);
     optim::Adam adam(heat.parameters());
     for (int step = 1; step <= steps; ++step) {
-        const Variable x(rand(128)), t(rand(128));
+        const Variable x(rand(128, f32, device)), t(rand(128, f32, device));
         const Tensor u = heat(x, t);
         const Tensor loss = mse_loss(derivative(u, t), diffusivity * derivative(derivative(u, x), x));
         adam.set_lr(1e-2 * std::pow(1e-2, static_cast<double>(step) / steps));
@@ -67,12 +70,12 @@ int main(int argc, char** argv) try {
     const NoGrad guard;
     for (const float time : {0.1F, 0.5F, 1.F})
         for (const float place : {0.25F, 0.5F, 0.75F}) {
-            const Tensor x = tensor({place}), t = tensor({time});
+            const Tensor x = tensor({place}).to(device), t = tensor({time}).to(device);
             std::printf("u(%.2f, %.2f) = %.5f   exact %.5f\n", place, time, heat(x, t).item<double>(),
                         exact_heat(x, t).item<double>());
         }
     const auto grid = meshgrid({linspace(0, 1, 101), linspace(0, 1, 101)});
-    const Tensor x = flatten(grid[0]), t = flatten(grid[1]);
+    const Tensor x = flatten(grid[0]).to(device), t = flatten(grid[1]).to(device);
     if (log) log->image("heat", reshape(heat(x, t), {101, 101}), steps, {.normalize = true});
     const auto error = max(abs(heat(x, t) - exact_heat(x, t))).item<double>();
     std::printf("largest error: %.2e\n", error);
