@@ -84,6 +84,8 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
                     results[name][contestant].append(micros)
                     print(f"round {index + 1}  {name}  {contestant}  {duration(micros)}", file=sys.stderr)
     print(table(results))
+    for own, ratio in mean_ratios(results).items():
+        print(f"Geometric mean of the fastest peer's time / {own}: {ratio:.2f}x")
     print("\nMedian time of the first step:")
     for name, times in firsts.items():
         print(f"{name}:", ", ".join(f"{c} {duration(statistics.median(rounds))}" for c, rounds in times.items()))
@@ -112,10 +114,25 @@ def ours_among(times: Times) -> list[str]:
     return [contestant for contestant in times if contestant.startswith(OURS)]
 
 
+def fastest_peer(times: Times) -> str:
+    peers = (contestant for contestant in times if not contestant.startswith(OURS))
+    return min(peers, key=lambda peer: statistics.median(times[peer]))
+
+
+def mean_ratios(results: Mapping[str, Times]) -> dict[str, float]:
+    """For each of our contestants, over the workloads."""
+    return {
+        own: statistics.geometric_mean(
+            statistics.median(times[fastest_peer(times)]) / statistics.median(times[own]) for times in results.values()
+        )
+        for own in ours_among(next(iter(results.values())))
+    }
+
+
 def row(name: str, times: Times) -> list[str]:
     medians = {contestant: statistics.median(rounds) for contestant, rounds in times.items()}
     cells = [f"{duration(medians[c])} ({(max(t) - min(t)) / medians[c]:.0%})" for c, t in times.items()]
-    rival = min((contestant for contestant in times if not contestant.startswith(OURS)), key=medians.__getitem__)
+    rival = fastest_peer(times)
     cells.append(rival)
     for own in ours_among(times):
         ratios = [theirs / ours for theirs, ours in zip(times[rival], times[own])]

@@ -15,6 +15,7 @@ PATTERNS = (
     "bin/pkg-config.bin",
     "include/CLI",
     "include/catch2",
+    "include/dlpack",
     "include/nlohmann",
     "include/oneapi",
     "include/tbb",

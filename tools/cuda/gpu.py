@@ -41,7 +41,7 @@ JAX_SETTINGS = {
 
 
 def build() -> bool:
-    headers = " ".join(f"-idirafter {folder}" for folder in wheel_folders("include"))
+    headers = " ".join(f"-idirafter {folder}" for folder in [PREFIX / "include", *wheel_folders("include")])
     env = {**os.environ, **bundle.unpack(PREFIX), "CXXFLAGS": f"{os.environ.get('CXXFLAGS', '')} {headers}"}
     # The peers compile their kernels meanwhile, so that their turns in the benchmark are short.
     warm_ups = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in warm_up_commands()]
