@@ -13,6 +13,7 @@ cuda_tests = {
   'norms': files('norms.cpp'),
   'recurrent': files('recurrent.cpp'),
   'runtime': files('runtime.cpp'),
+  'traces': files('traces.cpp'),
   'training': files('training.cpp'),
 }
 
@@ -24,6 +25,7 @@ emulator = shared_module(
     'emulator/cudnn_graph.cpp',
     'emulator/cudnn_rnn.cpp',
     'emulator/driver.cpp',
+    'emulator/graphs.cpp',
     'emulator/grid.cpp',
     'emulator/memory.cpp',
     'emulator/nvrtc.cpp',

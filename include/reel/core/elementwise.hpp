@@ -70,9 +70,13 @@ std::string printed_maths() {
 }
 
 template <class Maths>
+cuda::Printed printed_for(DType dtype) {
+    return with_admitted_type<Maths>(dtype, []<class T>(T) -> cuda::Printed { return printed_maths<Maths, T>; });
+}
+
+template <class Maths>
 void elementwise_on_gpu(const Call& call, const View& out, DType dtype, bool compares, bool writes_booleans) {
-    const cuda::Printed print =
-        with_admitted_type<Maths>(dtype, []<class T>(T) -> cuda::Printed { return printed_maths<Maths, T>; });
+    const cuda::Printed print = printed_for<Maths>(dtype);
     View bytes = out;
     if (writes_booleans && !compares) bytes.dtype = u8;
     const View* views[Maths::arity + 1] = {&bytes};
@@ -102,10 +106,13 @@ struct Loops {
     cpu::ElementwiseLoop (*in)(DType);
     int64_t cost;
     Typing typing;
+    /// The same for a GPU: what gives the source. Null without REEL_CUDA.
+    std::string (*(*printed_in)(DType))();
 };
 
 template <class Maths>
-inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>, Maths::cost, Maths::typing};
+inline constinit const Loops loops_of{elementwise_kernel<Maths>, loop_for<Maths>, Maths::cost, Maths::typing,
+                                      REEL_IF_CUDA(printed_for<Maths>)};
 
 /// Whether `op.loops` do all of the op's work: some ops start from `op_of` and replace the kernel.
 inline bool is_elementwise(const Op& op) { return op.loops && op.loops->kernel == op.cpu; }

@@ -231,6 +231,9 @@ REEL_DEFINE void detail::write(Leaf& leaf, Write what, Tensor x) {
     if (what == Write::value) {
         leaf.value = x.array();
     } else if (what == Write::add_to_gradient) {
+#ifdef REEL_CUDA
+        const cuda::SharedGradient in_turn(x.device());
+#endif
         const std::lock_guard lock(mutex_of(leaf));
         if (leaf.gradient) accumulate(x, Tensor(leaf.gradient));
         leaf.gradient = owned(std::move(x)).array();

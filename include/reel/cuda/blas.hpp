@@ -47,24 +47,14 @@ public:
 
     /// False if cuBLAS has no kernel for it.
     bool multiply(const Product& product, void* c, const void* a, const void* b, const void* bias) {
-        const Context& gpu = context(device_);
-        const std::lock_guard lock(mutex_);
-        Plan& plan = plan_for(product, bias);
-        if (!plan.found) return false;
-        if (bias) set(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-        const Scratch workspace(device_, static_cast<int64_t>(plan.choice.workspaceSize));
-        static constexpr float singles[] = {1, 0};
-        static constexpr double doubles[] = {1, 0};
-        const auto factor = [&](int i) {
-            return product.output == CUDA_R_64F ? static_cast<const void*>(doubles + i) : singles + i;
-        };
-        const cublasStatus_t status = REEL_FUNCTION_OF(cublas, cublasLtMatmul)(
-            handle_, plan.operation.get(), factor(0), b, plan.b.get(), a, plan.a.get(), factor(1), c, plan.c.get(), c,
-            plan.c.get(), &plan.choice.algo, workspace.data(), plan.choice.workspaceSize, gpu.stream);
+        const Context& gpu = one_for<Context>(device_);
+        const std::lock_guard lock(gpu.libraries);
+        const std::shared_ptr<Plan> plan = plan_for(product, bias);
+        if (!plan->found) return false;
+        const Scratch workspace(device_, static_cast<int64_t>(plan->choice.workspaceSize));
         // It may still refuse the kernel that it has proposed.
-        plan.found = status != CUBLAS_STATUS_NOT_SUPPORTED;
-        if (plan.found) check(status, "cublasLtMatmul");
-        return plan.found;
+        plan->found = gpu.call(plan, {c, a, b, bias, workspace.data()});
+        return plan->found;
     }
 
 private:
@@ -81,7 +71,7 @@ private:
     template <class Handle>
     using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
 
-    struct Plan {
+    struct Plan : Routine {
         Owned<cublasLtMatmulDesc_t> operation;
         Owned<cublasLtMatrixLayout_t> a, b, c;
         cublasLtMatmulHeuristicResult_t choice{};
@@ -108,10 +98,32 @@ private:
         return owned;
     }
 
-    Plan& plan_for(const Product& p, const void* bias) {
+    /// The pointers are c, a, b, the bias and the workspace.
+    bool enqueue(const Plan& plan, cudaDataType output, CUstream stream, void* const* pointers) const {
+        const std::lock_guard lock(one_for<Context>(device_).libraries);
+        if (pointers[3]) set(plan.operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, pointers[3]);
+        static constexpr float singles[] = {1, 0};
+        static constexpr double doubles[] = {1, 0};
+        const auto factor = [&](int i) {
+            return output == CUDA_R_64F ? static_cast<const void*>(doubles + i) : singles + i;
+        };
+        const cublasStatus_t status = REEL_FUNCTION_OF(cublas, cublasLtMatmul)(
+            handle_, plan.operation.get(), factor(0), pointers[2], plan.b.get(), pointers[1], plan.a.get(), factor(1),
+            pointers[0], plan.c.get(), pointers[0], plan.c.get(), &plan.choice.algo, pointers[4],
+            plan.choice.workspaceSize, stream);
+        if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "cublasLtMatmul");
+        return status == CUBLAS_STATUS_SUCCESS;
+    }
+
+    std::shared_ptr<Plan> plan_for(const Product& p, const void* bias) {
         if (const auto known = plans_.find(p); known != plans_.end()) return known->second;
         if (plans_.size() >= most_plans) plans_.clear();
-        Plan plan;
+        context(device_);
+        const auto made = std::make_shared<Plan>();
+        Plan& plan = *made;
+        plan.enqueue = [this, &plan, output = p.output](CUstream stream, void* const* pointers) {
+            return enqueue(plan, output, stream, pointers);
+        };
         cublasLtMatmulDesc_t operation = nullptr;
         REEL_CUBLAS(cublasLtMatmulDescCreate, &operation, p.compute, p.output);
         plan.operation.reset(operation);
@@ -138,13 +150,12 @@ private:
             handle_, operation, plan.b.get(), plan.a.get(), plan.c.get(), plan.c.get(), preference, 1, &plan.choice,
             &plan.found);
         if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "cublasLtMatmulAlgoGetHeuristic");
-        return plans_.emplace(p, std::move(plan)).first->second;
+        return plans_[p] = made;
     }
 
     Device device_;
     cublasLtHandle_t handle_ = nullptr;
-    std::mutex mutex_;
-    std::map<Product, Plan> plans_;
+    std::map<Product, std::shared_ptr<Plan>> plans_;
 };
 
 #undef REEL_CUBLAS

@@ -157,7 +157,10 @@ INLINE void run(const ClassLossArguments& a) {
 
 /// A count that is zero between kernels.
 struct FinishedBlocks : ScratchView {
-    explicit FinishedBlocks(Device place) : ScratchView({}, i32, place) { fill_zeros(*this); }
+    explicit FinishedBlocks(Device place) : ScratchView({}, i32, place) {
+        // At once, since other threads use it too.
+        REEL_DRIVER(cuMemsetD8Async, address_of(data), 0, bytes(), context(place).stream());
+    }
 };
 
 /// Scores with their classes on the last axis, and their targets as `cpu::Targets` takes them.

@@ -4,7 +4,8 @@
 #ifdef REEL_CUDA
 
 #include <reel/base/device.hpp>
-#include <reel/cuda/driver.hpp>
+#include <reel/cuda/commands.hpp>
+#include <reel/cuda/habits.hpp>
 #include <reel/cuda/source.hpp>
 
 #include <atomic>
@@ -41,9 +42,48 @@ REEL_EXPORT T& one_for(Device device) {
     return *fresh;
 }
 
+class REEL_EXPORT Context;
+
+/// Launches that a thread has put off; see replay.hpp.
+class Backlog {
+public:
+    REEL_GLOBAL static thread_local Backlog* current = nullptr;
+
+    const Context& gpu;
+    Commands& commands;
+    Habits& habits;
+    /// Whether it holds `Context::gradients`.
+    bool has_gradients = false;
+
+    /// Launches them.
+    virtual void submit() = 0;
+
+protected:
+    Backlog(const Context& own, Commands& list, Habits& blocks) : gpu(own), commands(list), habits(blocks) {}
+    ~Backlog() = default;
+};
+
+class Counter {
+public:
+    void add(int64_t count = 1) { value_.fetch_add(count, std::memory_order_relaxed); }
+    int64_t read() const { return value_.load(std::memory_order_relaxed); }
+
+private:
+    std::atomic<int64_t> value_ = 0;
+};
+
 class REEL_EXPORT Context {
 public:
-    CUstream stream = nullptr;
+    /// Held during calls of cuBLAS and cuDNN, and during every use of `capture_stream`.
+    mutable std::recursive_mutex libraries;
+    CUstream capture_stream = nullptr;
+    /// See `SharedGradient`.
+    mutable std::recursive_mutex gradients;
+    mutable struct {
+        Counter singles, graphs, graphs_built, updated_nodes;
+        /// That went back to the driver.
+        Counter freed_blocks;
+    } counts;
     /// 90 for compute capability 9.0.
     int architecture = 0, multiprocessors = 0;
     /// The most that a block can ask for.
@@ -69,12 +109,13 @@ public:
         // The primary context is the one that cuBLAS and cuDNN use.
         REEL_DRIVER(cuDevicePrimaryCtxRetain, &context_, handle);
         enter();
-        REEL_DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+        REEL_DRIVER(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
+        REEL_DRIVER(cuStreamCreate, &capture_stream, CU_STREAM_NON_BLOCKING);
         REEL_DRIVER(cuMemHostAlloc, reinterpret_cast<void**>(&fault_), sizeof(Fault),
                     CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
         *fault_ = {};
         REEL_DRIVER(cuMemAlloc, &raised_, sizeof(int));
-        REEL_DRIVER(cuMemsetD8Async, raised_, 0, sizeof(int), stream);
+        REEL_DRIVER(cuMemsetD8Async, raised_, 0, sizeof(int), stream_);
     }
 
     /// Makes this the calling thread's GPU.
@@ -83,12 +124,36 @@ public:
         return *this;
     }
 
+    /// Null unless the calling thread is putting off its launches on this GPU.
+    Backlog* backlog() const { return Backlog::current && &Backlog::current->gpu == this ? Backlog::current : nullptr; }
+
+    /// With all of the calling thread's work on it. Ask again for each use.
+    CUstream stream() const {
+        if (Backlog* const own = backlog()) own->submit();
+        return stream_;
+    }
+    /// For work that need not follow what has been put off.
+    CUstream bare_stream() const { return stream_; }
+
+    /// Makes the call now, or puts it off. False if the library refuses it.
+    bool call(const std::shared_ptr<Routine>& routine, std::initializer_list<const void*> given) const {
+        const std::span pointers(const_cast<void* const*>(given.begin()), given.size());
+        if (Backlog* const own = backlog(); own && routine->use == Routine::Use::in_graphs) {
+            own->commands.add(routine, pointers);
+            return true;
+        }
+        if (!routine->enqueue(enter().stream(), pointers.data())) return false;
+        counts.singles.add();
+        if (routine->use == Routine::Use::untried) routine->use = Routine::Use::in_graphs;
+        return true;
+    }
+
     /// `op` must outlive the kernel.
     Faults faults(const char* op) const { return {op, pointer_to<int>(raised_), fault_}; }
 
     /// Waits for all work so far, and throws if a kernel has refused a value.
     void synchronize() const {
-        REEL_DRIVER(cuStreamSynchronize, enter().stream);
+        REEL_DRIVER(cuStreamSynchronize, enter().stream());
         throw_any_fault();
     }
 
@@ -97,9 +162,9 @@ public:
         if (!std::atomic_ref(fault_->written).load(std::memory_order_acquire)) return;
         const Fault fault = *fault_;
         // Work that is queued already must not raise its consequences as new faults.
-        REEL_DRIVER(cuStreamSynchronize, enter().stream);
+        REEL_DRIVER(cuStreamSynchronize, enter().stream());
         if (!std::atomic_ref(fault_->written).exchange(0)) return;
-        REEL_DRIVER(cuMemsetD8Async, raised_, 0, sizeof(int), stream);
+        REEL_DRIVER(cuMemsetD8Async, raised_, 0, sizeof(int), stream_);
         fail(fault.op, message_of(fault));
     }
 
@@ -127,12 +192,28 @@ private:
     }
 
     CUcontext context_ = nullptr;
+    CUstream stream_ = nullptr;
     Fault* fault_ = nullptr;
     CUdeviceptr raised_ = 0;
 };
 
 /// Also makes it the calling thread's GPU.
 inline const Context& context(Device device) { return one_for<Context>(device).enter(); }
+
+/// Threads may add to one gradient. The sum of a thread that puts off its launches is not on the stream yet, so it
+/// keeps this lock until its turn ends.
+class SharedGradient {
+public:
+    explicit SharedGradient(Device device) {
+        if (!device.is_cuda()) return;
+        const Context& gpu = one_for<Context>(device);
+        lock_ = std::unique_lock(gpu.gradients);
+        if (Backlog* const own = gpu.backlog(); own && !std::exchange(own->has_gradients, true)) lock_.release();
+    }
+
+private:
+    std::unique_lock<std::recursive_mutex> lock_;
+};
 
 inline Faults faults(Device device, const char* op) { return one_for<Context>(device).faults(op); }
 

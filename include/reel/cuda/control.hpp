@@ -23,6 +23,21 @@ void release_cached_memory(Device device = Device::cuda());
 /// For a memory checker: from now on every block is new and of the exact size. That is slow.
 void stop_caching_memory(Device device = Device::cuda());
 
+/// Since the program began.
+struct LaunchStats {
+    /// Kernels and calls of cuBLAS and cuDNN that were launched one by one, and graphs that were launched.
+    int64_t singles = 0, graphs = 0;
+    /// A node is updated before a launch if its arguments have changed.
+    int64_t graphs_built = 0, updated_nodes = 0;
+};
+
+LaunchStats launch_stats(Device device = Device::cuda());
+
+REEL_GLOBAL std::atomic<bool> graphs_are_on = true;
+
+/// Whether a traced call is launched as a CUDA graph. For all threads and GPUs.
+inline void set_graphs(bool on) { graphs_are_on = on; }
+
 /// How the products in matmul, convolution and recurrent layers round f32 inputs. Sums and results stay f32.
 enum class Precision : std::uint8_t { f32, tf32, bf16 };
 
@@ -95,6 +110,17 @@ REEL_DEFINE MemoryStats cuda::memory_stats(Device device) {
     REEL_ON_GPU(device, one_for<Allocator>(device).stats());
     detail::require_available(device);
     return reel::memory_stats();
+}
+
+REEL_DEFINE cuda::LaunchStats cuda::launch_stats(Device device) {
+    detail::require_available(device);
+#ifdef REEL_CUDA
+    if (device.is_cuda()) {
+        const auto& counts = one_for<Context>(device).counts;
+        return {counts.singles.read(), counts.graphs.read(), counts.graphs_built.read(), counts.updated_nodes.read()};
+    }
+#endif
+    return {};
 }
 
 REEL_DEFINE void cuda::release_cached_memory(Device device) {

@@ -56,7 +56,7 @@ public:
                                        {call.y, call.unknown == Unknown::y}};
         GraphPlan::Pointers pointers = {arrays[0].data(), arrays[1].data(), arrays[2].data()};
         if (known != plans_.end()) {
-            known->second.run(handle, device_, pointers);
+            known->second.run(device_, pointers);
         } else {
             if (plans_.size() >= most_plans) plans_.clear();
             const uint32_t unwanted = never_wanted | uint32_t{exact} << CUDNN_NUMERICAL_NOTE_TENSOR_CORE;

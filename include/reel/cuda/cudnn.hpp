@@ -29,26 +29,32 @@ inline const Library& cudnn() {
 
 inline cudnnDataType_t cudnn_type(DType dtype) { return dtype == f32 ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE; }
 
-/// A GPU's handle, on its stream, for the length of a scope: one thread at a time may use it.
+/// A GPU's handle, for the length of a scope: one thread at a time may use it. Calls that queue work are made in a
+/// `Routine`, with a handle on the stream that it is given.
 class CudnnHandle {
 public:
-    explicit CudnnHandle(Device device) : shared_(one_for<Shared>(device)), lock_(shared_.mutex) { context(device); }
+    explicit CudnnHandle(Device device) : CudnnHandle(device, one_for<Context>(device).bare_stream()) {}
+    CudnnHandle(Device device, CUstream stream) : shared_(one_for<Shared>(device)), lock_(context(device).libraries) {
+        if (stream == shared_.stream) return;
+        shared_.stream = nullptr;
+        REEL_CUDNN(cudnnSetStream, shared_.handle, stream);
+        shared_.stream = stream;
+    }
     operator cudnnHandle_t() const { return shared_.handle; }
 
 private:
     struct Shared {
         cudnnHandle_t handle = nullptr;
-        std::mutex mutex;
+        CUstream stream = nullptr;
 
         explicit Shared(Device device) {
-            const Context& gpu = context(device);
+            context(device);
             REEL_CUDNN(cudnnCreate, &handle);
-            REEL_CUDNN(cudnnSetStream, handle, gpu.stream);
         }
     };
 
     Shared& shared_;
-    std::lock_guard<std::mutex> lock_;
+    std::lock_guard<std::recursive_mutex> lock_;
 };
 
 } // namespace reel::cuda

@@ -6,6 +6,7 @@
 #ifdef REEL_WITH_CUDNN
 #include <reel/cuda/memory.hpp>
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -94,17 +95,15 @@ public:
                     continue;
                 plan.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, &workspace_bytes_, 1);
                 if (workspace_bytes_ > most_workspace) continue;
-                if (!Descriptor::supported(execute(handle, device, plan, pointers), "cudnnBackendExecute")) continue;
-                kept_ = {heuristics, plan};
-                return;
+                routine_ = routine_for(device, heuristics, plan);
+                if (try_to_run(device, pointers)) return;
+                routine_ = {};
             }
         }
     }
 
-    bool found() const { return !kept_.empty(); }
-    void run(cudnnHandle_t handle, Device device, Pointers& pointers) const {
-        check(execute(handle, device, kept_.back(), pointers), "cudnnBackendExecute");
-    }
+    bool found() const { return routine_ != nullptr; }
+    void run(Device device, Pointers& pointers) const { try_to_run(device, pointers); }
 
 private:
     static std::vector<Descriptor> configurations_in(const Descriptor& heuristics) {
@@ -131,18 +130,30 @@ private:
         return bits;
     }
 
-    cudnnStatus_t execute(cudnnHandle_t handle, Device device, const Descriptor& plan, Pointers& pointers) const {
+    /// Only the first run can give false. A later one throws.
+    bool try_to_run(Device device, Pointers& pointers) const {
         const Scratch workspace(device, workspace_bytes_);
-        void* const memory = workspace.data();
-        Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
-        pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, static_cast<const void*>(pointers), 3);
-        pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {1, 2, 3});
-        pack.set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, static_cast<const void*>(&memory));
-        return REEL_FUNCTION_OF(cudnn, cudnnBackendExecute)(handle, plan.get(), pack.finalized().get());
+        return one_for<Context>(device).call(routine_, {pointers[0], pointers[1], pointers[2], workspace.data()});
     }
 
-    /// What the plan came from, and the plan.
-    std::vector<Descriptor> kept_;
+    /// It keeps the plan, which owns its kernels, and what the plan came from. The workspace follows the tensors.
+    static std::shared_ptr<Routine> routine_for(Device device, const Descriptor& origin, const Descriptor& plan) {
+        auto routine = std::make_shared<Routine>();
+        routine->enqueue = [device, kept = std::array{origin, plan}, &use = routine->use](CUstream stream,
+                                                                                          void* const* pointers) {
+            Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+            pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, static_cast<const void*>(pointers), 3);
+            pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {1, 2, 3});
+            pack.set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, static_cast<const void*>(pointers + 3));
+            const cudnnStatus_t status = REEL_FUNCTION_OF(cudnn, cudnnBackendExecute)(
+                CudnnHandle(device, stream), kept[1].get(), pack.finalized().get());
+            if (use != Routine::Use::untried) check(status, "cudnnBackendExecute");
+            return Descriptor::supported(status, "cudnnBackendExecute");
+        };
+        return routine;
+    }
+
+    std::shared_ptr<Routine> routine_;
     int64_t workspace_bytes_ = 0;
 };
 

@@ -73,17 +73,24 @@ struct Maths {
     DType dtype, result;
 };
 
+/// Whether view `k` of the walk repeats along the first axis, or is aligned for packs of four along it.
+template <int count>
+bool lies_in_packs(const Walk<count>& walk, size_t k, const Elements& operand) {
+    const int64_t step = walk.axes[0].steps[k];
+    if (step == 0) return true;
+    if (step != 1 || address_of(operand.data) % std::min<int64_t>(16, 4 * size_of(operand.dtype)) != 0) return false;
+    for (int axis = 1; axis < walk.rank; ++axis)
+        if (walk.axes[axis].steps[k] % 4 != 0) return false;
+    return true;
+}
+
 template <int count>
 bool can_pack(const ElementwiseArguments<count>& a, const Maths& maths) {
     if (a.walk.axes[0].size.value % 4 != 0 || a.operands[0].dtype != maths.result) return false;
     for (int k = 0; k < count; ++k) {
         const Elements& operand = a.operands[k];
-        const int64_t step = a.walk.axes[0].steps[k];
-        if (step == 0) continue;
-        if (step != 1 || (k > 0 && operand.dtype != maths.dtype && operand.dtype > u8)) return false;
-        if (address_of(operand.data) % std::min<int64_t>(16, 4 * size_of(operand.dtype)) != 0) return false;
-        for (int axis = 1; axis < a.walk.rank; ++axis)
-            if (a.walk.axes[axis].steps[k] % 4 != 0) return false;
+        const bool converts = k > 0 && operand.dtype != maths.dtype && operand.dtype > u8;
+        if (!lies_in_packs(a.walk, k, operand) || (converts && a.walk.axes[0].steps[k] != 0)) return false;
     }
     return true;
 }

@@ -19,7 +19,7 @@ using Printed = std::string (*)();
 
 /// Stands before a kernel's own source.
 struct Constant {
-    enum class Kind : std::uint8_t { type, integer, source };
+    enum class Kind : std::uint8_t { type, integer, source, text };
     const char* name;
     Kind kind;
     int64_t value;
@@ -29,8 +29,11 @@ struct Constant {
     /// `constexpr int name = 4;`
     Constant(const char* integer, int64_t number) : name(integer), kind(Kind::integer), value(number) {}
     Constant(Printed print) : name(nullptr), kind(Kind::source), value(std::bit_cast<int64_t>(print)) {}
+    /// Source that is never freed.
+    Constant(const std::string* kept) : name(nullptr), kind(Kind::text), value(std::bit_cast<int64_t>(kept)) {}
 
     std::string text() const {
+        if (kind == Kind::text) return *std::bit_cast<const std::string*>(value);
         if (kind == Kind::source) return std::bit_cast<Printed>(value)();
         if (kind == Kind::integer) return detail::joined("constexpr int ", name, " = ", value, ";\n");
         return detail::joined("using ", name, " = ", type_name(static_cast<DType>(value)), ";\n");
@@ -63,9 +66,13 @@ struct Kernel {
     int most_threads = 256;
 
     template <class Arguments>
-    void launch(Device device, const Grid& grid, const Arguments& arguments,
+    void launch(Device device, const Grid& grid, Arguments arguments,
                 std::initializer_list<Constant> constants = {}) const {
         static_assert(std::is_trivially_copyable_v<Arguments> && sizeof(Arguments) <= 4096);
+#if __has_builtin(__builtin_clear_padding)
+        // Or a graph would find equal arguments changed, and lose time.
+        if (Backlog::current) __builtin_clear_padding(&arguments);
+#endif
         launch(device, grid, &arguments, sizeof arguments, constants);
     }
 
@@ -84,10 +91,15 @@ private:
         const auto [x, y, z] = grid.blocks;
         if (x > INT32_MAX || std::max(y, z) > UINT16_MAX)
             fail(name, "the tensors are too large: a grid of ", x, " x ", y, " x ", z, " blocks is more than CUDA has");
-        const Context& gpu = context(device);
-        void* parameters[] = {const_cast<void*>(arguments)};
-        REEL_DRIVER(cuLaunchKernel, function_for(device, constants, bytes), x, y, z, grid.threads[0], grid.threads[1],
-                    1, grid.shared_bytes, gpu.stream, parameters, nullptr);
+        const auto narrow = [](int64_t size) { return static_cast<unsigned>(size); };
+        const Dimensions sizes{{narrow(x), narrow(y), narrow(z)},
+                               {narrow(grid.threads[0]), narrow(grid.threads[1])},
+                               narrow(grid.shared_bytes)};
+        const Context& gpu = one_for<Context>(device);
+        CUfunction function = function_for(device, constants, bytes);
+        if (Backlog* const backlog = gpu.backlog()) return backlog->commands.add(function, sizes, arguments, bytes);
+        launch_kernel(function, sizes, arguments, gpu.enter().stream());
+        gpu.counts.singles.add();
     }
 
     CUfunction function_for(Device device, std::span<const Constant> constants, size_t bytes) const {

@@ -20,34 +20,43 @@ public:
 
     std::byte* allocate(size_t bytes) {
         if (bytes > detail::memory::largest_request) refuse(bytes);
-        const int size_class = detail::memory::class_of(bytes);
-        const int64_t size = detail::memory::bytes_of(size_class);
-        const std::lock_guard lock(mutex_);
-        Class& own = classes_[size_class];
-        own.last_used = ++clock_;
-        if (!caching_) shrink_to(0);
-        CUdeviceptr block = 0;
-        if (own.free.empty()) {
-            // Freeing must not allocate.
-            own.free.reserve(std::bit_ceil(own.blocks + 1));
-            block = from_driver(caching_ ? size : std::max<size_t>(bytes, 1));
-            ++own.blocks;
-            ++stats_.system_allocations;
-            stats_.reserved_bytes += size;
-        } else {
-            block = own.free.back();
-            own.free.pop_back();
-            stats_.cached_bytes -= size;
+        Backlog* const backlog = context_.backlog();
+        CUdeviceptr block = take(bytes, backlog ? &backlog->habits : nullptr);
+        if (!block && backlog) {
+            backlog->submit(); // so that the held blocks can go back to the driver
+            block = take(bytes, nullptr);
         }
-        peak_in_use_ = std::max(peak_in_use_, stats_.reserved_bytes - stats_.cached_bytes);
+        if (!block) refuse(bytes);
         return pointer_to<std::byte>(block);
     }
 
     void deallocate(const std::byte* block, size_t bytes) noexcept {
         const int size_class = detail::memory::class_of(bytes);
+        const int64_t size = detail::memory::bytes_of(size_class);
         const std::lock_guard lock(mutex_);
-        classes_[size_class].free.push_back(address_of(block));
-        stats_.cached_bytes += detail::memory::bytes_of(size_class);
+        Class& own = classes_[size_class];
+        (holding_ ? own.held : own.free).push_back(address_of(block));
+        stats_.cached_bytes += size;
+        if (holding_) held_bytes_ += size;
+    }
+
+    /// Launches that the calling thread puts off may need any block that is freed from now on. So those are held, and
+    /// only that thread gets them. False if it is another thread's turn, or if blocks are not cached.
+    bool start_holding() {
+        const std::lock_guard lock(mutex_);
+        return caching_ && !std::exchange(holding_, true);
+    }
+
+    /// Once those launches are on the stream.
+    void release_held(bool stops_holding) noexcept {
+        const std::lock_guard lock(mutex_);
+        holding_ = !stops_holding;
+        if (std::exchange(held_bytes_, 0) == 0) return;
+        for (Class& own : classes_) {
+            if (own.held.empty()) continue;
+            own.habitual.insert(own.habitual.end(), own.held.begin(), own.held.end());
+            own.held.clear();
+        }
     }
 
     void release() {
@@ -68,11 +77,68 @@ public:
     }
 
 private:
+    using Blocks = std::vector<CUdeviceptr>;
+
     struct Class {
-        std::vector<CUdeviceptr> free;
+        /// Traced calls will want the `habitual` ones again, so other work takes those last.
+        Blocks free, habitual, held;
         size_t blocks = 0;
         int64_t last_used = 0;
+
+        Blocks& unheld() { return free.empty() ? habitual : free; }
     };
+
+    /// 0 if the GPU is full.
+    CUdeviceptr take(size_t bytes, Habits* habits) {
+        const int size_class = detail::memory::class_of(bytes);
+        const int64_t size = detail::memory::bytes_of(size_class);
+        Habits::Habit unused;
+        Habits::Habit& habit = habits ? habits->next() : unused;
+        const std::lock_guard lock(mutex_);
+        Class& own = classes_[size_class];
+        own.last_used = ++clock_;
+        if (!caching_) shrink_to(0);
+        CUdeviceptr block = habits ? by_habit(own, size, *habits, habit) : take_from(own.unheld(), any_block);
+        if (block) {
+            stats_.cached_bytes -= size;
+        } else {
+            // Freeing must not allocate.
+            for (Blocks* list : {&own.free, &own.habitual, &own.held}) list->reserve(std::bit_ceil(own.blocks + 1));
+            block = from_driver(caching_ ? size : std::max<size_t>(bytes, 1));
+            if (!block) return 0;
+            ++own.blocks;
+            ++stats_.system_allocations;
+            stats_.reserved_bytes += size;
+        }
+        habit.note(block);
+        peak_in_use_ = std::max(peak_in_use_, stats_.reserved_bytes - stats_.cached_bytes);
+        return block;
+    }
+
+    static bool any_block(CUdeviceptr) { return true; }
+
+    /// 0 if none of the latest suits.
+    static CUdeviceptr take_from(Blocks& blocks, const auto& suits) {
+        const auto oldest = blocks.rbegin() + std::min<int64_t>(std::ssize(blocks), 1024);
+        const auto found = std::find_if(blocks.rbegin(), oldest, suits);
+        if (found == oldest) return 0;
+        const CUdeviceptr block = std::exchange(*found, blocks.back());
+        blocks.pop_back();
+        return block;
+    }
+
+    CUdeviceptr by_habit(Class& own, int64_t size, Habits& habits, const Habits::Habit& habit) {
+        const auto find = [&](const auto& suits) {
+            if (const CUdeviceptr block = take_from(own.held, suits)) return held_bytes_ -= size, block;
+            const CUdeviceptr block = take_from(own.habitual, suits);
+            return block ? block : take_from(own.free, suits);
+        };
+        for (const CUdeviceptr usual : {habit.last, habit.before})
+            if (usual && find([usual](CUdeviceptr block) { return block == usual; })) return usual;
+        // Taking another's block would change that one's arguments too. A new block is the lesser cost if it is small.
+        const CUdeviceptr unwanted = find([&](CUdeviceptr block) { return !habits.is_wanted(block); });
+        return unwanted || size <= 1 << 20 ? unwanted : find(any_block);
+    }
 
     CUdeviceptr from_driver(size_t bytes) {
         // Sizes that keep changing must not pile up, but a loop's blocks must all fit.
@@ -84,7 +150,7 @@ private:
             shrink_to(0);
             status = REEL_FUNCTION_OF(driver, cuMemAlloc)(&block, bytes);
         }
-        if (status == CUDA_ERROR_OUT_OF_MEMORY) refuse(bytes);
+        if (status == CUDA_ERROR_OUT_OF_MEMORY) return 0;
         check(status, "cuMemAlloc");
         return block;
     }
@@ -97,15 +163,17 @@ private:
              " are free; use smaller tensors or batches");
     }
 
-    /// Frees blocks, of the class asked for longest ago first.
+    /// Frees blocks, of the class asked for longest ago first. Held ones stay, and do not count.
     void shrink_to(int64_t cached_bytes) {
-        if (stats_.cached_bytes > cached_bytes) REEL_DRIVER(cuStreamSynchronize, context_.enter().stream);
+        cached_bytes += held_bytes_;
+        if (stats_.cached_bytes > cached_bytes) REEL_DRIVER(cuStreamSynchronize, context_.enter().bare_stream());
         while (stats_.cached_bytes > cached_bytes) {
             Class* stalest = nullptr;
             for (Class& other : classes_)
-                if (!other.free.empty() && (!stalest || other.last_used < stalest->last_used)) stalest = &other;
-            REEL_DRIVER(cuMemFree, stalest->free.back());
-            stalest->free.pop_back();
+                if (!other.unheld().empty() && (!stalest || other.last_used < stalest->last_used)) stalest = &other;
+            context_.counts.freed_blocks.add();
+            REEL_DRIVER(cuMemFree, stalest->unheld().back());
+            stalest->unheld().pop_back();
             --stalest->blocks;
             const int64_t size = detail::memory::bytes_of(static_cast<int>(stalest - classes_));
             stats_.cached_bytes -= size;
@@ -117,8 +185,8 @@ private:
     const Context& context_;
     std::mutex mutex_;
     Class classes_[detail::memory::class_count];
-    int64_t clock_ = 0, peak_in_use_ = 0;
-    bool caching_ = true;
+    int64_t clock_ = 0, peak_in_use_ = 0, held_bytes_ = 0;
+    bool caching_ = true, holding_ = false;
     MemoryStats stats_;
 };
 

@@ -14,8 +14,8 @@ using detail::RecurrentArrays;
 class RecurrentPass {
 public:
     RecurrentPass(const RecurrentLayer& layer, DType dtype, Device device)
-        : layer_(layer), dtype_(dtype), device_(device), handle_(device),
-          plan_(RecurrentPlan::of(layer, dtype, device, handle_)) {}
+        : layer_(layer), dtype_(dtype), device_(device),
+          kept_(RecurrentPlan::of(layer, dtype, device, CudnnHandle(device))), plan_(*kept_) {}
 
     int64_t reserve_numel() const {
         return ceil_div(weight_bytes() + static_cast<int64_t>(plan_.reserve_bytes), size_of(dtype_));
@@ -31,10 +31,9 @@ public:
         });
         if (layer_.lengths) fill_zeros(View(layer_.output_numel(), dtype_, values.y, device_));
         const Working own(*this, values);
-        REEL_CUDNN(cudnnRNNForward, handle_, plan_.network.get(), plan_.mode, own.lengths(), plan_.x.get(),
-                   values.x->data, plan_.y.get(), values.y, plan_.states.get(), own.initial[0], values.last[0],
-                   plan_.states.get(), own.initial[1], values.last[1], plan_.weight_bytes, reserve, plan_.work_bytes,
-                   own.work.data(), plan_.reserve_bytes, plan_.reserve_bytes ? reserve + weight_bytes() : nullptr);
+        call(plan_.forward,
+             {own.lengths(), values.x->data, values.y, own.initial[0], values.last[0], own.initial[1], values.last[1],
+              reserve, own.work.data(), plan_.reserve_bytes ? reserve + weight_bytes() : nullptr});
     }
 
     void backward(const RecurrentArrays& values, const RecurrentArrays& gradients, std::byte* reserve) const {
@@ -44,20 +43,18 @@ public:
         const Scratch unwanted(device_, gradients.x ? 0 : values.x->bytes());
         if (gradients.x && layer_.lengths) fill_zeros(*gradients.x);
         const Working own(*this, values);
-        REEL_CUDNN(cudnnRNNBackwardData_v8, handle_, plan_.network.get(), own.lengths(), plan_.y.get(), values.y,
-                   gradients.y, plan_.x.get(), gradients.x ? gradients.x->data : unwanted.data(), plan_.states.get(),
-                   own.initial[0], gradients.last[0], gradients.initial[0], plan_.states.get(), own.initial[1],
-                   gradients.last[1], gradients.initial[1], plan_.weight_bytes, reserve, plan_.work_bytes,
-                   own.work.data(), plan_.reserve_bytes, spent.data);
+        call(plan_.backward_data,
+             {own.lengths(), values.y, gradients.y, gradients.x ? gradients.x->data : unwanted.data(), own.initial[0],
+              gradients.last[0], gradients.initial[0], own.initial[1], gradients.last[1], gradients.initial[1], reserve,
+              own.work.data(), spent.data});
 
         bool any_wanted = false;
         for_weights([&](int direction, int which) { any_wanted |= gradients.weights[direction][which] != nullptr; });
         if (!any_wanted) return;
         const ScratchView sums(weight_bytes(), u8, device_);
         fill_zeros(sums);
-        REEL_CUDNN(cudnnRNNBackwardWeights_v8, handle_, plan_.network.get(), CUDNN_WGRAD_MODE_ADD, own.lengths(),
-                   plan_.x.get(), values.x->data, plan_.states.get(), own.initial[0], plan_.y.get(), values.y,
-                   plan_.weight_bytes, sums.data, plan_.work_bytes, own.work.data(), plan_.reserve_bytes, spent.data);
+        call(plan_.backward_weights,
+             {own.lengths(), values.x->data, own.initial[0], values.y, sums.data, own.work.data(), spent.data});
         for_weights([&](int direction, int which) {
             if (std::byte* const wanted = gradients.weights[direction][which])
                 copy(weight_at(wanted, which), weight_at(sums.data + plan_.offsets[direction][which], which));
@@ -86,6 +83,10 @@ private:
         const std::int32_t* lengths() const { return reinterpret_cast<const std::int32_t*>(uploaded_lengths.data()); }
     };
 
+    void call(Routine& routine, std::initializer_list<const void*> pointers) const {
+        one_for<Context>(device_).call({kept_, &routine}, pointers);
+    }
+
     int64_t weight_bytes() const { return round_up(static_cast<int64_t>(plan_.weight_bytes), 256); }
     int64_t state_bytes() const { return layer_.state_numel() * size_of(dtype_); }
     View bytes_at(std::byte* data, size_t count) const { return {static_cast<int64_t>(count), u8, data, device_}; }
@@ -99,8 +100,8 @@ private:
     const RecurrentLayer& layer_;
     DType dtype_;
     Device device_;
-    CudnnHandle handle_;
-    const RecurrentPlan& plan_;
+    std::shared_ptr<RecurrentPlan> kept_;
+    RecurrentPlan& plan_;
 };
 
 inline void recurrent_forward(const RecurrentLayer& layer, const RecurrentArrays& values, const View& reserve) {

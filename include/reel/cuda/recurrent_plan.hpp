@@ -55,19 +55,23 @@ public:
     /// In bytes, of each weight in cuDNN's weight space.
     int64_t offsets[2][detail::weights_per_direction] = {};
 
-    /// Valid while the handle is held.
-    static const RecurrentPlan& of(const RecurrentLayer& layer, DType dtype, Device device, const CudnnHandle& handle) {
+    /// The pointers of each are those of cuDNN's function, in its order.
+    Routine forward, backward_data, backward_weights;
+
+    static std::shared_ptr<RecurrentPlan> of(const RecurrentLayer& layer, DType dtype, Device device,
+                                             const CudnnHandle& handle) {
         using Key = std::pair<std::array<int64_t, 9>, std::vector<int64_t>>;
         struct Cache {
-            std::map<Key, RecurrentPlan> plans;
+            std::map<Key, std::shared_ptr<RecurrentPlan>> plans;
             explicit Cache(Device) {}
         };
         auto& plans = one_for<Cache>(device).plans;
         const Key key{{static_cast<int>(layer.cell), static_cast<int>(dtype), layer.steps, layer.batch, layer.inputs,
                        layer.hidden, layer.directions, layer.saves, layer.allows_tf32},
                       {layer.lengths, layer.lengths + (layer.lengths ? layer.batch : 0)}};
-        if (plans.size() >= most_plans && !plans.contains(key)) plans.clear();
-        return plans.try_emplace(key, layer, dtype, device, handle).first->second;
+        if (const auto known = plans.find(key); known != plans.end()) return known->second;
+        if (plans.size() >= most_plans) plans.clear();
+        return plans.emplace(key, std::make_shared<RecurrentPlan>(layer, dtype, device, handle)).first->second;
     }
 
     RecurrentPlan(const RecurrentLayer& layer, DType dtype, Device device, cudnnHandle_t handle)
@@ -95,10 +99,33 @@ public:
         work_bytes = std::max<size_t>(work_bytes, 256); // a null workspace is refused
         REEL_CUDNN(cudnnGetRNNWeightSpaceSize, handle, network.get(), &weight_bytes);
         locate_weights(layer, dtype, device, handle);
+        make_routines(device);
     }
 
 private:
     static constexpr size_t most_plans = 256;
+
+    void make_routines(Device device) {
+        static constexpr auto counts = [](const void* p) { return static_cast<const std::int32_t*>(p); };
+        forward.enqueue = [this, device](CUstream stream, void* const* p) {
+            REEL_CUDNN(cudnnRNNForward, CudnnHandle(device, stream), network.get(), mode, counts(p[0]), x.get(), p[1],
+                       y.get(), p[2], states.get(), p[3], p[4], states.get(), p[5], p[6], weight_bytes, p[7],
+                       work_bytes, p[8], reserve_bytes, p[9]);
+            return true;
+        };
+        backward_data.enqueue = [this, device](CUstream stream, void* const* p) {
+            REEL_CUDNN(cudnnRNNBackwardData_v8, CudnnHandle(device, stream), network.get(), counts(p[0]), y.get(), p[1],
+                       p[2], x.get(), p[3], states.get(), p[4], p[5], p[6], states.get(), p[7], p[8], p[9],
+                       weight_bytes, p[10], work_bytes, p[11], reserve_bytes, p[12]);
+            return true;
+        };
+        backward_weights.enqueue = [this, device](CUstream stream, void* const* p) {
+            REEL_CUDNN(cudnnRNNBackwardWeights_v8, CudnnHandle(device, stream), network.get(), CUDNN_WGRAD_MODE_ADD,
+                       counts(p[0]), x.get(), p[1], states.get(), p[2], y.get(), p[3], weight_bytes, p[4], work_bytes,
+                       p[5], reserve_bytes, p[6]);
+            return true;
+        };
+    }
 
     /// Step after step, up to the end of the longest.
     Owned<cudnnRNNDataDescriptor_t> sequences_of(cudnnDataType_t type, int width) const {

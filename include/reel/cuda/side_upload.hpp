@@ -37,7 +37,7 @@ public:
     SideUpload(Device device, std::span<const Copy> copies) : SideUpload(context(device)) {
         auto& side = one_for<SideStream>(device);
         // A block from the cache may still be in use by any kernel that was launched before it was handed out.
-        REEL_DRIVER(cuEventRecord, event_, gpu_.stream);
+        REEL_DRIVER(cuEventRecord, event_, gpu_.stream());
         REEL_DRIVER(cuStreamWaitEvent, side.stream, event_, 0);
         for (const auto& [to, from] : copies) side.staging.upload(to->data, from->data, from->bytes());
         // The wait above keeps what the event held when it was made.
@@ -55,7 +55,7 @@ public:
     /// Later kernels wait for the copies. The host does not.
     void join() {
         if (!event_) return;
-        REEL_DRIVER(cuStreamWaitEvent, gpu_.enter().stream, event_, 0);
+        REEL_DRIVER(cuStreamWaitEvent, gpu_.enter().stream(), event_, 0);
         REEL_DRIVER(cuEventDestroy, std::exchange(event_, nullptr));
     }
 

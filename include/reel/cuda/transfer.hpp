@@ -49,19 +49,19 @@ private:
 
 /// Uploads in their place among the kernels.
 struct Uploads : Staging {
-    explicit Uploads(Device device) : Staging(context(device).stream) {}
+    explicit Uploads(Device device) : Staging(context(device).bare_stream()) {}
 };
 
 /// Does not wait for the device.
 inline void upload(Device device, const std::byte* to, const std::byte* from, size_t bytes) {
-    context(device);
+    context(device).stream(); // what was put off comes first
     one_for<Uploads>(device).upload(to, from, bytes);
 }
 
 /// Waits for the device, and throws if a kernel has refused a value.
 inline void download(Device device, std::byte* to, const std::byte* from, size_t bytes) {
     const Context& gpu = context(device);
-    if (bytes > 0) REEL_DRIVER(cuMemcpyDtoHAsync, to, address_of(from), bytes, gpu.stream);
+    if (bytes > 0) REEL_DRIVER(cuMemcpyDtoHAsync, to, address_of(from), bytes, gpu.stream());
     gpu.synchronize();
 }
 
@@ -75,9 +75,22 @@ inline void transfer(const View& to, const View& from) {
     upload(to.device, to.data, between.data(), from.bytes());
 }
 
+/// From the first pointer up to the second.
+struct Zeroing {
+    std::shared_ptr<Routine> routine = std::make_shared<Routine>();
+
+    explicit Zeroing(Device) {
+        routine->enqueue = [](CUstream stream, void* const* ends) {
+            REEL_DRIVER(cuMemsetD8Async, address_of(ends[0]), 0, address_of(ends[1]) - address_of(ends[0]), stream);
+            return true;
+        };
+    }
+};
+
 /// `out` is dense.
 inline void fill_zeros(const View& out) {
-    if (out.numel > 0) REEL_DRIVER(cuMemsetD8Async, address_of(out.data), 0, out.bytes(), context(out.device).stream);
+    if (out.numel > 0)
+        one_for<Context>(out.device).call(one_for<Zeroing>(out.device).routine, {out.data, out.data + out.bytes()});
 }
 
 } // namespace reel::cuda

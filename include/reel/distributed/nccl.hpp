@@ -50,7 +50,7 @@ public:
         REEL_NCCL(ncclBroadcast, from, to, bytes, ncclUint8, root, communicator_, branch());
     }
     /// The GPU's later work waits for the collectives so far. The host does not.
-    void rejoin() const { order(stream_, cuda::context(device_).stream); }
+    void rejoin() const { order(stream_, cuda::context(device_).stream()); }
 
 private:
     Nccl(Device device, const Turn& turn) : device_(device) {
@@ -76,7 +76,7 @@ private:
         REEL_DRIVER(cuStreamWaitEvent, later, event_, 0);
     }
     CUstream branch() const {
-        order(cuda::context(device_).stream, stream_);
+        order(cuda::context(device_).stream(), stream_);
         return stream_;
     }
 

@@ -3,6 +3,7 @@
 
 #include <reel/core/creation.hpp>
 #include <reel/core/tape.hpp>
+#include <reel/cuda/replay.hpp>
 #include <reel/graph/checks.hpp>
 #include <reel/graph/memory_plan.hpp>
 #include <reel/graph/names.hpp>
@@ -27,6 +28,9 @@ public:
             const Place& place = plan_.places[id];
             if (place.home == Place::Home::arena) in_arena_.push_back(id);
             if (place.held && place.last_use == graph.nodes.size()) last_held_.push_back(id);
+#ifdef REEL_CUDA
+            if (!gpu_.is_cuda()) gpu_ = graph.layout(id).device;
+#endif
         }
     }
 
@@ -40,6 +44,10 @@ public:
         for (size_t i = 0; i < inputs.size(); ++i) receive(*frame, graph.inputs[i], inputs[i].array());
         if (observer) [[unlikely]]
             run_observed(*frame);
+#ifdef REEL_CUDA
+        else if (gpu_.is_cuda())
+            run_batched(*frame);
+#endif
         else
             for (const Step& step : steps_) run_step(*frame, step);
         outputs.reserve(outputs.size() + graph.outputs.size());
@@ -161,6 +169,26 @@ private:
     }
 #endif
 
+#ifdef REEL_CUDA
+    /// Whether it may run users' code, or show tensors to other threads.
+    static bool reaches_outside(const Node& node) {
+        if (node.kind == Kind::fused) return node.fused->variables != Effect::Variables::untouched;
+        if (node.kind != Kind::effect) return node.kind != Kind::op && !node.variable;
+        return !node.inputs.empty() || node.effect->variables == Effect::Variables::unknown;
+    }
+
+    REEL_ON_DEMAND void run_batched(Frame& frame) const {
+        cuda::Batch batch(gpu_, replays_);
+        for (const Step& step : steps_) {
+            if (reaches_outside(*step.node))
+                cuda::Batch::outside([&] { run_step(frame, step); });
+            else
+                run_step(frame, step);
+        }
+        batch.close();
+    }
+#endif
+
     REEL_ON_DEMAND [[gnu::cold]] void run_observed(Frame& frame) const {
         const Span whole(Activity::graph, "graph");
         for (const Step& step : steps_) {
@@ -209,6 +237,11 @@ private:
     LeanVector<Id> operands_, in_arena_, last_held_;
     mutable SpinLock lock_;
     mutable LeanVector<std::unique_ptr<Frame>> spare_frames_;
+#ifdef REEL_CUDA
+    /// The first that it uses. Its work on others is launched as usual.
+    Device gpu_;
+    mutable cuda::Replays replays_;
+#endif
 };
 
 } // namespace reel::detail::ir

@@ -39,7 +39,7 @@ public:
 #ifdef REEL_CUDA
         if (!synchronize_) return;
         try {
-            for_each_gpu([](Device gpu) { REEL_DRIVER(cuStreamSynchronize, cuda::context(gpu).stream); });
+            for_each_gpu([](Device gpu) { REEL_DRIVER(cuStreamSynchronize, cuda::context(gpu).stream()); });
         } catch (const Error&) { // NOLINT(bugprone-empty-catch): the driver repeats it at the next call
         }
 #endif

@@ -36,7 +36,7 @@ cublasStatus_t set(void* descriptor, int which, const void* value, size_t bytes,
 
 struct Matrix {
     const void* data;
-    int64_t type, rows, cols, leading, batch, batch_step;
+    int64_t type, rows, cols, leading, batch, batch_step, bytes;
     bool turned;
 
     Matrix(const void* elements, cublasLtMatrixLayout_t layout, bool transposed) : data(elements), turned(transposed) {
@@ -49,7 +49,7 @@ struct Matrix {
         batch_step = of[CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET];
         if (rows < 1 || cols < 1 || leading < rows) violation("a matrix's leading dimension is below its rows");
         const int64_t element = type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2;
-        require_device_memory(data, ((batch - 1) * batch_step + (cols - 1) * leading + rows) * element, "a matrix");
+        bytes = ((batch - 1) * batch_step + (cols - 1) * leading + rows) * element;
         if (turned) std::swap(rows, cols);
     }
 
@@ -122,9 +122,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
                               const void* beta, const void*, cublasLtMatrixLayout_t, void* D,
                               cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t* algo, void* workspace,
                               size_t workspace_bytes, cudaStream_t stream) {
-    const OnDevice device;
-    require_stream(stream);
-    require_device_memory(workspace, workspace_bytes, "cuBLAS's workspace");
     Attributes& of = attributes_of(operation);
     const Matrix a(A, a_layout, of[CUBLASLT_MATMUL_DESC_TRANSA] == CUBLAS_OP_T),
         b(B, b_layout, of[CUBLASLT_MATMUL_DESC_TRANSB] == CUBLAS_OP_T), d(D, d_layout, false);
@@ -138,24 +135,29 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t operation, 
     if ((std::bit_cast<uint64_t>(A) | std::bit_cast<uint64_t>(B) | std::bit_cast<uint64_t>(D)) % algo->data[0] != 0)
         return CUBLAS_STATUS_NOT_SUPPORTED;
     const bool rounds = of[CUBLASLT_MATMUL_DESC_COMPUTE_TYPE] == CUBLAS_COMPUTE_32F_FAST_TF32;
-    const auto factor = [&](const Matrix& m, int64_t at) {
+    const auto factor = [rounds](const Matrix& m, int64_t at) {
         const double x = element(m.data, m.type, at);
         if (!rounds) return x;
         return double{std::bit_cast<float>(std::bit_cast<uint32_t>(static_cast<float>(x)) & ~0x1FFFU)};
     };
-    for (int64_t matrix = 0; matrix < d.batch; ++matrix) {
-        for (int64_t at = 0; at < d.rows * d.cols; ++at) {
-            const int64_t row = at % d.rows, col = at / d.rows;
-            double total = bias ? element(bias, d.type, row) : 0;
-            for (int64_t k = 0; k < a.cols; ++k)
-                total += factor(a, a.offset(matrix, row, k)) * factor(b, b.offset(matrix, k, col));
-            if (d.type == CUDA_R_64F)
-                static_cast<double*>(D)[d.offset(matrix, row, col)] = total;
-            else
-                static_cast<float*>(D)[d.offset(matrix, row, col)] = static_cast<float>(total);
+    const auto work = [=] {
+        require_device_memory(workspace, workspace_bytes, "cuBLAS's workspace");
+        std::memset(workspace, 0xFF, workspace_bytes);
+        for (const Matrix* matrix : {&a, &b, &d}) require_device_memory(matrix->data, matrix->bytes, "a matrix");
+        for (int64_t matrix = 0; matrix < d.batch; ++matrix) {
+            for (int64_t at = 0; at < d.rows * d.cols; ++at) {
+                const int64_t row = at % d.rows, col = at / d.rows;
+                double total = bias ? element(bias, d.type, row) : 0;
+                for (int64_t k = 0; k < a.cols; ++k)
+                    total += factor(a, a.offset(matrix, row, k)) * factor(b, b.offset(matrix, k, col));
+                if (d.type == CUDA_R_64F)
+                    static_cast<double*>(D)[d.offset(matrix, row, col)] = total;
+                else
+                    static_cast<float*>(D)[d.offset(matrix, row, col)] = static_cast<float>(total);
+            }
         }
-    }
-    return CUBLAS_STATUS_SUCCESS;
+    };
+    return submit_for_library(stream, work) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 } // extern "C"

@@ -227,18 +227,18 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
 
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan,
                                   cudnnBackendDescriptor_t variantPack) {
-    const OnDevice device;
-    require_stream(handle->stream);
-    const Descriptor &plan = at(executionPlan), &pack = at(variantPack);
-    if (!plan.finalized || !pack.finalized) violation("cuDNN is to run what is not finalized");
-    if (engine_of(plan) < tensor_cores) violation("cuDNN is to run an engine that should have been passed over");
-    require_device_memory(std::bit_cast<void*>(pack.number(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)), workspace_bytes,
-                          "cuDNN's workspace");
-    const Convolution convolution =
-        convolution_in(plan.part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG).part(CUDNN_ATTR_ENGINE_OPERATION_GRAPH));
-    (convolution.*(convolution.is_double() ? &Convolution::run<double> : &Convolution::run<float>))(
-        pack, engine_of(plan) == tensor_cores);
-    return CUDNN_STATUS_SUCCESS;
+    // The plan owns the kernels, so it must outlive a graph that has them.
+    return submit(handle, [executionPlan, pack = at(variantPack)] {
+        const Descriptor& plan = at(executionPlan);
+        if (!plan.finalized || !pack.finalized) violation("cuDNN is to run what is not finalized");
+        if (engine_of(plan) < tensor_cores) violation("cuDNN is to run an engine that should have been passed over");
+        require_device_memory(std::bit_cast<void*>(pack.number(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)), workspace_bytes,
+                              "cuDNN's workspace");
+        const Convolution convolution =
+            convolution_in(plan.part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG).part(CUDNN_ATTR_ENGINE_OPERATION_GRAPH));
+        (convolution.*(convolution.is_double() ? &Convolution::run<double> : &Convolution::run<float>))(
+            pack, engine_of(plan) == tensor_cores);
+    });
 }
 }
 // NOLINTEND(readability-identifier-naming, readability-named-parameter)

@@ -80,17 +80,15 @@ struct Gates {
 
 /// One call's checks, and its loops.
 struct Call {
-    const OnDevice device;
     const cudnnRNNStruct& net;
     const cudnnRNNDataStruct& x;
     std::vector<Unit> own_reserve;
     Unit* reserve;
 
-    Call(cudnnHandle_t handle, cudnnRNNDescriptor_t network, cudnnRNNDataDescriptor_t of_x,
-         cudnnRNNDataDescriptor_t of_y, size_t weight_size, void* work, void* given_reserve, bool trains)
+    Call(cudnnRNNDescriptor_t network, cudnnRNNDataDescriptor_t of_x, cudnnRNNDataDescriptor_t of_y, size_t weight_size,
+         void* work, void* given_reserve, bool trains)
         : net(*network), x(*of_x), own_reserve(trains ? 0 : reserve_bytes(net, x) / sizeof(Unit)),
           reserve(trains ? static_cast<Unit*>(given_reserve) : own_reserve.data()) {
-        require_stream(handle->stream);
         require_device_memory(work, work_bytes, "cuDNN's workspace");
         if (trains) require_device_memory(reserve, reserve_bytes(net, x), "cuDNN's reserve");
         if (x.width != net.inputs || of_y->width != net.directions * net.hidden || of_y->lengths != x.lengths ||
@@ -218,24 +216,25 @@ cudnnStatus_t cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t net, cu
                               void* y_data, cudnnTensorDescriptor_t, const void* hx, void* hy, cudnnTensorDescriptor_t,
                               const void* cx, void* cy, size_t weight_size, const void* weight_space, size_t,
                               void* work, size_t, void* reserve) {
-    const Call call(handle, net, of_x, of_y, weight_size, work, reserve, mode == CUDNN_FWD_MODE_TRAINING);
-    const Numbers x = call.inputs(x_data), y = call.outputs(y_data), w = call.weights(weight_space);
-    const Numbers h = call.states(hy), c = call.states(cy);
-    call.copy_states(h, call.states(hx));
-    call.copy_states(c, call.states(cx));
-    call.for_steps(false, [&](int64_t direction, int64_t row, int64_t state, int64_t output, Unit* units) {
-        for (int64_t j = 0; j < net->hidden; ++j) units[j] = {{}, h[state + j], c[state + j]};
-        call.for_terms(direction, units, [&](int side, int64_t k, int64_t at, double& sum) {
-            sum += w[at] * (k < 0 ? 1 : side ? units[k].h : x[row * net->inputs + k]);
+    return submit(handle, [=] {
+        const Call call(net, of_x, of_y, weight_size, work, reserve, mode == CUDNN_FWD_MODE_TRAINING);
+        const Numbers x = call.inputs(x_data), y = call.outputs(y_data), w = call.weights(weight_space);
+        const Numbers h = call.states(hy), c = call.states(cy);
+        call.copy_states(h, call.states(hx));
+        call.copy_states(c, call.states(cx));
+        call.for_steps(false, [&](int64_t direction, int64_t row, int64_t state, int64_t output, Unit* units) {
+            for (int64_t j = 0; j < net->hidden; ++j) units[j] = {{}, h[state + j], c[state + j]};
+            call.for_terms(direction, units, [&](int side, int64_t k, int64_t at, double& sum) {
+                sum += w[at] * (k < 0 ? 1 : side ? units[k].h : x[row * net->inputs + k]);
+            });
+            for (int64_t j = 0; j < net->hidden; ++j) {
+                const Gates gates(*net, units[j]);
+                y.set(output + j, gates.h);
+                h.set(state + j, gates.h);
+                c.set(state + j, gates.c);
+            }
         });
-        for (int64_t j = 0; j < net->hidden; ++j) {
-            const Gates gates(*net, units[j]);
-            y.set(output + j, gates.h);
-            h.set(state + j, gates.h);
-            c.set(state + j, gates.c);
-        }
     });
-    return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnRNNBackwardData_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t net, const int32_t*,
@@ -245,35 +244,36 @@ cudnnStatus_t cudnnRNNBackwardData_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t
                                       const void* dcy, void* dcx, size_t weight_size, const void* weight_space, size_t,
                                       void* work, size_t, void* reserve) {
     if (!dx_data) return refused(CUDNN_STATUS_BAD_PARAM, "dx is null");
-    const Call call(handle, net, of_x, of_y, weight_size, work, reserve, true);
-    const Numbers dx = call.inputs(dx_data), dy = call.outputs(dy_data), w = call.weights(weight_space);
-    const Numbers dh = call.states(dhx), dc = call.states(dcx);
-    call.copy_states(dh, call.states(dhy));
-    call.copy_states(dc, call.states(dcy));
-    call.for_steps(true, [&](int64_t direction, int64_t row, int64_t state, int64_t output, Unit* units) {
-        for (int64_t j = 0; j < net->hidden; ++j) {
-            Unit& u = units[j];
-            const auto [first, second, candidate, out, c, h] = Gates(*net, u);
-            const double d_h = dh[state + j] + dy[output + j], squashed = std::tanh(c);
-            const double d_c = dc[state + j] + d_h * out * (1 - squashed * squashed);
-            double* const d = u.sums[0];
-            d[2] = (net->is_lstm ? d_c * first : d_h * (1 - second)) * (1 - candidate * candidate);
-            d[0] = (net->is_lstm ? d_c * candidate : d[2] * u.sums[1][2]) * first * (1 - first);
-            d[1] = (net->is_lstm ? d_c * u.c : d_h * (u.h - candidate)) * second * (1 - second);
-            d[3] = d_h * squashed * out * (1 - out);
-            for (int g = 0; g < 4; ++g) u.sums[1][g] = d[g] * (!net->is_lstm && g == 2 ? first : 1);
-            dh.set(state + j, net->is_lstm ? 0 : d_h * second);
-            dc.set(state + j, d_c * second);
-        }
-        std::vector<double> totals[] = {std::vector<double>(net->inputs), std::vector<double>(net->hidden)};
-        call.for_terms(direction, units, [&](int side, int64_t k, int64_t at, double d) {
-            if (k >= 0) totals[side][k] += w[at] * d;
+    return submit(handle, [=] {
+        const Call call(net, of_x, of_y, weight_size, work, reserve, true);
+        const Numbers dx = call.inputs(dx_data), dy = call.outputs(dy_data), w = call.weights(weight_space);
+        const Numbers dh = call.states(dhx), dc = call.states(dcx);
+        call.copy_states(dh, call.states(dhy));
+        call.copy_states(dc, call.states(dcy));
+        call.for_steps(true, [&](int64_t direction, int64_t row, int64_t state, int64_t output, Unit* units) {
+            for (int64_t j = 0; j < net->hidden; ++j) {
+                Unit& u = units[j];
+                const auto [first, second, candidate, out, c, h] = Gates(*net, u);
+                const double d_h = dh[state + j] + dy[output + j], squashed = std::tanh(c);
+                const double d_c = dc[state + j] + d_h * out * (1 - squashed * squashed);
+                double* const d = u.sums[0];
+                d[2] = (net->is_lstm ? d_c * first : d_h * (1 - second)) * (1 - candidate * candidate);
+                d[0] = (net->is_lstm ? d_c * candidate : d[2] * u.sums[1][2]) * first * (1 - first);
+                d[1] = (net->is_lstm ? d_c * u.c : d_h * (u.h - candidate)) * second * (1 - second);
+                d[3] = d_h * squashed * out * (1 - out);
+                for (int g = 0; g < 4; ++g) u.sums[1][g] = d[g] * (!net->is_lstm && g == 2 ? first : 1);
+                dh.set(state + j, net->is_lstm ? 0 : d_h * second);
+                dc.set(state + j, d_c * second);
+            }
+            std::vector<double> totals[] = {std::vector<double>(net->inputs), std::vector<double>(net->hidden)};
+            call.for_terms(direction, units, [&](int side, int64_t k, int64_t at, double d) {
+                if (k >= 0) totals[side][k] += w[at] * d;
+            });
+            for (int64_t k = 0, at = row * net->inputs; k < net->inputs; ++k)
+                dx.set(at + k, totals[0][k] + (direction ? dx[at + k] : 0));
+            for (int64_t k = 0; k < net->hidden; ++k) dh.add(state + k, totals[1][k]);
         });
-        for (int64_t k = 0, at = row * net->inputs; k < net->inputs; ++k)
-            dx.set(at + k, totals[0][k] + (direction ? dx[at + k] : 0));
-        for (int64_t k = 0; k < net->hidden; ++k) dh.add(state + k, totals[1][k]);
     });
-    return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescriptor_t net, cudnnWgradMode_t mode,
@@ -282,16 +282,17 @@ cudnnStatus_t cudnnRNNBackwardWeights_v8(cudnnHandle_t handle, cudnnRNNDescripto
                                          const void*, size_t weight_size, void* sums, size_t, void* work, size_t,
                                          void* reserve) {
     if (mode != CUDNN_WGRAD_MODE_ADD) return refused(CUDNN_STATUS_NOT_SUPPORTED, "it can only add");
-    const Call call(handle, net, of_x, of_y, weight_size, work, reserve, true);
-    const Numbers x = call.inputs(x_data), dw = call.weights(sums);
-    std::vector<double> totals(2 * net->directions * net->side_size());
-    call.for_steps(false, [&](int64_t direction, int64_t row, int64_t, int64_t, Unit* units) {
-        call.for_terms(direction, units, [&](int side, int64_t k, int64_t at, double d) {
-            totals[at] += d * (k < 0 ? 1 : side ? units[k].h : x[row * net->inputs + k]);
+    return submit(handle, [=] {
+        const Call call(net, of_x, of_y, weight_size, work, reserve, true);
+        const Numbers x = call.inputs(x_data), dw = call.weights(sums);
+        std::vector<double> totals(2 * net->directions * net->side_size());
+        call.for_steps(false, [&](int64_t direction, int64_t row, int64_t, int64_t, Unit* units) {
+            call.for_terms(direction, units, [&](int side, int64_t k, int64_t at, double d) {
+                totals[at] += d * (k < 0 ? 1 : side ? units[k].h : x[row * net->inputs + k]);
+            });
         });
+        for (int64_t at = 0; at < std::ssize(totals); ++at) dw.add(at, totals[at]);
     });
-    for (int64_t at = 0; at < std::ssize(totals); ++at) dw.add(at, totals[at]);
-    return CUDNN_STATUS_SUCCESS;
 }
 }
 // NOLINTEND(readability-identifier-naming, readability-named-parameter)

@@ -1,5 +1,5 @@
-// The driver's stand-in: two devices, on which all work is done as soon as it is asked for.
-#include "emulator.hpp"
+// The driver's stand-in: two devices, on which all work that is not captured is done as soon as it is asked for.
+#include "streams.hpp"
 
 #include <atomic>
 #include <cstring>
@@ -12,16 +12,6 @@
 
 // NOLINTBEGIN(readability-identifier-naming, readability-named-parameter, performance-no-int-to-ptr,
 // misc-use-internal-linkage)
-struct CUctx_st {};
-struct CUstream_st {
-    CUcontext context;
-};
-struct CUfunc_st {
-    void (*entry)(const void*);
-    CUcontext context;
-    size_t shared_bytes = size_t{48} << 10;
-};
-
 using namespace emulator;
 
 namespace {
@@ -30,8 +20,7 @@ CUctx_st contexts[2];
 thread_local CUcontext current = nullptr;
 std::atomic<int64_t> waits = 0, launches = 0;
 
-std::byte* bytes_at(CUdeviceptr address, size_t count, CUstream stream) {
-    require_stream(stream);
+std::byte* bytes_at(CUdeviceptr address, size_t count) {
     require_device_memory(reinterpret_cast<void*>(address), count, "a copy or a fill");
     return reinterpret_cast<std::byte*>(address);
 }
@@ -47,6 +36,20 @@ CUresult give(T* result, U value) {
 void emulator::require_stream(const void* stream) {
     if (!stream || static_cast<const CUstream_st*>(stream)->context != current)
         violation("a stream was used that is not the current context's");
+}
+
+CUcontext emulator::current_context() { return current; }
+
+std::optional<Work> emulator::kernel_work(const CUDA_KERNEL_NODE_PARAMS& launch) {
+    const Dim blocks{launch.gridDimX, launch.gridDimY, launch.gridDimZ}, threads{launch.blockDimX, launch.blockDimY, 1};
+    if (launch.func->context != current || !blocks.x || !blocks.y || !blocks.z || !threads.x || !threads.y ||
+        launch.blockDimZ != 1 || threads.x * threads.y > 1024 || launch.sharedMemBytes > launch.func->shared_bytes ||
+        launch.extra)
+        return {};
+    return [=, arguments = std::string(static_cast<const char*>(launch.kernelParams[0]), launch.func->argument_bytes)] {
+        ++launches;
+        run_grid(launch.func->entry, arguments.data(), blocks, threads, launch.sharedMemBytes);
+    };
 }
 
 extern "C" {
@@ -80,18 +83,24 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, new CUstream_st{current}); }
-CUresult cuStreamSynchronize(CUstream stream) { return require_stream(stream), ++waits, CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream stream) {
+    require_stream(stream);
+    if (spoils_capture() || stream->graph) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    return ++waits, CUDA_SUCCESS;
+}
 CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned) { return require_stream(stream), CUDA_SUCCESS; }
 CUresult cuEventCreate(CUevent* event, unsigned) { return give(event, reinterpret_cast<CUevent>(current)); }
 CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
 CUresult cuEventRecord(CUevent, CUstream stream) { return require_stream(stream), CUDA_SUCCESS; }
-CUresult cuEventSynchronize(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventSynchronize(CUevent) { return spoils_capture() ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS; }
 
 CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
+    if (spoils_capture()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     return give(memory, new std::max_align_t[bytes / sizeof(std::max_align_t) + 1]);
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+    if (spoils_capture()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (!current) return CUDA_ERROR_INVALID_CONTEXT;
     if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
     const OnDevice device;
@@ -100,6 +109,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
+    if (spoils_capture()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     const OnDevice device;
     deallocate(reinterpret_cast<std::byte*>(address));
     return CUDA_SUCCESS;
@@ -112,24 +122,20 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
-    const OnDevice device;
-    std::memset(bytes_at(to, bytes, stream), value, bytes);
-    return CUDA_SUCCESS;
+    return submit(stream, {CU_GRAPH_NODE_TYPE_MEMSET, [=] { std::memset(bytes_at(to, bytes), value, bytes); }});
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-    const OnDevice device;
-    std::memcpy(bytes_at(to, bytes, stream), from, bytes);
-    return CUDA_SUCCESS;
+    return submit(stream,
+                  {CU_GRAPH_NODE_TYPE_MEMCPY, [=] { std::memcpy(bytes_at(to, bytes), from, bytes); }, {}, true});
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    const OnDevice device;
-    std::memcpy(to, bytes_at(from, bytes, stream), bytes);
-    return CUDA_SUCCESS;
+    return submit(stream, {CU_GRAPH_NODE_TYPE_MEMCPY, [=] { std::memcpy(to, bytes_at(from, bytes), bytes); }});
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+    if (spoils_capture()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     // The loader knows a library by its name, so no two may have the same.
     static std::atomic<int> loaded = 0;
     const std::string path = std::filesystem::temp_directory_path() /
@@ -145,7 +151,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
     if (!dlsym(module, name)) return CUDA_ERROR_NOT_FOUND;
-    return give(function, new CUfunc_st{reinterpret_cast<void (*)(const void*)>(dlsym(module, "entry")), current});
+    return give(function, new CUfunc_st{reinterpret_cast<void (*)(const void*)>(dlsym(module, "entry")),
+                                        *static_cast<const size_t*>(dlsym(module, "argument_bytes")), current});
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction) { return give(value, 0); }
@@ -154,16 +161,10 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute, int value
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned across, unsigned down,
-                        unsigned deep, unsigned shared_bytes, CUstream stream, void** parameters, void**) {
-    require_stream(stream);
-    if (function->context != current) return CUDA_ERROR_INVALID_HANDLE;
-    if (!x || !y || !z || !across || !down || deep != 1 || across * down > 1024 ||
-        shared_bytes > function->shared_bytes)
-        return CUDA_ERROR_INVALID_VALUE;
-    const OnDevice device;
-    ++launches;
-    run_grid(function->entry, parameters[0], {x, y, z}, {across, down, 1}, shared_bytes);
-    return CUDA_SUCCESS;
+                        unsigned deep, unsigned shared_bytes, CUstream stream, void** parameters, void** extra) {
+    const std::optional<Work> work =
+        kernel_work({function, x, y, z, across, down, deep, shared_bytes, parameters, extra, nullptr, nullptr});
+    return work ? submit(stream, {CU_GRAPH_NODE_TYPE_KERNEL, *work}) : CUDA_ERROR_INVALID_VALUE;
 }
 
 } // extern "C"

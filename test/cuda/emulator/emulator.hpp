@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <string>
 
@@ -34,6 +35,15 @@ size_t used_memory();
 
 /// That the thread has a context, and that `stream` is one of that context's.
 void require_stream(const void* stream);
+
+/// It runs on the device, perhaps much later and many times, so it has copies of all that it needs from the host.
+using Work = std::function<void()>;
+
+/// Runs a library's work now, or adds it to the stream's capture. False if that capture is spoilt.
+bool submit_for_library(void* stream, Work work);
+
+/// What a real driver or library might do to a graph. Tests choose one with `emulate_trouble`.
+enum class Trouble : std::uint8_t { none, instantiation, updates, library_allocates, library_uploads };
 
 struct Dim {
     unsigned x, y, z;

@@ -52,7 +52,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char* const*) {
     std::ofstream(folder + "/kernel.cpp")
         << contents_of(REEL_EMULATOR_BUILTINS) << "#line 1\n"
         << program->source << "extern \"C\" void entry(const void* from) { RunArguments a; memcpy(&a, from, sizeof a); "
-        << program->name << "(a); }\n";
+        << program->name << "(a); }\nextern \"C\" const unsigned long argument_bytes = sizeof(RunArguments);\n";
     const std::string command =
         "cd '" + folder +
         "' && '" REEL_EMULATOR_CXX "' -std=c++20 -Og -march=native -w -pipe -fwrapv "

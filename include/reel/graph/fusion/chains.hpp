@@ -1,8 +1,10 @@
 // Elementwise ops that feed each other become one node, which takes all of them over one cache-sized block at a time.
+// On a GPU it is one kernel.
 #pragma once
 
 #include <reel/core/elementwise.hpp>
 #include <reel/cpu/chain.hpp>
+#include <reel/graph/fusion/gpu_chain.hpp>
 #include <reel/graph/fusion/uses.hpp>
 
 namespace reel::detail::ir {
@@ -48,7 +50,14 @@ struct Linkable {
         const View* views[cpu::max_operands];
         for (size_t i = 0; i < node.inputs.size(); ++i) views[i] = &graph.layout(node.inputs[i]);
         dtype = compares ? promoted_dtype({views, node.inputs.size()}) : result.dtype;
-        possible = dtype >= i32 && result.numel > 0 && !result.device.is_cuda();
+        possible = dtype >= i32 && result.numel > 0;
+        if (result.device.is_cuda()) {
+            // Its kernel takes any strides, and converts as the op's own does.
+            for (size_t i = 0; i < node.inputs.size() && compares && !is_floating(dtype); ++i)
+                possible &=
+                    views[i]->dtype == dtype || (is_number(graph.values[node.inputs[i]]) && holds(dtype, *views[i]));
+            return;
+        }
         for (size_t i = 0; i < node.inputs.size() && possible; ++i) {
             const Walked walked(*views[i], result);
             // An integer that is compared may be too large for the others' dtype.
@@ -85,8 +94,9 @@ public:
         const LeanVector<bool> gone(graph_.nodes.size());
         for (const Group& group : groups_) {
             if (group.members.empty()) continue;
-            // A lone op gains only the time that its kernel takes to choose a loop.
-            if (group.members.size() == 1 && group.like->numel > cpu::Chain::block_elements) continue;
+            // A lone op gains only the time that the CPU's kernel takes to choose a loop.
+            const bool on_gpu = group.like->device.is_cuda();
+            if (group.members.size() == 1 && (on_gpu || group.like->numel > cpu::Chain::block_elements)) continue;
             Node node = fused(group);
             for (const uint32_t member : group.members) gone[member] = member != group.members.back();
             graph_.nodes[group.members.back()] = std::move(node);
@@ -105,6 +115,8 @@ private:
         uint32_t era;
         /// How many other kernels came before its first member.
         uint32_t start;
+        /// At least as many as the fused node will have.
+        size_t operands;
     };
 
     using Argument = cpu::Chain::Argument;
@@ -123,12 +135,15 @@ private:
         const Linkable& link = links_[position] = Linkable(graph_, node);
         era_ += consequences_of(node).any;
         kernels_ += !link.possible && !node.is_view() && !node.variable;
-        if (link.possible) groups_.push_back({{}, &graph_.layout(node.outputs[0]), link.cols, true, era_, kernels_});
+        if (link.possible)
+            groups_.push_back(
+                {{}, &graph_.layout(node.outputs[0]), link.cols, true, era_, kernels_, node.inputs.size() + 1});
         for (const Id input : node.inputs) {
             Group* const other = open_group_of(input);
             if (other && !(link.possible && absorb(*other))) other->is_open = false;
         }
         if (!link.possible) return;
+        for (const Id input : node.inputs) groups_.back().operands -= is_made_in(groups_.back(), uses_.producer(input));
         groups_.back().members.push_back(position);
         group_of_[position] = static_cast<uint32_t>(groups_.size() - 1);
     }
@@ -138,10 +153,14 @@ private:
         Group& own = groups_.back();
         if (&other == &own) return true;
         const View &a = *own.like, &b = *other.like;
-        if (a.shape != b.shape || (a.contiguous ? !b.contiguous : a.strides != b.strides) ||
+        if (a.device != b.device || a.shape != b.shape || (a.contiguous ? !b.contiguous : a.strides != b.strides) ||
             (own.cols != other.cols && own.cols != 0 && other.cols != 0) ||
             own.members.size() + other.members.size() >= cpu::Chain::most_links)
             return false;
+#ifdef REEL_CUDA
+        if (a.device.is_cuda() && own.operands + other.operands > cuda::Chain::most_operands) return false;
+#endif
+        own.operands += other.operands;
         own.cols = std::max(own.cols, other.cols);
         own.start = std::min(own.start, other.start);
         for (const uint32_t member : std::exchange(other.members, {})) {
@@ -164,6 +183,10 @@ private:
     }
 
     Node fused(const Group& group) {
+        REEL_ON_GPU(group.like->device,
+                    gpu_chain(
+                        graph_, group.members, [&](uint32_t member) { return links_[member].dtype; },
+                        [&](Id value) { return leaves(group, value); }));
         auto* const work = new FusedChain;
         Node node{.kind = Kind::fused, .scope = graph_.nodes[group.members.back()].scope, .fused = Ref<Fused>(work)};
         cpu::Chain& chain = work->chain;
