@@ -2,6 +2,8 @@
 #include "../support/convolution.hpp"
 #include "../support/matchers.hpp"
 
+#include <catch2/generators/catch_generators.hpp>
+
 namespace reel::testing {
 namespace {
 
@@ -66,6 +68,21 @@ TEST_CASE("convolutions with few inputs scatter all their taps at once") {
                         {{3, 2, 9, 31}, {6, 1, 2, 7}, 3, 1, 1, 2}});
 }
 
+TEST_CASE("convolutions spread groups of any few channels over the lanes") {
+    for (int64_t i = 0; i < 128; ++i) {
+        Random random(i);
+        const int64_t inputs = i % 8 + 1, outputs = i / 8 % 8 + 1, groups = random.integer(2, 23);
+        const ConvCase c{{random.integer(1, 3), groups * inputs, random.integer(5, 21), random.integer(5, 21)},
+                         {groups * outputs, inputs, random.integer(1, 3), random.integer(1, 3)},
+                         random.pick({1, 1, 2}),
+                         random.integer(0, 2),
+                         random.pick({1, 1, 2}),
+                         groups};
+        const Threads guard(random.integer(1, 3));
+        check_convolution(c, f32, Device::cpu(), i);
+    }
+}
+
 TEST_CASE("pointwise convolutions are matrix products") {
     check_with_threads(
         {{{8, 32, 20, 20}, {70, 32, 1, 1}}, {{3, 1, 7, 1}, {5, 1, 1, 1}}, {{2, 300, 1, 9}, {1, 300, 1, 1}}});
@@ -85,13 +102,14 @@ TEST_CASE("Winograd's method takes partial tiles, any padding, groups and severa
 TEST_CASE("Winograd's method at a stride of 2 takes every padding and remainder") {
     check_with_threads({{{6, 32, 16, 16}, {64, 32, 4, 4}, 2, 1}, {{9, 70, 15, 17}, {130, 70, 4, 4}, 2, 1}}, nullptr,
                        96);
-    for (uint64_t seed = 0; seed < 32; ++seed) {
+    for (uint64_t seed = 0; seed < 64; ++seed) {
         Random random(seed);
-        const int64_t groups = random.pick({1, 1, 2}), inputs = random.integer(24, 40);
+        const int64_t groups = random.pick({1, 1, 2}), inputs = random.integer(24, 40),
+                      side = random.pick({4, 4, 5, 5, 6});
         const ConvCase c{{3, groups * inputs, 22 + int64_t(seed % 8), random.integer(22, 30)},
-                         {groups * random.integer(30, 50), inputs, 4, 4},
+                         {groups * random.integer(30, 50), inputs, side, side},
                          2,
-                         int64_t(seed / 8 + seed / 24),
+                         int64_t(seed / 8 % 5),
                          1,
                          groups};
         const Threads guard(random.integer(1, 3));
@@ -102,6 +120,8 @@ TEST_CASE("Winograd's method at a stride of 2 takes every padding and remainder"
 TEST_CASE("a NaN, an infinity or a huge value reaches only the results that depend on it") {
     const std::initializer_list<ConvCase> cases = {{{2, 16, 19, 18}, {20, 16, 3, 3}, 1, 1},
                                                    {{2, 32, 31, 32}, {32, 32, 4, 4}, 2, 1},
+                                                   {{2, 32, 31, 32}, {32, 32, 5, 5}, 2, 2},
+                                                   {{2, 24, 19, 18}, {24, 4, 3, 3}, 1, 1, 1, 6},
                                                    {{4, 2, 20, 20}, {4, 2, 3, 3}, 1, 1}};
     check_with_threads(
         cases, [](Plain& x, Plain& upstream) { inner_element(x, 0, 4, 7) = inner_element(upstream, 1, 9, 3) = nan; },
@@ -119,7 +139,8 @@ TEST_CASE("a NaN, an infinity or a huge value reaches only the results that depe
 
 TEST_CASE("at a stride of 2, a huge value anywhere leaves the results beside it as they were") {
     manual_seed(0);
-    const Tensor weight = randn({32, 32, 4, 4});
+    const int64_t side = GENERATE(4, 5, 6);
+    const Tensor weight = randn({32, 32, side, side});
     const auto check = [](const Tensor& x, const auto& convolve) {
         const Tensor plain = convolve(x);
         for (int64_t row = 0; row < x.size(2); ++row) {

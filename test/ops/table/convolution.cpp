@@ -81,7 +81,7 @@ Row summed(Row row) {
     if (row.name.find("2d") != std::string::npos)
         row.ulps(64).differs(
             "Winograd's method rounds a huge weight also where it meets only padding",
-            "weight.shape[2:] in ((3, 3), (5, 5)) and weight.shape[1] >= 8 and weight.double().abs() == 2**14");
+            "weight.shape[2:] in ((3, 3), (4, 4), (5, 5)) and weight.shape[1] >= 8 and weight.double().abs() == 2**14");
     return row.shares_sums()
         .differs("integers are refused", "not x.is_floating_point()")
         .differs("a bias of another dtype is refused", "bias is not None and bias.dtype != x.dtype")

@@ -14,18 +14,20 @@ public:
     const T* data = nullptr;
     const int64_t *of_pixels = nullptr, *of_weights = nullptr;
 
-    [[gnu::noinline]] void look_at(const Layer<T>& layer, Range inputs, const Box& box) {
-        const Images<T> x = padded_part(layer.x.part(inputs), layer.footprint(box), room_);
+    [[gnu::noinline]] void look_at(const Layer<T>& layer, Range inputs, Range outputs, const Box& box) {
+        Images<T> x = padded_part(layer.x.part(inputs), layer.footprint(box), room_);
+        const int64_t depth = layer.lanewise() ? layer.weights.channels : x.channels;
+        if constexpr (std::is_same_v<T, float>)
+            if (layer.spreads()) x = spread_groups(x, depth, layer.y.channels / layer.groups, outputs, copies_);
         data = x.data;
         of_pixels = pixels_.of({box.cols.size(), layer.across.stride * x.col_step},
                                {box.rows.size(), layer.down.stride * x.row_step}, {x.count, x.image_step});
         of_weights = weights_.of({layer.weights.width, layer.across.dilation * x.col_step},
-                                 {layer.weights.height, layer.down.dilation * x.row_step},
-                                 {layer.depthwise() ? 1 : x.channels, 1});
+                                 {layer.weights.height, layer.down.dilation * x.row_step}, {depth, x.channels / depth});
     }
 
 private:
-    Room<T> room_;
+    Room<T> room_, copies_;
     Offsets<T> pixels_, weights_;
 };
 
@@ -39,6 +41,7 @@ int64_t depth_block(const Layer<T>& layer) {
 /// The `wanted` pixels, or fewer if they would span so many small images that wide padding made their copy large.
 template <class T>
 int64_t box_limit(const Layer<T>& layer, Range inputs, int64_t wanted) {
+    if (layer.spreads()) wanted = std::min<int64_t>(wanted, 256);
     if (layer.down.padding + layer.across.padding <= 0) return wanted;
     const int64_t padded = layer.footprint({{0, 1}, {0, layer.y.height}, {0, layer.y.width}}).size();
     const int64_t images = packed_b_bytes / sizeof(T) / inputs.size() / padded;
@@ -59,13 +62,13 @@ template <class T>
             packed_b_bytes / 4 / sizeof(T) / inputs.size() / layer.down.stride / layer.across.stride;
         region(box_limit(layer, inputs, std::clamp<int64_t>(fitting, 60, 1024)), [&](const Box& box) {
             const Images<T> y = layer.y.part(outputs).part(box);
-            windows.look_at(layer, inputs, box);
+            windows.look_at(layer, inputs, outputs, box);
             Ahead<T> ahead(layer.elements());
             ahead.add_companions(y, layer.epilogue);
             ahead.add(layer.x.part(inputs).part(within(layer.x, layer.footprint(box))), true);
             ahead.add(y, true);
             multiply<T>({y.pixels(), depths.size() * layer.taps(), windows.data, windows.of_pixels, windows.of_weights,
-                         y.data, places.of_pixels(y), first > 0, layer.depthwise(),
+                         y.data, places.of_pixels(y), first > 0, layer.lanewise(),
                          layer.bias ? layer.bias + outputs.begin : nullptr, ahead.over(y.pixels())},
                         weights, outputs.size());
             if (depths.end == channels) layer.finish(y);
@@ -101,13 +104,13 @@ template <class T>
         Ahead<T> ahead(layer.elements());
         ahead.add(layer.x.part(inputs).part(within(layer.x, layer.footprint(box))), true);
         ahead.add(y, true);
-        if (!y.has_dense_channels() || !y.joins_images() || (!layer.depthwise() && !steps_well<T>(y.pixel_step()))) {
+        if (!y.has_dense_channels() || !y.joins_images() || (!layer.lanewise() && !steps_well<T>(y.pixel_step()))) {
             const Images<T> source = std::exchange(y, copy.like(y));
             copy_images(y, source);
         }
-        windows.look_at(layer, inputs, box);
+        windows.look_at(layer, inputs, piece.outputs, box);
         multiply<T>({gradient.rows, y.pixels(), windows.data, windows.of_weights, windows.of_pixels, sums.data(),
-                     places.of({gradient.rows, step}), std::exchange(adds, true), layer.depthwise(), nullptr,
+                     places.of({gradient.rows, step}), std::exchange(adds, true), layer.lanewise(), nullptr,
                      ahead.over(gradient.rows)},
                     y.run(0, 0, y.pixels()), panel);
     });

@@ -3,6 +3,7 @@
 
 #include <reel/base/convolution.hpp>
 #include <reel/cpu/conv/product.hpp>
+#include <reel/cpu/conv/spreading.hpp>
 #include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
@@ -36,25 +37,43 @@ struct Layer : detail::Convolution {
     int64_t elements() const { return x.pixels() * x.channels + y.pixels() * y.channels; }
     int64_t taps() const { return weights.height * weights.width; }
     bool depthwise() const { return groups > 1 && groups == x.channels && groups == y.channels; }
+    /// Whether each lane has a group of its own to read, so that slabs may cross groups.
+    bool lanewise() const { return depthwise() || spreads(); }
+    bool spreads() const {
+        return std::is_same_v<T, float> && groups > 1 && !depthwise() &&
+               2 * std::max(x.channels, y.channels) <= groups * Lanes<T>::size;
+    }
+    /// Of the one side, the channels of all the groups that hold `wanted` channels of the other.
+    Range groups_of(Range wanted, int64_t their_side, int64_t own_side) const {
+        const int64_t theirs = their_side / groups, own = own_side / groups;
+        return {wanted.begin / theirs * own, ceil_div(wanted.end, theirs) * own};
+    }
 
-    /// The channels of x that `outputs`, which are of one group or depthwise, see through `depths` of their weights.
+    /// The channels of x that `outputs`, which are of one group or lanewise, see through `depths` of their weights.
     Range inputs_of(Range outputs, Range depths) const {
-        return depthwise() ? outputs : shifted(depths, outputs.begin / (y.channels / groups) * weights.channels);
+        const Range all = groups_of(outputs, y.channels, x.channels);
+        return lanewise() ? all : shifted(depths, all.begin);
     }
     /// The weights of those channels, with a column for each output.
     Matrix<T> weights_of(Range outputs, Range depths) const {
         return {weights.at(outputs.begin, 0, 0) + depths.begin * taps(), depths.size() * taps(), outputs.size(), 1,
                 weights.channels * taps()};
     }
-    /// The channels of y that see `inputs`, which are of one group or depthwise.
-    Range outputs_of(Range inputs) const {
-        const int64_t each = y.channels / groups;
-        return depthwise() ? inputs : shifted({0, each}, inputs.begin / weights.channels * each);
-    }
-    /// Copies the weights between one output and `inputs`, tap after tap. If depthwise, that is the first input's
-    /// output.
+    /// The channels of y that see `inputs`, which are of one group or lanewise.
+    Range outputs_of(Range inputs) const { return groups_of(inputs, x.channels, y.channels); }
+    /// Copies the weights between one output and `inputs`, tap after tap. If lanewise, that is an output of the first
+    /// input, and the others take the one in the same place of their group.
     void copy_taps(T* to, int64_t output, Range inputs) const {
         const int64_t count = inputs.size();
+        if (spreads()) {
+            const int64_t each = y.channels / groups;
+            for (int64_t i = 0, input = inputs.begin; i < count; ++i, ++input) {
+                const T* const from = weights.at(input / weights.channels * each + output % each, 0, 0) +
+                                      input % weights.channels * taps();
+                for (int64_t tap = 0; tap < taps(); ++tap) to[tap * count + i] = from[tap];
+            }
+            return;
+        }
         copy_matrix<T>({to, taps(), count, count, 1},
                        {weights.at(output, 0, 0) + inputs.begin % weights.channels * taps(), taps(), count, 1, taps()});
     }
@@ -68,7 +87,7 @@ struct Layer : detail::Convolution {
 
     /// How many threads the work repays.
     int parts() const {
-        const int64_t sets = depthwise() ? 1 : groups, vectors = sets * ceil_div(y.channels / sets, Lanes<T>::size);
+        const int64_t sets = lanewise() ? 1 : groups, vectors = sets * ceil_div(y.channels / sets, Lanes<T>::size);
         const double steps =
             static_cast<double>(y.pixels() * vectors) * static_cast<double>(weights.channels * taps() + 4);
         return parts_for(static_cast<int64_t>(std::min(steps, 1e15)), 16384);
@@ -81,8 +100,10 @@ struct Slabs {
 
     template <class T>
     Slabs(const Layer<T>& layer, int64_t channels, int64_t most)
-        : groups(layer.depthwise() ? 1 : layer.groups), in_group(channels / groups),
-          width(even_block(in_group, most, most % Lanes<T>::size == 0 ? Lanes<T>::size : 1)) {}
+        : groups(layer.lanewise() ? 1 : layer.groups), in_group(channels / groups),
+          // The copies of a few rows of spread pixels should fit the first-level cache.
+          width(layer.spreads() ? std::min(in_group, 2 * Lanes<T>::size)
+                                : even_block(in_group, most, most % Lanes<T>::size == 0 ? Lanes<T>::size : 1)) {}
 
     int64_t count() const { return groups * ceil_div(in_group, width); }
     Range operator[](int64_t slab) const {

@@ -16,7 +16,7 @@ inline Range outputs_meeting(Range inputs, const Slide& slide, Range taps, int64
     return overlap({first_from(inputs.begin, taps.end - 1), first_from(inputs.end, taps.begin)}, {0, count});
 }
 
-/// Computes some channels of x, which are of one group or depthwise, one box at a time.
+/// Computes some channels of x, which are of one group or lanewise, one box at a time.
 template <class T>
 class Scatter {
 public:
@@ -43,7 +43,9 @@ public:
         if (layer.bias)
             copy_images(wanted, {layer.bias + inputs_.begin, x.count, x.channels, x.height, x.width, 0, 1, 0, 0});
         if (reached) {
-            const Images<T> y = padded_part(layer.y.part(outputs_), {box.images, all_rows, cols}, copy_);
+            Images<T> y = padded_part(layer.y.part(outputs_), {box.images, all_rows, cols}, copy_);
+            if constexpr (std::is_same_v<T, float>)
+                if (layer.spreads()) y = spread_groups(y, weights_.rows, layer.weights.channels, inputs_, products_);
             Ahead<T> ahead(layer.elements());
             ahead.add(x, false);
             ahead.add_companions(x, layer.epilogue);
@@ -51,7 +53,7 @@ public:
             Ahead<T>* const fetching = ahead.over(y.pixels() * layer.weights.height);
             // A row of taps that fills little of a vector is not worth a pass over y.
             const bool at_once = 2 * layer.weights.width * x.channels <= Lanes<T>::size && layer.across.dilation == 1 &&
-                                 !layer.depthwise() && layer.weights.height > 1;
+                                 !layer.lanewise() && layer.weights.height > 1;
             const Images<T> source = at_once ? products_of(y) : y;
             for (int64_t tap = 0; tap < layer.weights.height; ++tap) {
                 const Range rows = outputs_meeting(box.rows, layer.down, {tap, tap + 1}, layer.y.height);
@@ -99,8 +101,7 @@ private:
                      {y.height, layer.down.stride * sums.row_step},
                      {y.count, sums.image_step}};
         // Taps side by side make one long row, so that even a few channels fill the vectors.
-        const int64_t width = layer.weights.width,
-                      together = layer.across.dilation > 1 || layer.depthwise() ? 1 : width;
+        const int64_t width = layer.weights.width, together = layer.across.dilation > 1 || layer.lanewise() ? 1 : width;
         // A load that partly overlaps a recent store waits for it. Pixels one below the other do not overlap.
         const int inner = together > 1 && sums.channels % Lanes<T>::size != 0;
         const int64_t* const sources = sources_.of(from[inner], from[1 + inner], from[2 - 2 * inner]);
@@ -111,8 +112,8 @@ private:
                 const int64_t col = (tap_row * width + tap) * sums.channels;
                 const Matrix<T> b =
                     weights_.block(up_to(weights_.rows, k, block), {col, col + together * sums.channels});
-                multiply<T>({y.pixels(), b.rows, y.data + k, sources, depths_.of({block, 1}),
-                             first + tap * layer.across.dilation * sums.col_step, targets, true, layer.depthwise(),
+                multiply<T>({y.pixels(), b.rows, y.data + k, sources, depths_.of({block, y.channels / weights_.rows}),
+                             first + tap * layer.across.dilation * sums.col_step, targets, true, layer.lanewise(),
                              nullptr, ahead},
                             b, panel_);
             }

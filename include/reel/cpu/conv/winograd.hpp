@@ -1,5 +1,6 @@
-// 3x3 and 5x5 convolutions and their gradients, with a quarter and a third of the multiplications, and 4x4 ones at a
-// stride of 2 with two fifths. The latter are four 2x2 convolutions, one for each phase: even or odd rows and columns.
+// 3x3 and 5x5 convolutions and their gradients, with a quarter and a third of the multiplications, and 4x4 to 6x6 ones
+// at a stride of 2 with two fifths or fewer. The latter are four convolutions of half the size, one for each phase:
+// even or odd rows and columns.
 #pragma once
 
 #include <reel/cpu/conv/direct.hpp>
@@ -13,13 +14,15 @@ namespace conv {
 /// Channels are taken in blocks of this many, so that transformed weights stay in the second-level cache.
 inline constexpr int64_t winograd_block = 64, tiles_at_once = 64;
 
-/// The sizes of the method for a kernel's side. `taps` and `side`, which is a tile's, are those of one phase.
+/// The sizes of the method for a layer. `taps` and `side`, which is a tile's, are those of one phase.
 struct Form {
     int kernel, stride, phases, taps, side, points;
 
-    explicit Form(int64_t kernel_side)
-        : kernel(static_cast<int>(kernel_side)), stride(kernel == 4 ? 2 : 1), phases(stride * stride),
-          taps(kernel / stride), side(kernel == 5 ? 2 : 4), points((side + taps - 1) * (side + taps - 1)) {}
+    template <class T>
+    explicit Form(const Layer<T>& layer)
+        : kernel(static_cast<int>(layer.weights.width)), stride(static_cast<int>(layer.down.stride)),
+          phases(stride * stride), taps((kernel + stride - 1) / stride), side(taps == 5 ? 2 : 4),
+          points((side + taps - 1) * (side + taps - 1)) {}
 
     /// How many of `depth` channels to take at a time, if each gives the weights' planes so many `elements`.
     template <class T>
@@ -29,8 +32,8 @@ struct Form {
         return depth <= most ? depth : even_block(depth, most / lanes * lanes, lanes);
     }
     template <class F>
-    F pick(F for_3, F for_4, F for_5) const {
-        return kernel == 3 ? for_3 : kernel == 4 ? for_4 : for_5;
+    F pick(F for_3, F for_2, F for_5) const {
+        return taps == 3 ? for_3 : taps == 2 ? for_2 : for_5;
     }
     template <class T>
     Images<T> phase(const Images<T>& images, int64_t which) const {
@@ -38,7 +41,14 @@ struct Form {
     }
     template <class T>
     void inputs_to_planes(const Planes<T>& planes, const Images<T>& patch) const {
-        (stride == 1 ? to_planes<FromInputs, T> : to_planes<FromFiveInputs, T>)(planes, patch, side);
+        (taps > 2 ? to_planes<FromInputs, T> : to_planes<FromFiveInputs, T>)(planes, patch, side);
+    }
+    /// The zeros that give each phase of a kernel as many taps.
+    int64_t missing() const { return taps * stride - kernel; }
+    Box with_missing(Box box) const {
+        box.rows.end += missing();
+        box.cols.end += missing();
+        return box;
     }
     /// All phases of the part of x that a box of y reads, side by side and each in whole vectors.
     template <class T>
@@ -50,9 +60,10 @@ struct Form {
 
 template <class T>
 bool winograd_pays(const Layer<T>& layer, bool backward) {
-    const int64_t side = layer.weights.width;
-    if (side < 3 || side > 5 || layer.weights.height != side) return false;
-    const Form form(side);
+    const int64_t side = layer.weights.width, stride = layer.down.stride;
+    const bool known = stride == 1 ? side == 3 || side == 5 : stride == 2 && side >= 4 && side <= 6;
+    if (!known || layer.weights.height != side || layer.lanewise()) return false;
+    const Form form(layer);
     const auto fits = [&](const Slide& slide) { return slide.stride == form.stride && slide.dilation == 1; };
     const int64_t inputs = layer.weights.channels, outputs = layer.y.channels / layer.groups;
     if (!fits(layer.down) || !fits(layer.across) || std::min(inputs, outputs) < 8) return false;
@@ -119,8 +130,7 @@ template <bool backward, class T>
 class Winograd {
 public:
     Winograd(const Layer<T>& layer, const Tiling& tiling, Range targets)
-        : layer_(layer), form_(layer.weights.width), tiling_(tiling), targets_(targets),
-          together_(backward ? 1 : form_.phases) {}
+        : layer_(layer), form_(layer), tiling_(tiling), targets_(targets), together_(backward ? 1 : form_.phases) {}
 
     void fill(Range tiles) {
         const int64_t depth = (backward ? layer_.y : layer_.x).channels / layer_.groups;
@@ -130,7 +140,9 @@ public:
         UnevenTiles<T> uneven(tiling_, tiles);
         for (int64_t first = all.begin; first < all.end; first += block) {
             const Range sources = up_to(all.end, first, block);
-            const Images<T> kernels = kernels_between<backward>(layer_, sources, targets_, kernel_room_);
+            const Range taps = shifted({0, form_.kernel + form_.missing()}, backward ? -form_.missing() : 0);
+            const Images<T> kernels = padded_part(kernels_between<backward>(layer_, sources, targets_, kernel_room_),
+                                                  {{0, sources.size()}, taps, taps}, padded_room_);
             const Images<T> source = used_source<backward>(layer_).part(sources);
             for (int turn = 0; turn < turns; ++turn) {
                 const Planes<T> weights = weight_planes(kernels, turn);
@@ -168,7 +180,7 @@ private:
         Planes<T> planes(plane_room_, form_.points, count, std::max(together_ * step, targets_.size()), 1);
         const Box patch = backward ? Box{box.images, down(turn).of(form_, box.rows.begin, result.height),
                                          across(turn).of(form_, box.cols.begin, result.width)}
-                                   : layer_.footprint(tiling_.whole(box));
+                                   : form_.with_missing(layer_.footprint(tiling_.whole(box)));
         const Images<T> padded = padded_part(source, patch, spare_);
         backward ? form_.inputs_to_planes(planes, padded) : form_.phases_to_planes(planes, padded);
 
@@ -205,13 +217,13 @@ private:
     Range targets_;
     /// The phases that one product sums over.
     int together_;
-    Room<T> kernel_room_, weight_room_, plane_room_, spare_;
+    Room<T> kernel_room_, padded_room_, weight_room_, plane_room_, spare_;
     Offsets<T> rows_, depths_;
 };
 
 template <bool backward, class T>
 void winograd(Layer<T> layer) {
-    const Form form(layer.weights.width);
+    const Form form(layer);
     Room<T> room;
     if (backward && form.phases > 1 && !layer.y.has_dense_channels()) {
         // Once, and not for each phase.
@@ -230,7 +242,7 @@ void winograd(Layer<T> layer) {
 
 template <class T>
 void winograd_weights(const Layer<T>& layer) {
-    const Form form(layer.weights.width);
+    const Form form(layer);
     const Tiling tiling(layer.y, form.side);
     const auto evaluate =
         form.pick(to_planes<Evaluate<4>, T>, to_planes<EvaluateAtFive<4>, T>, to_planes<Evaluate<2>, T>);
@@ -250,7 +262,7 @@ void winograd_weights(const Layer<T>& layer) {
             const int64_t count = box.size();
             const Planes<T> inputs(x_room, form.points, count, form.phases * step),
                 outputs(y_room, form.points, count, y.channels);
-            const Box patch = layer.footprint(tiling.whole(box));
+            const Box patch = form.with_missing(layer.footprint(tiling.whole(box)));
             form.phases_to_planes(inputs, padded_part(x, patch, spare));
             evaluate(outputs, padded_part(y, tiling.whole(box), spare), tiling.side);
             Ahead<T> ahead(layer.elements());
