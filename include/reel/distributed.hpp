@@ -3,6 +3,7 @@
 
 #include <reel/distributed/alone.hpp>
 #include <reel/distributed/combined.hpp>
+#include <reel/distributed/data_parallel.hpp>
 #include <reel/distributed/group.hpp>
 #include <reel/distributed/link.hpp>
 #include <reel/distributed/shard.hpp>

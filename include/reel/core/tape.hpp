@@ -2,6 +2,7 @@
 // of a pass lives in the pass, so threads can differentiate with respect to shared variables.
 #pragma once
 
+#include <reel/base/function_ref.hpp>
 #include <reel/core/tensor.hpp>
 
 #include <concepts>
@@ -34,6 +35,21 @@ namespace detail {
 
 /// Changes a variable, or in a trace has every call do so. `x` is untracked, contiguous and fits.
 void write(Leaf& leaf, Write what, Tensor x);
+
+/// Takes some variables' gradients out of a `backward()`, each as soon as it is whole. See distributed/replicas.hpp.
+class GradientTaker {
+public:
+    /// One more of those variables that no node up to `sequence` adds to, or null.
+    virtual Leaf* next_whole(uint64_t sequence) = 0;
+    /// For that variable, if the pass has reached it. `present` is as in `Tracer::note_presence`.
+    virtual void take(Tensor gradient, const Ref<Array>& present) = 0;
+
+protected:
+    ~GradientTaker() = default;
+};
+
+/// If set, every `backward()` goes through it. It calls `run` once.
+REEL_GLOBAL std::atomic<void (*)(const Tensor& loss, FunctionRef<GradientTaker*> run)> around_backward = nullptr;
 
 } // namespace detail
 
@@ -113,8 +129,9 @@ public:
         }
     }
 
-    void run(bool retain) {
+    void run(bool retain, GradientTaker* taker = nullptr) {
         for (auto at = stops.begin(); at != stops.end();) {
+            if (taker) hand_over(*taker, at->first);
             Stop& stop = at->second;
             if (stop.gradient.defined() && !(partial_ && stop.target)) {
                 if (tracer) tracer->pass_at(stop.node.get());
@@ -139,6 +156,17 @@ private:
             stop.target = !aimed_ && !node->op;
         }
         return stop;
+    }
+
+    void hand_over(GradientTaker& taker, uint64_t sequence) {
+        while (const Leaf* const leaf = taker.next_whole(sequence)) {
+            const auto found = stops.find(leaf->sequence);
+            if (found == stops.end()) continue;
+            Stop& stop = found->second;
+            stop.target = false;
+            if (leaf->extras && leaf->extras->hooks) leaf->extras->hooks(stop.gradient);
+            taker.take(std::move(stop.gradient), stop.present);
+        }
     }
 
     void pass_through(const Stop& stop, bool retain) {
@@ -246,7 +274,9 @@ REEL_DEFINE void Tensor::backward(BackwardOptions options) const { backward(Tens
 
 REEL_DEFINE void Tensor::backward(const Tensor& upstream, BackwardOptions options) const {
     detail::Pass pass("backward", *this, upstream, false);
-    pass.run(options.retain_graph);
+    const auto run = [&](detail::GradientTaker* taker) { pass.run(options.retain_graph, taker); };
+    const auto around = detail::around_backward.load();
+    around ? around(*this, run) : run(nullptr);
     // Only now, so that a pass that throws changes no variable.
     for (auto& [sequence, stop] : pass.stops) {
         auto& leaf = static_cast<detail::Leaf&>(*stop.node);

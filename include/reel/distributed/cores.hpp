@@ -11,13 +11,15 @@
 
 namespace reel::detail::ranks {
 
-/// As the launcher, the scheduler or a container has bound this process.
-inline cpu_set_t allowed_cores() {
+/// As the launcher, the scheduler or a container has bound a process; 0 is this one.
+inline cpu_set_t allowed_cores(pid_t process = 0) {
     cpu_set_t cores;
     CPU_ZERO(&cores);
-    sched_getaffinity(0, sizeof cores, &cores);
+    sched_getaffinity(process, sizeof cores, &cores);
     return cores;
 }
+
+inline int count_of(const cpu_set_t& cores) { return CPU_COUNT(&cores); }
 
 /// How many cores' worth of time the process's control group and those above it allow.
 inline double quota_of_cores() {

@@ -11,13 +11,24 @@
 
 namespace reel::detail::ranks {
 
+/// What may differ between the ranks of a collective.
+using Numbers = std::array<double, 16>;
+
 /// Every collective starts with an exchange of these, so no data move unless all ranks do the same.
 struct Announcement {
     /// Such as "all_reduce(sum) of f32 [2, 3]".
     std::array<char, 256> call = {};
-    /// What may differ between the ranks.
-    std::array<double, 8> numbers = {};
+    Numbers numbers = {};
 };
+
+/// A rank whose value is not the most common one, and a rank that has that. They are the same if all agree.
+template <class T>
+std::pair<int, int> odd_one_out(const std::vector<T>& values) {
+    const auto differing_from = [&](const T& one) { return std::ranges::find_if(values, [&](const T& other) { return other != one; }); };
+    if (differing_from(values[0]) == values.end()) return {0, 0};
+    const auto usual = std::ranges::max_element(values, {}, [&](const T& one) { return std::ranges::count(values, one); });
+    return {differing_from(*usual) - values.begin(), usual - values.begin()};
+}
 
 inline const char* variable(const char* name) {
     return std::getenv(name); // NOLINT(concurrency-mt-unsafe): reel sets none
@@ -40,12 +51,11 @@ public:
     /// One collective at a time, from its announcement to its end.
     class Turn {
     public:
-        Turn(Job& job, std::string call, const std::array<double, 8>& numbers = {})
+        Turn(Job& job, std::string call, const Numbers& numbers = {})
             : job_(job), call_(std::move(call)), all_(job.size) {
             if (job.has_left_) fail(who, call_, " comes after main() has ended");
             if (job.is_taken_.exchange(true))
-                fail(who, call_,
-                     " started inside another collective or backward(); use them from one thread at a time");
+                fail(who, "rank ", job.rank, " is at ", call_, ", but an earlier collective or backward() has not ended; it threw, or runs on another thread");
             call_.copy(own_.call.data(), own_.call.size() - 1);
             own_.numbers = numbers;
             REEL_MPI(MPI_Iallgather, &own_, sizeof own_, MPI_BYTE, all_.data(), sizeof own_, MPI_BYTE, job.control,
@@ -53,29 +63,25 @@ public:
         }
         Turn(const Turn&) = delete;
         Turn& operator=(const Turn&) = delete;
-        ~Turn() { job_.is_taken_ = false; }
+        /// After any other error the ranks are out of step, so no collective may follow.
+        ~Turn() { job_.is_taken_ = !was_refused_ && std::uncaught_exceptions() > exceptions_; }
 
         bool have_all_come() { return has_finished(request_); }
         /// Once all have come: empty if they do the same.
         std::string disagreement() const {
-            // The odd one out is named first.
-            const auto votes = [&](const Announcement& one) {
-                return std::ranges::count(all_, one.call, &Announcement::call);
-            };
-            const auto differs_from = [&](const Announcement& one) {
-                return std::ranges::find_if(all_, [&](const Announcement& other) { return other.call != one.call; });
-            };
-            if (differs_from(own_) == all_.end()) return {};
-            const auto usual = std::ranges::max_element(all_, {}, votes), odd = differs_from(*usual);
-            return joined("rank ", odd - all_.begin(), " is at ", odd->call.data(), ", but rank ", usual - all_.begin(),
-                          " is at ", usual->call.data());
+            std::vector<std::string_view> calls;
+            for (const Announcement& one : all_) calls.emplace_back(one.call.data());
+            const auto [odd, usual] = odd_one_out(calls);
+            return odd == usual ? "" : joined("rank ", odd, " is at ", calls[odd], ", but rank ", usual, " is at ", calls[usual]);
         }
         /// Waits for all ranks. If they differ, each throws the same error, and the group stays usable.
         void agree() {
             wait([&] { return have_all_come(); });
-            if (const std::string problem = disagreement(); !problem.empty()) fail(who, problem);
+            const std::string problem = disagreement();
+            was_refused_ = !problem.empty();
+            if (was_refused_) fail(who, problem);
         }
-        const std::array<double, 8>& numbers_of(int rank) const { return all_[rank].numbers; }
+        const Numbers& numbers_of(int rank) const { return all_[rank].numbers; }
 
         void wait(const auto& is_done) const { job_.wait(call_, is_done); }
         void wait_for(MPI_Request& request) const {
@@ -88,6 +94,8 @@ public:
         Announcement own_;
         std::vector<Announcement> all_;
         MPI_Request request_ = MPI_REQUEST_NULL;
+        int exceptions_ = std::uncaught_exceptions();
+        bool was_refused_ = false;
     };
 
     static void require_valid(const distributed::Timeouts& limits) {
@@ -162,6 +170,10 @@ private:
         const auto cores = static_cast<int>(share_of_cores(all, local_rank, quota_of_cores()));
         is_crowded_ = cores == 0;
         set_num_threads(std::clamp(cores, 1, get_num_threads()));
+        // That is mpirun's default, which a rank cannot tell from a wish of the user's.
+        if (rank == 0 && size <= 2 && variable("PRTE_LAUNCHED") &&
+            2 * local_size * count_of(own) <= count_of(allowed_cores(getppid())))
+            std::fputs("reel: mpirun has bound the ranks to a few of the cores; with --bind-to none they share all\n", stderr);
     }
 
     void arrange_the_end() {

@@ -29,7 +29,7 @@ inline void check_nccl(ncclResult_t status, const char* function) {
 class Nccl {
 public:
     /// All ranks call it, in a turn that they have agreed on.
-    static const Nccl& of(Device device, const Turn& turn) {
+    REEL_EXPORT static const Nccl& of(Device device, const Turn& turn) {
         static const auto* const only = new Nccl(device, turn);
         if (device != only->device_)
             end_job(joined("rank ", Job::instance().rank, " has communicated from ", only->device_, " and now from ",

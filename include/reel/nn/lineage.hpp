@@ -13,6 +13,20 @@ const char* type_signature() {
     return __PRETTY_FUNCTION__;
 }
 
+/// From a `type_signature`, without namespaces and template arguments.
+REEL_ON_DEMAND std::string short_type_name(std::string_view signature) {
+    if (const size_t at = signature.find("T = "); at != signature.npos) signature.remove_prefix(at + 4);
+    std::string name;
+    int depth = 0;
+    for (const char c : signature) {
+        depth += c == '<' || c == '(';
+        if (depth == 0 && c == ':') name.clear();
+        if (depth == 0 && c != ':' && c != ']') name += c;
+        depth -= c == '>' || c == ')';
+    }
+    return name;
+}
+
 struct Lineage {
     struct Link {
         const Lineage* parent;

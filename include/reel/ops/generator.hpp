@@ -26,7 +26,10 @@ struct RandomStream : Counted {
 void destroy(RandomStream* stream) noexcept;
 struct GeneratorEffect;
 
-/// The global stream's next key for `random_bits`.
+/// Joins every key of the global stream, so that the ranks of a job draw differently from one seed.
+REEL_GLOBAL std::atomic<uint64_t> rank_salt = 0;
+
+/// The global stream's next key for `random_bits`, without the salt.
 uint64_t next_random_key();
 /// Advances the stream, and gives its key as an op's input: an i64 scalar on the host.
 Tensor draw_key(const Generator& generator);
@@ -109,6 +112,8 @@ REEL_GLOBAL thread_local RandomStream* element_stream = nullptr;
 
 inline RandomStream& default_stream() { return element_stream ? *element_stream : global_random_stream; }
 
+inline uint64_t salt_of(const RandomStream& stream) { return &stream == &global_random_stream ? rank_salt.load() : 0; }
+
 /// For a stage that may never draw. It is counted apart, so that adding one changes no other draw of the program.
 [[gnu::cold]] inline uint64_t next_stage_key() {
     return random_bits(default_stream().seed, ~uint64_t{1} - default_stream().stage_keys++);
@@ -160,7 +165,7 @@ struct Reseeding final : GeneratorEffect {
 };
 
 REEL_DEFINE void destroy(RandomStream* stream) noexcept { delete stream; }
-REEL_DEFINE uint64_t next_random_key() { return default_generator().next_key(); }
+REEL_DEFINE uint64_t next_random_key() { return default_generator().next_key() ^ salt_of(default_stream()); }
 
 } // namespace detail
 
@@ -207,7 +212,7 @@ REEL_DEFINE Tensor detail::draw_key(const Generator& generator) {
         key = tracer->add_effect(Ref<Effect>(new KeyDraw(generator)), {}, &number);
     } else {
         key = Tensor(new_array({}, i64));
-        *key.layout().as<int64_t>() = static_cast<int64_t>(random_bits(stream.seed, stream.draws++));
+        *key.layout().as<int64_t>() = static_cast<int64_t>(random_bits(stream.seed, stream.draws++) ^ salt_of(stream));
     }
     return key;
 }
