@@ -114,6 +114,7 @@ endif
 # Only reel/distributed.hpp needs MPI.
 mpi_dep = dependency('ompi-c', version: '>=4.1', required: get_option('mpi'), include_type: 'system')
 with_mpi = mpi_dep.found()
+mpirun = find_program('mpirun', required: with_mpi and with_tests)
 reel_distributed_dep = mpi_dep
 if with_mpi
   reel_distributed_dep = declare_dependency(dependencies: [reel_dep, mpi_dep])

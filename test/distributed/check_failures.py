@@ -41,7 +41,13 @@ CASES = (
 def problem_with(case: Case) -> str:
     command, env = on_ranks(case.ranks, case.how), {**os.environ, **dict(case.settings)}
     result = subprocess.run(
-        command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+        command,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
     )
     if (result.returncode == 0) == case.succeeds and re.search(case.expected, result.stdout):
         return ""

@@ -1,4 +1,4 @@
-"""check_ranks.py MPIRUN PROGRAM TAGS COUNT...: runs the Catch2 cases of TAGS on each number of ranks, and prints TAP."""
+"""check_ranks.py MPIRUN PROGRAM TAGS COUNT...: runs those Catch2 cases on each number of ranks, and prints TAP."""
 
 from __future__ import annotations
 

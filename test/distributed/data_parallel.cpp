@@ -10,8 +10,9 @@ namespace {
 
 /// `hidden` is used twice and has two names, `extra` is used by some losses, and `unused` by none.
 struct Net : nn::Module {
-    nn::Dense input = add("input", nn::Dense(5, 48)), hidden = add("hidden", nn::Dense(48, 48)), tied = add("tied", hidden),
-              output = add("output", nn::Dense(48, 4)), extra = add("extra", nn::Dense(4, 4)), unused = add("unused", nn::Dense(2, 2));
+    nn::Dense input = add("input", nn::Dense(5, 48)), hidden = add("hidden", nn::Dense(48, 48)),
+              tied = add("tied", hidden), output = add("output", nn::Dense(48, 4)),
+              extra = add("extra", nn::Dense(4, 4)), unused = add("unused", nn::Dense(2, 2));
 
     explicit Net(uint64_t seed) {
         const Generator generator(seed);
@@ -101,18 +102,25 @@ TEST_CASE("training matches one process on the combined batch, whatever the loss
     const std::pair<const char*, Loss> losses[] = {
         {"labels", class_loss},
         {"ignored and weighted labels",
-         [&](auto& net, auto& x, auto& labels) { return cross_entropy(net(x), labels, {.ignore_index = 1, .weight = class_weights}); }},
-        {"nll_loss", [](auto& net, auto& x, auto& labels) { return nll_loss(log_softmax(net(x), 1), labels, {.ignore_index = 2}); }},
+         [&](auto& net, auto& x, auto& labels) {
+             return cross_entropy(net(x), labels, {.ignore_index = 1, .weight = class_weights});
+         }},
+        {"nll_loss", [](auto& net, auto& x,
+                        auto& labels) { return nll_loss(log_softmax(net(x), 1), labels, {.ignore_index = 2}); }},
         {"mse_loss", [](auto& net, auto& x, auto&) { return mse_loss(net(x), slice(x, 1, 0, 4)); }},
         {"a masked mean",
-         [](auto& net, auto& x, auto& labels) { return 0.5 * sum(sum(errors(net, x), 1) * (labels > 0)) / sum(labels > 0); }},
+         [](auto& net, auto& x, auto& labels) {
+             return 0.5 * sum(sum(errors(net, x), 1) * (labels > 0)) / sum(labels > 0);
+         }},
         {"a mean of means", [](auto& net, auto& x, auto&) { return mean(mean(errors(net, x), 0)); }},
         {"two terms and a penalty",
          [](auto& net, auto& x, auto& labels) {
-             return (class_loss(net, x, labels) + 0.3 * mean(errors(net, x))) / 2 + 0.01 * sum(square(net.hidden.weight));
+             return (class_loss(net, x, labels) + 0.3 * mean(errors(net, x))) / 2 +
+                    0.01 * sum(square(net.hidden.weight));
          }},
-        {"a checkpoint",
-         [](auto& net, auto& x, auto& labels) { return cross_entropy(checkpoint([&](const Tensor& y) { return net(y); }, x), labels); }}};
+        {"a checkpoint", [](auto& net, auto& x, auto& labels) {
+             return cross_entropy(checkpoint([&](const Tensor& y) { return net(y); }, x), labels);
+         }}};
     for (const auto& [name, loss] : losses)
         for (const bool traced : {false, true}) {
             CAPTURE(name);
@@ -122,7 +130,8 @@ TEST_CASE("training matches one process on the combined batch, whatever the loss
 }
 
 TEST_CASE("training on GPUs matches one process on the CPU", "[gpu]") {
-    for (const bool traced : {false, true}) check_training(class_loss, traced, Reduce::mean, distributed::Group().gpu());
+    for (const bool traced : {false, true})
+        check_training(class_loss, traced, Reduce::mean, distributed::Group().gpu());
 }
 
 TEST_CASE("minimize is traced anew when a DataParallel starts and ends", "[any]") {
@@ -154,7 +163,8 @@ TEST_CASE("a loss that hides its count is refused, until the weight is given", "
     const auto names_rank = ContainsSubstring("cannot weigh rank 1 against rank 0");
     CHECK_THROWS_WITH((sum(errors(net, x)) * (1 / rows)).backward(), names_rank);
     CHECK_THROWS_WITH((mean(errors(net, x)) * rows).backward(), names_rank);
-    CHECK_THROWS_WITH((mean(errors(net, x)) + cross_entropy(net(x), labels, {.ignore_index = 1})).backward(), names_rank);
+    CHECK_THROWS_WITH((mean(errors(net, x)) + cross_entropy(net(x), labels, {.ignore_index = 1})).backward(),
+                      names_rank);
     CHECK_THROWS_WITH(traced_loss(x).backward(), ContainsSubstring("cannot see what the loss"));
     CHECK_THROWS_WITH(twins.parallel.weigh(-1), ContainsSubstring("not negative"));
     CHECK_FALSE(net.output.weight.has_grad());
@@ -177,7 +187,11 @@ TEST_CASE("a parameter that some ranks do not use gets zeros from those", "[any]
     const auto pass = [&](const Tensor& x, const Tensor& labels, const Tensor& goes_on) {
         const Tensor y = net(x);
         const auto longer = [&] { return net.extra(y); };
-        cross_entropy(mode == 2 ? cond(goes_on, longer, [&] { return y * 1; }) : twins.parallel.group().rank() == 0 ? longer() : y, labels).backward();
+        cross_entropy(mode == 2                            ? cond(goes_on, longer, [&] { return y * 1; })
+                      : twins.parallel.group().rank() == 0 ? longer()
+                                                           : y,
+                      labels)
+            .backward();
     };
     const Tensor goes_on = tensor(twins.parallel.group().rank() == 0);
     mode == 0 ? pass(batch.own_x, batch.own_labels, goes_on) : trace(pass)(batch.own_x, batch.own_labels, goes_on);
@@ -243,7 +257,8 @@ TEST_CASE("accumulated passes in which the ranks' shares change count as one bat
 
 TEST_CASE("one pass may reach two models, and hooks see a rank's own gradient", "[any]") {
     Twins first, second;
-    for (const Net* net : {&first.net, &first.twin}) register_hook(net->hidden.weight, [](const Tensor& g) { return 2 * g; });
+    for (const Net* net : {&first.net, &first.twin})
+        register_hook(net->hidden.weight, [](const Tensor& g) { return 2 * g; });
     const Batch batch(1, {3, 5});
     cross_entropy(first.net(batch.own_x) * second.net(-batch.own_x), batch.own_labels).backward();
     cross_entropy(first.twin(batch.x) * second.twin(-batch.x), batch.labels).backward();
@@ -293,7 +308,9 @@ TEST_CASE("a rank whose model differs is named", "[several]") {
     const distributed::Group group;
     const bool is_odd = group.rank() == 1;
     const auto start = [](const nn::Module& model) { const DataParallel parallel(model); };
-    const auto names = [](const std::string& what) { return ContainsSubstring("rank 1 has a different model: it has " + what); };
+    const auto names = [](const std::string& what) {
+        return ContainsSubstring("rank 1 has a different model: it has " + what);
+    };
     CHECK_THROWS_WITH(start(nn::Dense(2, is_odd ? 4 : 3)), names("weight of f32 [4, 2]"));
     CHECK_THROWS_WITH(start(nn::Dense(2, 3, {.bias = !is_odd})), names("nothing more"));
     nn::Sequential layers{nn::Dense(2, 2)};

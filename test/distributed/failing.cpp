@@ -10,10 +10,12 @@ namespace {
 void misbehave(const std::string& how, const nn::Dense& model) {
     const auto start = std::chrono::steady_clock::now();
     const auto spin_for = [&](int seconds) {
-        while (std::chrono::steady_clock::now() - start < std::chrono::seconds(seconds)) {}
+        while (std::chrono::steady_clock::now() - start < std::chrono::seconds(seconds)) {
+        }
     };
     if (how == "throws" || how == "catches") throw Error("the disk is full");
-    if (how == "throws-in-backward") register_hook(model.weight, [](const Tensor&) { throw Error("the disk is full"); });
+    if (how == "throws-in-backward")
+        register_hook(model.weight, [](const Tensor&) { throw Error("the disk is full"); });
     if (how == "killed") std::raise(SIGKILL);
     if (how == "stopped") std::raise(SIGSTOP);
     if (how == "stopped-in-backward") register_hook(model.weight, [](const Tensor&) { std::raise(SIGSTOP); });

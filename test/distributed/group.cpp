@@ -26,7 +26,8 @@ void check_collectives(Device device, std::initializer_list<DType> dtypes, std::
             CHECK(same_bits(group.all_reduce(x), sum(all, 0).to(dtype)));
             CHECK(same_bits(group.all_reduce(x, Reduce::min), amin(all, 0).to(dtype)));
             CHECK(same_bits(group.all_reduce(x, Reduce::max), amax(all, 0).to(dtype)));
-            if (is_floating(dtype)) CHECK(close(group.all_reduce(x, Reduce::mean).to(f64), mean(all, 0), is_half(dtype) ? 1e-2 : 1e-6));
+            if (is_floating(dtype))
+                CHECK(close(group.all_reduce(x, Reduce::mean).to(f64), mean(all, 0), is_half(dtype) ? 1e-2 : 1e-6));
             CHECK(same_bits(group.broadcast(x, group.size() - 1), input_of(group.size() - 1, rows, dtype)));
             std::vector<Tensor> parts;
             for (int rank = 0; rank < group.size(); ++rank) parts.push_back(input_of(rank, rows * rank, dtype));
@@ -54,7 +55,9 @@ TEST_CASE("collectives on a GPU go through NCCL", "[gpu]") {
 TEST_CASE("a tensor may have more than 2^31 elements", "[.huge]") {
     const distributed::Group group;
     constexpr int64_t count = (int64_t{1} << 31) + 5;
-    const auto is_all = [](const Tensor& x, int value) { return min(x).item<int>() == value && max(x).item<int>() == value; };
+    const auto is_all = [](const Tensor& x, int value) {
+        return min(x).item<int>() == value && max(x).item<int>() == value;
+    };
     const Tensor x = full(count, group.rank() + 1, u8);
     CHECK(is_all(group.all_reduce(x), group.size() * (group.size() + 1) / 2));
     CHECK(is_all(group.broadcast(x), 1));
@@ -68,7 +71,8 @@ TEST_CASE("sums that round have the same bits on all ranks, and a NaN spreads", 
     manual_seed(group.rank());
     CHECK(same_on_all_ranks(group.all_reduce(randn(1001) * exp(10 * randn(1001)), Reduce::mean)));
     const Tensor x = tensor(group.rank() == group.size() - 1 ? NAN : 1.F);
-    for (const Reduce how : {Reduce::sum, Reduce::min, Reduce::max}) CHECK(std::isnan(group.all_reduce(x, how).item<float>()));
+    for (const Reduce how : {Reduce::sum, Reduce::min, Reduce::max})
+        CHECK(std::isnan(group.all_reduce(x, how).item<float>()));
 }
 
 TEST_CASE("scalars gather into a vector, and a text is broadcast", "[any]") {
@@ -83,7 +87,8 @@ TEST_CASE("a trace communicates on every call", "[any]") {
         group.barrier();
         return group.all_reduce(transpose(x, 0, 1)) + group.broadcast(x * (group.rank() + 1));
     });
-    for (int call = 1; call < 3; ++call) CHECK(close(f(full({2, 2}, call, f32)), full({2, 2}, call * (group.size() + 1), f32)));
+    for (int call = 1; call < 3; ++call)
+        CHECK(close(f(full({2, 2}, call, f32)), full({2, 2}, call * (group.size() + 1), f32)));
 }
 
 TEST_CASE("bad arguments are refused", "[any]") {
@@ -99,7 +104,8 @@ TEST_CASE("ranks that differ all get an error that names the odd one, and can go
     const distributed::Group group;
     const bool is_odd = group.rank() == 1;
     const auto names = [](const std::string& call) { return ContainsSubstring("rank 1 is at " + call); };
-    CHECK_THROWS_WITH(group.all_reduce(ones(is_odd ? Shape{3, 2} : Shape{2, 3})), names("all_reduce(sum) of f32 [3, 2]"));
+    CHECK_THROWS_WITH(group.all_reduce(ones(is_odd ? Shape{3, 2} : Shape{2, 3})),
+                      names("all_reduce(sum) of f32 [3, 2]"));
     CHECK_THROWS_WITH(group.all_reduce(ones(2, is_odd ? i32 : f32)), names("all_reduce(sum) of i32"));
     CHECK_THROWS_WITH(group.all_reduce(ones(2), is_odd ? Reduce::max : Reduce::sum), names("all_reduce(max)"));
     CHECK_THROWS_WITH(group.broadcast(ones(2), is_odd ? 1 : 0), names("broadcast from rank 1"));

@@ -25,12 +25,14 @@ Function* driver(const char* name) {
 
 std::vector<char> download(const void* from, size_t bytes, cudaStream_t stream) {
     std::vector<char> host(bytes);
-    driver<decltype(cuMemcpyDtoHAsync)>("cuMemcpyDtoHAsync_v2")(host.data(), reinterpret_cast<CUdeviceptr>(from), bytes, stream);
+    driver<decltype(cuMemcpyDtoHAsync)>("cuMemcpyDtoHAsync_v2")(host.data(), reinterpret_cast<CUdeviceptr>(from), bytes,
+                                                                stream);
     return host;
 }
 
 ncclResult_t upload(void* to, const std::vector<char>& host, cudaStream_t stream) {
-    driver<decltype(cuMemcpyHtoDAsync)>("cuMemcpyHtoDAsync_v2")(reinterpret_cast<CUdeviceptr>(to), host.data(), host.size(), stream);
+    driver<decltype(cuMemcpyHtoDAsync)>("cuMemcpyHtoDAsync_v2")(reinterpret_cast<CUdeviceptr>(to), host.data(),
+                                                                host.size(), stream);
     return ncclSuccess;
 }
 
@@ -52,14 +54,17 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int r
     return size == real_size && id.internal[NCCL_UNIQUE_ID_BYTES - 1] == token ? ncclSuccess : ncclInvalidArgument;
 }
 
-ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type, ncclRedOp_t op,
+                           ncclComm_t comm, cudaStream_t stream) {
     if (op != ncclSum || (type != ncclFloat32 && type != ncclFloat64)) return ncclInvalidArgument;
     std::vector<char> host = download(from, count * (type == ncclFloat32 ? 4 : 8), stream);
-    MPI_Allreduce(MPI_IN_PLACE, host.data(), static_cast<int>(count), type == ncclFloat32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM, comm->ranks);
+    MPI_Allreduce(MPI_IN_PLACE, host.data(), static_cast<int>(count), type == ncclFloat32 ? MPI_FLOAT : MPI_DOUBLE,
+                  MPI_SUM, comm->ranks);
     return upload(to, host, stream);
 }
 
-ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataType_t type, int root, ncclComm_t comm,
+                           cudaStream_t stream) {
     if (type != ncclUint8) return ncclInvalidArgument;
     std::vector<char> host = comm->rank == root ? download(from, count, stream) : std::vector<char>(count);
     MPI_Bcast(host.data(), static_cast<int>(count), MPI_BYTE, root, comm->ranks);

@@ -47,8 +47,8 @@ inline void even_out(std::vector<SharedBuffer>& buffers, std::vector<int> change
         std::vector<Tensor> values;
         for (size_t i = first; i < buffers.size(); ++i) {
             const nn::Buffer& buffer = buffers[i].buffer;
-            if (changed_by[i] < 0 || buffers[i].is_averaged != kind.is_averaged || buffer.dtype() != kind.buffer.dtype() ||
-                buffer.device() != kind.buffer.device())
+            if (changed_by[i] < 0 || buffers[i].is_averaged != kind.is_averaged ||
+                buffer.dtype() != kind.buffer.dtype() || buffer.device() != kind.buffer.device())
                 continue;
             members.emplace_back(&buffers[i], std::exchange(changed_by[i], -1));
             values.push_back(flatten(buffer.value()));
@@ -59,7 +59,8 @@ inline void even_out(std::vector<SharedBuffer>& buffers, std::vector<int> change
         int64_t at = 0;
         for (const auto& [member, rank] : members) {
             const Shape shape = member->buffer.shape();
-            const Tensor value = mean.defined() ? part_of(mean, at, shape) : part_of(rows, rank * own.numel() + at, shape);
+            const Tensor value =
+                mean.defined() ? part_of(mean, at, shape) : part_of(rows, rank * own.numel() + at, shape);
             member->buffer.assign(member->agreed = copy_as(value, value.dtype()));
             at += value.numel();
         }

@@ -33,11 +33,13 @@ public:
     void weigh(double items) const { weigh(tensor(items)); }
     void weigh(const Tensor& items) const {
         if (items.numel() != 1) detail::fail("weigh", "needs a single number, but the shape is ", items.shape());
-        if (replica_.options.reduce == Reduce::sum) detail::fail("weigh", "is for a mean, but the gradients are summed");
+        if (replica_.options.reduce == Reduce::sum)
+            detail::fail("weigh", "is for a mean, but the gradients are summed");
         const Tensor input = items.detach();
         detail::ranks::now_or_traced(replica_, untouched, {&input, 1}, [this](detail::LeanSpan<const Tensor> real) {
             const auto number = real[0].item<double>();
-            if (!(number >= 0) || std::isinf(number)) detail::fail("weigh", "the weight must be finite and not negative, but it is ", number);
+            if (!(number >= 0) || std::isinf(number))
+                detail::fail("weigh", "the weight must be finite and not negative, but it is ", number);
             replica_.given_weight = number;
         });
     }
@@ -73,7 +75,8 @@ public:
     /// Gives all ranks the root's parameters and buffers, as after it alone has changed them.
     void broadcast(int root = 0) const {
         detail::refuse_in_trace("DataParallel::broadcast", "call it between steps");
-        for (const auto& parameter : replica_.parameters) parameter.variable.assign(group_.broadcast(parameter.variable.value(), root));
+        for (const auto& parameter : replica_.parameters)
+            parameter.variable.assign(group_.broadcast(parameter.variable.value(), root));
         for (auto& shared : replica_.buffers) {
             shared.buffer.assign(group_.broadcast(shared.buffer.value(), root));
             if (is_shared()) shared.agreed = shared.buffer.value();
@@ -86,14 +89,18 @@ private:
     static constexpr const char* name = detail::ranks::data_parallel;
     static constexpr auto untouched = detail::Effect::Variables::untouched;
 
-    DataParallel(const Named<Variable>& parameters, const Named<nn::Buffer>& buffers, const std::string& parts, const DataParallelOptions& options)
+    DataParallel(const Named<Variable>& parameters, const Named<nn::Buffer>& buffers, const std::string& parts,
+                 const DataParallelOptions& options)
         : replica_(options) {
         detail::refuse_in_trace(name, "make it outside");
-        if (options.reduce != Reduce::mean && options.reduce != Reduce::sum) detail::fail(name, "gradients are reduced by mean or sum");
+        if (options.reduce != Reduce::mean && options.reduce != Reduce::sum)
+            detail::fail(name, "gradients are reduced by mean or sum");
         if (options.bucket_bytes < 1) detail::fail(name, "bucket_bytes must be positive, not ", options.bucket_bytes);
-        std::string lines = detail::joined("the options ", options.reduce == Reduce::sum ? "sum" : "mean", " and ", options.bucket_bytes, " bytes\n");
+        std::string lines = detail::joined("the options ", options.reduce == Reduce::sum ? "sum" : "mean", " and ",
+                                           options.bucket_bytes, " bytes\n");
         const auto describe = [&](const std::string& key, const Tensor& value, const std::string& remark) {
-            lines += detail::joined(key, " of ", value.dtype(), " ", value.shape(), value.device().is_cuda() ? " on a GPU" : "", remark, "\n");
+            lines += detail::joined(key, " of ", value.dtype(), " ", value.shape(),
+                                    value.device().is_cuda() ? " on a GPU" : "", remark, "\n");
         };
         std::unordered_map<const detail::Node*, std::string> first_names;
         for (const auto& [key, variable] : parameters) {
@@ -103,14 +110,17 @@ private:
         }
         for (const auto& [key, buffer] : buffers) {
             describe(key, buffer.value(), "");
-            const bool is_statistic = is_floating(buffer.dtype()) && (key.ends_with("running_mean") || key.ends_with("running_var"));
+            const bool is_statistic =
+                is_floating(buffer.dtype()) && (key.ends_with("running_mean") || key.ends_with("running_var"));
             replica_.buffers.push_back({buffer, is_statistic});
         }
         // Not in place, since a model's handles cannot be assigned to.
         replica_.parameters = std::vector(replica_.parameters.rbegin(), replica_.parameters.rend());
-        for (size_t i = 0; i < replica_.parameters.size(); ++i) replica_.position_of[&replica_.parameters[i].variable.leaf()] = i;
+        for (size_t i = 0; i < replica_.parameters.size(); ++i)
+            replica_.position_of[&replica_.parameters[i].variable.leaf()] = i;
         if (is_shared()) require_same_model(lines + parts);
-        if (parameters.empty()) detail::fail(name, "there are no parameters; a module lists only those registered with add()");
+        if (parameters.empty())
+            detail::fail(name, "there are no parameters; a module lists only those registered with add()");
         if (!is_shared()) return;
         broadcast();
         detail::ranks::Replicas::add(replica_);
@@ -122,14 +132,16 @@ private:
     static std::string parts_of(const nn::Module& module, const std::string& prefix = "") {
         std::string lines;
         module.for_each_part([&](const std::string& key, const nn::Module& part) {
-            lines += detail::joined(prefix, key, " of type ", detail::short_type_name(part.lineage().type.load()), "\n", parts_of(part, prefix + key + '.'));
+            lines += detail::joined(prefix, key, " of type ", detail::short_type_name(part.lineage().type.load()), "\n",
+                                    parts_of(part, prefix + key + '.'));
         });
         return lines;
     }
 
     static Named<Variable> numbered(const std::vector<Variable>& parameters) {
         Named<Variable> named;
-        for (const Variable& parameter : parameters) named.emplace_back(detail::joined("parameter ", named.size()), parameter);
+        for (const Variable& parameter : parameters)
+            named.emplace_back(detail::joined("parameter ", named.size()), parameter);
         return named;
     }
 

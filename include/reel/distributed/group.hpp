@@ -75,7 +75,7 @@ public:
         require_constant("all_gather", x);
         if (detail::tracer)
             detail::fail("all_gather", "cannot be traced, since the result's shape depends on the other ranks");
-        const Tensor own = x.rank() == 0 ? reshape(x.detach(), 1) : x.detach();
+        Tensor own = x.rank() == 0 ? reshape(x.detach(), 1) : x.detach();
         if (size() == 1) return own;
         const Shape row = own.shape().erased(0);
         Turn turn(*job_, "all_gather of rows of " + kind_of(own, row), {static_cast<double>(own.size(0))});

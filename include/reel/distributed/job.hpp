@@ -24,9 +24,12 @@ struct Announcement {
 /// A rank whose value is not the most common one, and a rank that has that. They are the same if all agree.
 template <class T>
 std::pair<int, int> odd_one_out(const std::vector<T>& values) {
-    const auto differing_from = [&](const T& one) { return std::ranges::find_if(values, [&](const T& other) { return other != one; }); };
+    const auto differing_from = [&](const T& one) {
+        return std::ranges::find_if(values, [&](const T& other) { return other != one; });
+    };
     if (differing_from(values[0]) == values.end()) return {0, 0};
-    const auto usual = std::ranges::max_element(values, {}, [&](const T& one) { return std::ranges::count(values, one); });
+    const auto usual =
+        std::ranges::max_element(values, {}, [&](const T& one) { return std::ranges::count(values, one); });
     return {differing_from(*usual) - values.begin(), usual - values.begin()};
 }
 
@@ -55,7 +58,8 @@ public:
             : job_(job), call_(std::move(call)), all_(job.size) {
             if (job.has_left_) fail(who, call_, " comes after main() has ended");
             if (job.is_taken_.exchange(true))
-                fail(who, "rank ", job.rank, " is at ", call_, ", but an earlier collective or backward() has not ended; it threw, or runs on another thread");
+                fail(who, "rank ", job.rank, " is at ", call_,
+                     ", but an earlier collective or backward() has not ended; it threw, or runs on another thread");
             call_.copy(own_.call.data(), own_.call.size() - 1);
             own_.numbers = numbers;
             REEL_MPI(MPI_Iallgather, &own_, sizeof own_, MPI_BYTE, all_.data(), sizeof own_, MPI_BYTE, job.control,
@@ -72,7 +76,9 @@ public:
             std::vector<std::string_view> calls;
             for (const Announcement& one : all_) calls.emplace_back(one.call.data());
             const auto [odd, usual] = odd_one_out(calls);
-            return odd == usual ? "" : joined("rank ", odd, " is at ", calls[odd], ", but rank ", usual, " is at ", calls[usual]);
+            return odd == usual
+                       ? ""
+                       : joined("rank ", odd, " is at ", calls[odd], ", but rank ", usual, " is at ", calls[usual]);
         }
         /// Waits for all ranks. If they differ, each throws the same error, and the group stays usable.
         void agree() {
@@ -173,7 +179,8 @@ private:
         // That is mpirun's default, which a rank cannot tell from a wish of the user's.
         if (rank == 0 && size <= 2 && variable("PRTE_LAUNCHED") &&
             2 * local_size * count_of(own) <= count_of(allowed_cores(getppid())))
-            std::fputs("reel: mpirun has bound the ranks to a few of the cores; with --bind-to none they share all\n", stderr);
+            std::fputs("reel: mpirun has bound the ranks to a few of the cores; with --bind-to none they share all\n",
+                       stderr);
     }
 
     void arrange_the_end() {

@@ -27,7 +27,9 @@ struct Weight {
     bool is_empty() const { return items == 0 && proportions == 0; }
 };
 
-inline bool nearly_equal(double a, double b) { return a == b || std::abs(a - b) <= 1e-6 * std::min(std::abs(a), std::abs(b)); }
+inline bool nearly_equal(double a, double b) {
+    return a == b || std::abs(a - b) <= 1e-6 * std::min(std::abs(a), std::abs(b));
+}
 
 /// Null if weighting the two by their items gives the gradient of both batches together.
 inline const char* conflict(const Weight& a, const Weight& b) {
@@ -46,7 +48,8 @@ inline const char* conflict(const Weight& a, const Weight& b) {
 /// The reductions in a loss, and the numbers between them and it. In a trace those are known only on each call.
 class LossForm {
 public:
-    /// Appends to `numbers` the scalars that `weight` needs. `is_parameter(node)` tells a penalty from the batch's terms.
+    /// Appends to `numbers` the scalars that `weight` needs. `is_parameter(node)` tells a penalty from the batch's
+    /// terms.
     LossForm(const Node& loss, std::vector<Tensor>& numbers, const std::function<bool(const Node&)>& is_parameter) {
         Reader{*this, numbers, is_parameter}.read(loss);
     }
@@ -57,7 +60,8 @@ public:
         const auto number = [&](int at) { return at < 0 ? 1 : std::abs(numbers[at].item<double>()); };
         std::vector<double> products, counts;
         for (const Factor& factor : factors_)
-            products.push_back(std::pow(number(factor.number), factor.power) * (factor.outer < 0 ? 1 : products[factor.outer]));
+            products.push_back(std::pow(number(factor.number), factor.power) *
+                               (factor.outer < 0 ? 1 : products[factor.outer]));
         for (const Term& term : terms_) {
             if (term.count < 0) result.kind = Weight::sums;
             counts.push_back(term.count < 0 || term.elements == 0 ? term.elements : number(term.count));
@@ -65,7 +69,8 @@ public:
         }
         if (counts.empty()) return result;
         result.items = std::ranges::min(counts);
-        for (const double count : counts) result.proportions += count == result.items ? 0 : std::log(count / result.items);
+        for (const double count : counts)
+            result.proportions += count == result.items ? 0 : std::log(count / result.items);
         if (!std::isfinite(result.items)) result.kind = Weight::unreadable;
         return result;
     }
@@ -109,7 +114,8 @@ private:
                         path.divisor = add_number(divisor);
                     }
                     for (const Edge& edge : edges_of(node))
-                        if (is(node, "mul") && !edge.source) path.factor = add_factor(add_number(Tensor(edge.saved)), 1, path.factor);
+                        if (is(node, "mul") && !edge.source)
+                            path.factor = add_factor(add_number(Tensor(edge.saved)), 1, path.factor);
                     for (const Edge& edge : edges_of(node))
                         if (edge.source) open.push_back({edge.source.get(), path.divisor, path.factor});
                 }
@@ -174,7 +180,8 @@ private:
     static const Node& largest_source(const Node& node) {
         const Node* largest = nullptr;
         for (const Edge& edge : edges_of(node))
-            if (edge.source && (!largest || elements_of(*edge.source) > elements_of(*largest))) largest = edge.source.get();
+            if (edge.source && (!largest || elements_of(*edge.source) > elements_of(*largest)))
+                largest = edge.source.get();
         return largest ? *largest : node;
     }
 
@@ -198,7 +205,8 @@ private:
         return node.attributes.ints[1] && !(targets && is_floating(targets->view.dtype));
     }
     static Tensor count_labels(const Node& node) {
-        const Tensor labels = flatten(Tensor(edges_of(node)[1].saved)).to(i64), kept = labels != node.attributes.ints[0];
+        const Tensor labels = flatten(Tensor(edges_of(node)[1].saved)).to(i64),
+                     kept = labels != node.attributes.ints[0];
         if (!node.attributes.ints[3]) return sum(kept);
         return sum(index_select(Tensor(edges_of(node)[2].saved), 0, labels * kept).to(f64) * kept);
     }

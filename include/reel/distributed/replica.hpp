@@ -56,17 +56,22 @@ public:
         if (step_ && step_->turn) std::ignore = step_.release();
     }
 
-    /// `reached` marks the parameters that the pass may give a gradient. Unless it `leads`, it sends nothing before `end`.
-    void begin(const std::function<Weight()>& read_weight, const std::vector<bool>& reached, bool is_local, bool leads) {
+    /// `reached` marks the parameters that the pass may give a gradient. Unless it `leads`, it sends nothing before
+    /// `end`.
+    void begin(const std::function<Weight()>& read_weight, const std::vector<bool>& reached, bool is_local,
+               bool leads) {
         if (step_ && step_->turn)
-            fail(data_parallel, "an earlier backward() on rank ", job_.rank, " threw or is still under way, so the ranks are out of step");
+            fail(data_parallel, "an earlier backward() on rank ", job_.rank,
+                 " threw or is still under way, so the ranks are out of step");
         const std::optional<double> given = std::exchange(given_weight, {});
-        const Weight weight = given ? Weight{.items = *given} : options.reduce == Reduce::sum ? Weight() : read_weight();
+        const Weight weight = given                           ? Weight{.items = *given}
+                              : options.reduce == Reduce::sum ? Weight()
+                                                              : read_weight();
         forget_cleared_passes();
         for (size_t i = 0; i < parameters.size(); ++i) {
             parameters[i].gradient = {};
             parameters[i].is_awaited = reached[i];
-parameters[i].is_reached = false;
+            parameters[i].is_reached = false;
         }
         step_ = std::make_unique<Step>();
         step_->weight = weight;
@@ -80,15 +85,16 @@ parameters[i].is_reached = false;
         parameter.is_awaited = false;
         // That of an empty batch may be NaN.
         if (step_->weight.items > 0) parameter.gradient = std::move(gradient);
- parameter.is_reached = parameter.gradient.defined();
- advance();
+        parameter.is_reached = parameter.gradient.defined();
+        advance();
     }
 
     /// Sends what is ready, and never waits.
     void advance() {
         Step& step = *step_;
         if (!step.turn || (!step.shares && !read_reports()) || !step.shares->problem.empty()) return;
-        for (; step.sent < step.buckets.size() && is_ready(step.buckets[step.sent]); ++step.sent) send(step.buckets[step.sent]);
+        for (; step.sent < step.buckets.size() && is_ready(step.buckets[step.sent]); ++step.sent)
+            send(step.buckets[step.sent]);
         step.reductions->advance();
     }
 
@@ -104,7 +110,8 @@ parameters[i].is_reached = false;
             const std::vector<int> first_ranks = exchange_marks();
             step.reductions->finish();
             store_gradients(first_ranks);
-            even_out(buffers, {first_ranks.begin() + std::ssize(parameters), first_ranks.end()}, step.items, *step.turn);
+            even_out(buffers, {first_ranks.begin() + std::ssize(parameters), first_ranks.end()}, step.items,
+                     *step.turn);
             held_ = {};
             ++steps_;
         }
@@ -135,7 +142,8 @@ private:
     void announce() {
         uint64_t digest = 0;
         const auto note = [&](DType dtype, Device device, bool is_frozen) {
-            digest = (digest + static_cast<uint64_t>(dtype) * 4 + (device.is_cuda() ? 2 : 0) + (is_frozen ? 1 : 0)) * 0x9E3779B97F4A7C15;
+            digest = (digest + static_cast<uint64_t>(dtype) * 4 + (device.is_cuda() ? 2 : 0) + (is_frozen ? 1 : 0)) *
+                     0x9E3779B97F4A7C15;
         };
         size_t trained = 0;
         std::vector<Bucket>& buckets = step_->buckets;
@@ -147,7 +155,8 @@ private:
             const int64_t bytes = variable.numel() * size_of(variable.dtype());
             const auto takes_it = [&](const Bucket& bucket) {
                 const Variable& other = parameters[bucket.members[0]].variable;
-                return bucket.bytes + bytes <= options.bucket_bytes && other.dtype() == variable.dtype() && other.device() == variable.device();
+                return bucket.bytes + bytes <= options.bucket_bytes && other.dtype() == variable.dtype() &&
+                       other.device() == variable.device();
             };
             if (buckets.empty() || !takes_it(buckets.back())) buckets.emplace_back();
             buckets.back().members.push_back(i);
@@ -156,8 +165,10 @@ private:
         for (const SharedBuffer& shared : buffers) note(shared.buffer.dtype(), shared.buffer.device(), false);
         Report report{step_->weight, held_};
         probe(report);
-        step_->turn.emplace(job_, joined("backward() of model ", number_, ", which trains ", trained, " parameters (digest ", digest >> 32,
-                                         " of which they are, their dtypes and devices)"), report.numbers());
+        step_->turn.emplace(job_,
+                            joined("backward() of model ", number_, ", which trains ", trained, " parameters (digest ",
+                                   digest >> 32, " of which they are, their dtypes and devices)"),
+                            report.numbers());
         step_->reductions.emplace(*step_->turn);
     }
 
@@ -186,10 +197,13 @@ private:
         }
         step.shares = options.reduce == Reduce::sum ? Shares() : shares_of(reports, job_.rank);
         // Hosts of different kinds may round an optimizer's step differently, which is no fault.
-        const auto drifted = std::ranges::find_if(reports, [&](const Report& one) { return std::abs(one.probe - reports[0].probe) > 1e-3 * reports[0].probe_size + 1e-6; });
+        const auto drifted = std::ranges::find_if(reports, [&](const Report& one) {
+            return std::abs(one.probe - reports[0].probe) > 1e-3 * reports[0].probe_size + 1e-6;
+        });
         if (drifted != reports.end())
             step.shares->problem = joined("rank ", drifted - reports.begin(), " holds other values of ", probed().name,
-                                          " than rank 0; all ranks must load the same weights, or call broadcast(), and take the same steps at the same rate");
+                                          " than rank 0; all ranks must load the same weights, or call broadcast(), "
+                                          "and take the same steps at the same rate");
         return true;
     }
 
@@ -201,7 +215,8 @@ private:
         std::vector<Tensor> parts;
         for (const size_t i : bucket.members) parts.push_back(flatten(contribution_of(parameters[i])));
         Tensor joined_parts = parts.size() == 1 ? std::move(parts[0]) : cat(parts);
-        bucket.result = step_->reductions->start(std::move(joined_parts), Reduce::sum, options.reduce == Reduce::sum ? 1 : job_.size);
+        bucket.result = step_->reductions->start(std::move(joined_parts), Reduce::sum,
+                                                 options.reduce == Reduce::sum ? 1 : job_.size);
     }
 
     Tensor contribution_of(Parameter& parameter) const {
@@ -217,13 +232,16 @@ private:
         return total.defined() ? std::move(total) : zeros_like(parameter.variable.value());
     }
 
-    /// For each parameter the first rank that has a gradient, then for each buffer the first that has changed it; or -1.
+    /// For each parameter the first rank that has a gradient, then for each buffer the first that has changed it; or
+    /// -1.
     std::vector<int> exchange_marks() const {
         std::vector<int> marks;
-        for (const Parameter& parameter : parameters) marks.push_back(parameter.is_reached || parameter.is_held ? job_.rank : job_.size);
+        for (const Parameter& parameter : parameters)
+            marks.push_back(parameter.is_reached || parameter.is_held ? job_.rank : job_.size);
         for (const SharedBuffer& shared : buffers) marks.push_back(shared.has_changed() ? job_.rank : job_.size);
         MPI_Request request = MPI_REQUEST_NULL;
-        REEL_MPI(MPI_Iallreduce, MPI_IN_PLACE, marks.data(), static_cast<int>(marks.size()), MPI_INT, MPI_MIN, job_.control, &request);
+        REEL_MPI(MPI_Iallreduce, MPI_IN_PLACE, marks.data(), static_cast<int>(marks.size()), MPI_INT, MPI_MIN,
+                 job_.control, &request);
         step_->turn->wait([&] { return step_->reductions->advance(), has_finished(request); });
         std::ranges::replace(marks, job_.size, -1);
         return marks;

@@ -61,10 +61,11 @@ public:
         if (!tracer) return replica.take(due.position, std::move(gradient));
         const Tensor inputs[] = {gradient, Tensor(present)};
         const size_t count = !gradient.defined() ? 0 : present ? 2 : 1;
-        now_or_traced(replica, Effect::Variables::untouched, {inputs, count}, [&replica, due](LeanSpan<const Tensor> real) {
-            const bool exists = real.size() == 1 || (real.size() == 2 && real[1].item<bool>());
-            replica.take(due.position, exists ? real[0] : Tensor());
-        });
+        now_or_traced(replica, Effect::Variables::untouched, {inputs, count},
+                      [&replica, due](LeanSpan<const Tensor> real) {
+                          const bool exists = real.size() == 1 || (real.size() == 2 && real[1].item<bool>());
+                          replica.take(due.position, exists ? real[0] : Tensor());
+                      });
     }
 
     void end() const {
@@ -94,7 +95,8 @@ private:
         return last_uses;
     }
 
-    void begin(Replica& replica, const Tensor& loss, const std::vector<Replica*>& living, const std::vector<bool>& reached) {
+    void begin(Replica& replica, const Tensor& loss, const std::vector<Replica*>& living,
+               const std::vector<bool>& reached) {
         const auto is_parameter = [&](const Node& leaf) {
             return std::ranges::any_of(living, [&](const Replica* one) { return one->position_of.contains(&leaf); });
         };
@@ -122,7 +124,8 @@ public:
         for (const Replica* other : living())
             for (const Replica::Parameter& parameter : replica.parameters)
                 if (other->position_of.contains(&parameter.variable.leaf()))
-                    fail(data_parallel, parameter.name, " is already part of another; make one for a module that holds both models");
+                    fail(data_parallel, parameter.name,
+                         " is already part of another; make one for a module that holds both models");
         living().push_back(&replica);
         note_change(replica);
     }

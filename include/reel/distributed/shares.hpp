@@ -11,7 +11,8 @@ namespace reel::detail::ranks {
 /// The passes that a rank has accumulated since it last communicated.
 struct HeldPasses {
     double count = 0, items = 0;
-    /// The items, each pass's times a number of its own. Over `items`, it is the same on ranks whose shares never change.
+    /// The items, each pass's times a number of its own. Over `items`, it is the same on ranks whose shares never
+    /// change.
     double timing = 0;
     /// Whether two of them are in `conflict`.
     double are_unlike = 0;
@@ -52,7 +53,8 @@ inline std::string find_conflict(const std::vector<Report>& reports, const auto&
     for (auto other = first; other != reports.end(); ++other) {
         const auto rank = other - reports.begin();
         if (pick(*other).kind == Weight::unreadable)
-            return joined("cannot see what the loss of rank ", rank, " averages over, as when a traced function or a checkpoint has reduced it");
+            return joined("cannot see what the loss of rank ", rank,
+                          " averages over, as when a traced function or a checkpoint has reduced it");
         if (const char* const reason = conflict(pick(*first), pick(*other)))
             return joined("cannot weigh rank ", rank, " against rank ", first - reports.begin(), ": ", reason);
     }
@@ -75,7 +77,8 @@ inline Shares shares_of(const std::vector<Report>& reports, int rank) {
     const auto size = static_cast<double>(reports.size());
     const auto part = [&](double items, double total) { return items > 0 ? items * size / total : 0; };
     const double passes = own.held.count + 1;
-    shares.last = shares.is_by_items ? part(own.last.items * passes, last_items + held_items) : part(own.last.items, last_items);
+    shares.last =
+        shares.is_by_items ? part(own.last.items * passes, last_items + held_items) : part(own.last.items, last_items);
     shares.held = shares.is_by_items ? part(passes, last_items + held_items) : part(own.held.items, held_items);
 
     // A loss is often divided by the number of passes, which may differ between the ranks.
@@ -83,11 +86,14 @@ inline Shares shares_of(const std::vector<Report>& reports, int rank) {
     shares.problem = find_conflict(reports, [&](const Report& one) { return of_all_passes(one, one.last); });
     if (shares.problem.empty())
         shares.problem = find_conflict(reports, [&](const Report& one) { return of_all_passes(one, one.held.sample); });
-    const auto unlike = std::ranges::find_if(reports, [](const Report& one) { return one.held.are_unlike != 0 || conflict(one.held.sample, one.last); });
+    const auto unlike = std::ranges::find_if(
+        reports, [](const Report& one) { return one.held.are_unlike != 0 || conflict(one.held.sample, one.last); });
     if (shares.problem.empty() && shares.is_by_items && unlike != reports.end())
-        shares.problem = joined("cannot weigh the passes that rank ", unlike - reports.begin(), " has accumulated, since their losses differ and so do the ranks' shares in them");
+        shares.problem = joined("cannot weigh the passes that rank ", unlike - reports.begin(),
+                                " has accumulated, since their losses differ and so do the ranks' shares in them");
     if (!shares.problem.empty())
-        shares.problem += "; on every rank, call weigh() before backward(), or use a loss that sums and {.reduce = Reduce::sum}";
+        shares.problem +=
+            "; on every rank, call weigh() before backward(), or use a loss that sums and {.reduce = Reduce::sum}";
     return shares;
 }
 
