@@ -128,7 +128,8 @@ public:
     }
 
 private:
-    bool open() {
+    /// If it is inlined, g++ takes `current` for a dangling pointer.
+    [[gnu::noinline]] bool open() {
         if (current || !graphs_are_on.load(std::memory_order_relaxed) || !allocator_.start_holding()) return false;
         current = this;
         return true;
