@@ -35,6 +35,7 @@ CASES = (
     Case("works-long", 2, "(?s)finished.*finished", succeeds=True),
     Case("nothing", 0, "REEL_TIMEOUT must be a positive number", (("REEL_TIMEOUT", "1h"),)),
     Case("nothing", 0, "use srun --mpi=pmix", (("SLURM_STEP_NUM_TASKS", "4"),)),
+    Case("nothing", 0, "each would train alone", (("PMI_RANK", "0"), ("PMI_SIZE", "2"))),
 )
 
 

@@ -51,7 +51,19 @@ TEST_CASE("collectives on a GPU go through NCCL", "[gpu]") {
     CHECK(group.all_reduce(ones(3, f32, group.gpu())).device() == group.gpu());
 }
 
-// It needs 7 GB for each rank.
+TEST_CASE("NCCL is called even if there is one GPU, for which a group would skip it", "[gpu]") {
+    const distributed::Group group;
+    detail::ranks::Turn turn(detail::ranks::Job::instance(), "a test");
+    turn.agree();
+    const Tensor x = arange(1000, f32, group.gpu()), copy = zeros_like(x);
+    detail::ranks::Reductions reductions(turn);
+    const Tensor total = reductions.start(x, Reduce::sum);
+    reductions.finish();
+    detail::ranks::broadcast_into(copy, total, 0, turn);
+    CHECK(same_bits(copy, x * group.size()));
+}
+
+// It needs 5 GB for each rank.
 TEST_CASE("a tensor may have more than 2^31 elements", "[.huge]") {
     const distributed::Group group;
     constexpr int64_t count = (int64_t{1} << 31) + 5;

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import tarfile
 from pathlib import Path
 
-from tools.process import ROOT, DevError
+from tools.process import ROOT, DevError, capture
 
 ARCHIVE = ROOT / "gpu-bundle.tar.xz"
 MOST_BYTES = 50_000_000
@@ -29,15 +30,40 @@ PATTERNS = (
     "lib/pkgconfig/tbb.pc",
     "lib/pkgconfig/zlib.pc",
     "share/pkgconfig",
+    # Open MPI. The libraries that it needs are found by `libraries_of`.
+    "bin/mpirun",
+    "bin/prte*",
+    "etc/openmpi-mca-params.conf",
+    "include/mpi*.h",
+    "lib/libmpi.so*",
+    "lib/pkgconfig/ompi-c.pc",
+    "lib/pmix",
+    "share/openmpi",
+    "share/pmix",
+    "share/prte",
 )
+
+
+def libraries_of(program: Path, prefix: Path) -> set[Path]:
+    """Those in `prefix` that it loads, as the links that it names and as the files."""
+    links = {Path(os.path.normpath(path)) for path in re.findall(r"=> (/\S+)", capture(["ldd", program]).stdout)}
+    return {path for link in links if link.is_relative_to(prefix) for path in (link, link.resolve())}
+
+
+def variables(prefix: Path) -> dict[str, str]:
+    """For running what was unpacked in `prefix`. Open MPI looks for its files where it was installed."""
+    moved = dict.fromkeys(("OPAL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX"), str(prefix))
+    return {**moved, "OMPI_PRTERUN": str(prefix / "bin" / "prterun")}
 
 
 def pack(prefix: Path, mnist: Path) -> None:
     """`prefix` is the conda environment of environment.yml."""
+    prefix = prefix.resolve()
+    paths = {path for pattern in PATTERNS for path in prefix.glob(pattern)}
+    paths |= libraries_of(prefix / "lib" / "libmpi.so", prefix) | libraries_of(prefix / "bin" / "prte", prefix)
     with tarfile.open(ARCHIVE, "w:xz", preset=1) as archive:
-        for pattern in PATTERNS:
-            for path in prefix.glob(pattern):
-                archive.add(path, path.relative_to(prefix))
+        for path in sorted(paths):
+            archive.add(path, path.relative_to(prefix))
         for file in mnist.glob("*-ubyte*"):
             archive.add(file.resolve(), Path("mnist") / file.name)
     if ARCHIVE.stat().st_size > MOST_BYTES:
@@ -58,5 +84,6 @@ def unpack(prefix: Path) -> dict[str, str]:
         "PKG_CONFIG": str(prefix / "bin" / "pkg-config.bin"),
         "PKG_CONFIG_LIBDIR": ":".join(map(str, folders)),
         "PKG_CONFIG_PATH": "",
+        "PATH": os.pathsep.join([os.environ["PATH"], str(prefix / "bin")]),
         "LDFLAGS": f"-L{prefix / 'lib'} -Wl,-rpath,{prefix / 'lib'}",
     }

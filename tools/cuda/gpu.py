@@ -27,6 +27,7 @@ OP_TABLE = str(BUILD / "test" / "ops" / "op-table")
 TARGETS = (
     "cuda-tests",
     "test/training/workload_steps",
+    "test/distributed/on_every_rank",
     "samples/mnist",
     "benchmarks/train_step",
     "benchmarks/gpu_ops",
@@ -78,6 +79,15 @@ def run_tests() -> bool:
     return bool(results) and all(result.returncode == 0 for result in results)
 
 
+def run_nccl() -> bool:
+    """A rank for each GPU, up to four. A single one still calls NCCL, but moves nothing between GPUs."""
+    ranks = min(capture(["nvidia-smi", "--list-gpus"]).stdout.count("GPU "), 4)
+    check = [PYTHON, ROOT / "test" / "distributed" / "check_ranks.py", PREFIX / "bin" / "mpirun"]
+    program = BUILD / "test" / "distributed" / "on_every_rank"
+    env = {**os.environ, **bundle.variables(PREFIX)}
+    return subprocess.call([*check, program, "[gpu]", str(max(ranks, 1))], env=env) == 0
+
+
 def compare_losses() -> bool:
     program = BUILD / "test" / "training" / "workload_steps"
     return (
@@ -117,6 +127,7 @@ STEPS: dict[str, Callable[[], bool]] = {
     "build": build,
     "table": compare_table,
     "tests": run_tests,
+    "nccl": run_nccl,
     "losses": compare_losses,
     "mnist": train_mnist,
     "bench": time_workloads,
@@ -138,7 +149,7 @@ def wheel_folders(kind: str) -> list[str]:
     """Of NVIDIA's packages for PyTorch. cuDNN often comes with those and not with the Toolkit."""
     nvidia = importlib.util.find_spec("nvidia")
     roots = (nvidia and nvidia.submodule_search_locations) or ()
-    return [f"{root}/{package}/{kind}" for root in roots for package in ("cudnn", "cu13")]
+    return [f"{root}/{package}/{kind}" for root in roots for package in ("cudnn", "nccl", "cu13")]
 
 
 def library_path() -> str:

@@ -113,7 +113,10 @@ private:
     Job() {
         int is_started = 0, threading = 0;
         MPI_Initialized(&is_started);
-        if (!is_started && !was_launched()) return;
+        if (!is_started && !variable("PMIX_RANK") && !variable("OMPI_COMM_WORLD_SIZE")) {
+ require_no_strangers();
+ return;
+}
         owns_mpi_ = !is_started;
         if (owns_mpi_) start_mpi();
         REEL_MPI(MPI_Query_thread, &threading);
@@ -140,11 +143,11 @@ private:
         return {seconds, seconds};
     }
 
-    static bool was_launched() {
-        if (variable("PMIX_RANK") || variable("PMI_RANK")) return true;
-        if (const char* const tasks = variable("SLURM_STEP_NUM_TASKS"); tasks && std::string_view(tasks) != "1")
-            fail(who, "srun started ", tasks, " tasks without MPI, so each would train alone; use srun --mpi=pmix");
-        return false;
+    /// Open MPI starts as a group of one under a launcher that does not speak PMIx.
+    static void require_no_strangers() {
+        for (const char* const name : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"})
+            if (const char* const count = variable(name); count && std::string_view(count) != "1")
+                fail(who, count, " processes were started (", name, ") that cannot find each other, so each would train alone; use srun --mpi=pmix, or Open MPI's mpirun");
     }
 
     /// It waits for all ranks, and until it returns none can be asked why it is late.

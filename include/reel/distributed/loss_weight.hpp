@@ -104,7 +104,7 @@ private:
                 open.pop_back();
                 const Node& node = *path.node;
                 if (!node.op || !seen.insert(&node).second) continue;
-                if (is(node, "result") || (node.extras && node.extras->recompute && !tracer)) {
+                if (is(node, "result") || node.spent || (node.extras && node.extras->recompute && !tracer)) {
                     form.is_unreadable_ = true; // a traced call or a checkpoint
                 } else if (reduces(node)) {
                     if (reads_batch(node)) add_term(path);
@@ -114,7 +114,7 @@ private:
                         path.divisor = add_number(divisor);
                     }
                     for (const Edge& edge : edges_of(node))
-                        if (is(node, "mul") && !edge.source)
+                        if (is(node, "mul") && !edge.source && edge.saved)
                             path.factor = add_factor(add_number(Tensor(edge.saved)), 1, path.factor);
                     for (const Edge& edge : edges_of(node))
                         if (edge.source) open.push_back({edge.source.get(), path.divisor, path.factor});

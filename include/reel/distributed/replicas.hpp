@@ -56,8 +56,9 @@ public:
     void take(Tensor gradient, const Ref<Array>& present) override {
         const Due due = *std::exchange(current_, {});
         Replica& replica = *due.replica;
-        // The variable may have moved since the forward pass.
-        if (gradient.defined()) gradient = contiguous(gradient.to(replica.parameters[due.position].variable.device()));
+        // The variable may have been moved or converted since the forward pass.
+        const Variable& variable = replica.parameters[due.position].variable;
+        if (gradient.defined()) gradient = contiguous(gradient.to(variable.dtype()).to(variable.device()));
         if (!tracer) return replica.take(due.position, std::move(gradient));
         const Tensor inputs[] = {gradient, Tensor(present)};
         const size_t count = !gradient.defined() ? 0 : present ? 2 : 1;
