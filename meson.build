@@ -114,9 +114,9 @@ endif
 # Only reel/distributed.hpp needs MPI.
 mpi_dep = dependency('ompi-c', version: '>=4.1', required: get_option('mpi'), include_type: 'system')
 with_mpi = mpi_dep.found()
-mpirun = find_program('mpirun', required: with_mpi and with_tests)
 reel_distributed_dep = mpi_dep
 if with_mpi
+  mpirun = find_program('mpirun', dirs: mpi_dep.get_variable('prefix') / 'bin', required: with_tests)
   reel_distributed_dep = declare_dependency(dependencies: [reel_dep, mpi_dep])
   meson.override_dependency('reel-distributed', reel_distributed_dep)
   meson.override_dependency('reel-distributed-header-only', declare_dependency(dependencies: [reel_header_only_dep, mpi_dep]))

@@ -114,9 +114,9 @@ private:
         int is_started = 0, threading = 0;
         MPI_Initialized(&is_started);
         if (!is_started && !variable("PMIX_RANK") && !variable("OMPI_COMM_WORLD_SIZE")) {
- require_no_strangers();
- return;
-}
+            require_no_strangers();
+            return;
+        }
         owns_mpi_ = !is_started;
         if (owns_mpi_) start_mpi();
         REEL_MPI(MPI_Query_thread, &threading);
@@ -147,7 +147,9 @@ private:
     static void require_no_strangers() {
         for (const char* const name : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"})
             if (const char* const count = variable(name); count && std::string_view(count) != "1")
-                fail(who, count, " processes were started (", name, ") that cannot find each other, so each would train alone; use srun --mpi=pmix, or Open MPI's mpirun");
+                fail(who, count, " processes were started (", name,
+                     ") that cannot find each other, so each would train alone; use srun --mpi=pmix, or Open MPI's "
+                     "mpirun");
     }
 
     /// It waits for all ranks, and until it returns none can be asked why it is late.
