@@ -16,6 +16,11 @@ test('distributed-several', python, args: [check_ranks, '[any],[several]', '2', 
 failing = executable('failing', 'failing.cpp', dependencies: [reel_header_only_dep, mpi_dep], kwargs: unoptimised)
 test('distributed-failures', python, args: [files('check_failures.py'), mpirun.full_path(), failing], protocol: 'tap')
 
+sharding = executable('sharding', 'sharding.cpp', dependencies: reel_distributed_dep, kwargs: unoptimised)
+foreach name : ['sharding', 'network']
+  test('distributed-' + name, python, args: ['-B', files('check_' + name + '.py'), mpirun.full_path(), sharding], timeout: 60)
+endforeach
+
 if with_cuda and meson.get_compiler('cpp').has_header('nccl.h', args: cuda_headers)
   emulated_nccl = shared_library('nccl', 'nccl.cpp', soversion: '2', cpp_args: cuda_headers, dependencies: mpi_dep)
   test(
