@@ -1,4 +1,4 @@
-"""Runs a sample and checks what it prints. Usage: check_samples.py CHECK PROGRAM"""
+"""Runs a sample and checks what it prints. Usage: check_samples.py CHECK PROGRAM [MPIRUN]"""
 
 from __future__ import annotations
 
@@ -100,6 +100,25 @@ def check_cifar10(program: Path, scratch: Path) -> None:
         else:
             (scratch / file.name).write_bytes(records)
     assert resumed_accuracy(scratch, program, "--data", scratch, "--augment") >= 0.22
+
+
+def on_ranks(count: int) -> list[str]:
+    options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1"]
+    return [sys.argv[3], *options, "--mca", "btl", "self,sm", "-n", str(count)]
+
+
+def check_mnist_ranks(program: Path, scratch: Path) -> None:
+    output = output_of(*on_ranks(2), program, "--data", data_folder("mnist"), "--logdir", scratch)
+    assert (times_logged(scratch, "train/loss"), times_logged(scratch, "test/accuracy")) == (5 * 938, 5)
+    assert output.count("epoch 5/5  100%") == output.count("test accuracy") == 1
+    assert float(output.split()[-1]) >= 0.97
+
+
+def check_cifar10_ranks(program: Path, scratch: Path) -> None:
+    """The last batch has one image, so the second rank has none."""
+    for file in data_folder("cifar10").glob("*.bin"):
+        (scratch / file.name).write_bytes(file.read_bytes()[: 205 * 3073])
+    assert resumed_accuracy(scratch, *on_ranks(2), program, "--data", scratch, "--augment") >= 0.15
 
 
 def check_mnist_errors(program: Path, scratch: Path) -> None:

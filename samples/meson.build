@@ -1,6 +1,6 @@
 # mnist is header-only, as a newcomer's first program would be; the others link the library and build in a moment.
-mnist = executable('mnist', 'mnist.cpp', dependencies: [reel_header_only_dep, cli11_dep])
-cifar10 = executable('cifar10', 'cifar10.cpp', dependencies: [reel_dep, cli11_dep])
+mnist = executable('mnist', 'mnist.cpp', dependencies: [reel_header_only_dep, cli11_dep, optional_mpi_dep])
+cifar10 = executable('cifar10', 'cifar10.cpp', dependencies: [reel_dep, cli11_dep, optional_mpi_dep])
 mlp = executable('mlp', 'mlp.cpp', dependencies: reel_dep)
 pinn = executable('pinn', 'pinn.cpp', dependencies: [reel_dep, cli11_dep])
 curve_fit = executable('curve_fit', 'curve_fit.cpp', dependencies: [reel_dep, cli11_dep])
@@ -30,6 +30,15 @@ if with_tests
     test('sample-' + name, find_program('python3'), args: [files('check_samples.py'), name, program])
   endforeach
   test('sample-mnist-errors', find_program('python3'), args: [files('check_samples.py'), 'mnist_errors', mnist])
+  foreach name, program : with_mpi ? {'mnist_ranks': mnist, 'cifar10_ranks': cifar10} : {}
+    test(
+      'sample-' + name,
+      find_program('python3'),
+      args: [files('check_samples.py'), name, program, mpirun.full_path()],
+      # Ranks wait for each other at every step, so they crawl if one has to wait for a core.
+      is_parallel: false,
+    )
+  endforeach
   foreach model : ['resnet18', 'distilgpt2']
     test(
       'sample-pretrained-' + model,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/distributed/optional.hpp>
 #include <reel/nn/metrics.hpp>
 
 #include <chrono>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 /// One epoch's progress. A terminal gets a bar that is redrawn in place; a file or a pipe gets a few plain lines.
+/// With several ranks, only the last line has the samples of all, and earlier ones this rank's.
 class ProgressBar {
 public:
     ProgressBar(int epoch, int epochs, std::int64_t steps) : epoch_(epoch), epochs_(epochs), steps_(steps) {}
@@ -18,6 +20,10 @@ public:
         ++steps_done_;
         samples_ += samples;
         loss_.update(loss, static_cast<double>(samples));
+        if (steps_done_ == steps_) {
+            loss_ = reel::distributed::combined(loss_);
+            samples_ = group_.all_reduce(reel::tensor(samples_)).item<std::int64_t>();
+        }
         // Printing every step would take a good part of the time that a step does.
         const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
         if (steps_done_ == steps_ || seconds - shown_at_ >= (on_terminal_ ? 0.05 : 5)) show(seconds);
@@ -48,5 +54,7 @@ private:
     reel::metrics::Mean loss_;
     double shown_at_ = 0;
     Clock::time_point start_ = Clock::now();
-    bool on_terminal_ = isatty(STDOUT_FILENO);
+    reel::distributed::Group group_;
+    /// mpirun gives each rank a terminal, wherever its own output goes.
+    bool on_terminal_ = isatty(STDOUT_FILENO) && group_.size() == 1;
 };

@@ -1,10 +1,12 @@
 // What the programs that train a model share: their options, and their main function.
 #pragma once
 
+#include <reel/distributed/optional.hpp>
 #include <reel/reel.hpp>
 
 #include <CLI/CLI.hpp>
 
+#include <cstdio>
 #include <iostream>
 #include <optional>
 
@@ -16,7 +18,7 @@ struct RunOptions {
     /// Empty without --logdir.
     std::optional<reel::summary::Writer> log;
 
-    reel::Device device() const { return device_name == "cuda" ? reel::Device::cuda() : reel::Device::cpu(); }
+    reel::Device device() const { return device_name == "cuda" ? reel::distributed::Group().gpu() : reel::Device::cpu(); }
 
     /// Says whether there was a checkpoint to go on from.
     bool resume(const reel::io::Checkpoint& state) const { return !checkpoint.empty() && state.resume(checkpoint); }
@@ -37,6 +39,8 @@ int run_training(CLI::App& app, int argc, char** argv, const auto& train) {
     CLI11_PARSE(app, argc, argv);
 
     try {
+        // Under mpirun, rank 0 speaks for all.
+        if (reel::distributed::Group().rank() > 0 && !std::freopen("/dev/null", "w", stdout)) return 1;
         std::cout << reel::build_info() << '\n';
         reel::manual_seed(options.seed);
         if (!logdir.empty()) options.log.emplace(logdir);

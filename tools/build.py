@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from pathlib import Path
 
 from tools.environments import conda_environment, find_conda, read_stamp, virtual_environment, with_programs_of
 from tools.process import JOBS, ROOT, DevError, capture, run
@@ -14,8 +15,17 @@ OPTIONS = ("--werror", "-Dinstall=false")  # one static library, for this proces
 OLDEST = {"meson": (1, 3), "ninja": (1, 10)}
 
 
+def hasten_ucx(prefix: Path) -> None:
+    """Open MPI links UCX, whose default way to watch memory delays the start of every program by 0.4 s."""
+    file, setting = prefix / "etc" / "ucx" / "ucx.conf", "UCX_MEM_MMAP_HOOK_MODE=reloc\n"
+    if file.exists() and setting not in (text := file.read_text()):
+        file.unlink()  # it is a hard link into the cache of packages
+        file.write_text(setting + text)
+
+
 def conda_toolchain(conda: str) -> dict[str, str]:
     prefix = conda_environment(conda, "dev", ROOT / "environment.yml")
+    hasten_ucx(prefix)
     env = with_programs_of(prefix)
     if "CONDA_PREFIX" in env:  # an activated environment's flags point at its own headers and libraries
         for name in ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"):

@@ -32,7 +32,7 @@ void log_line(Level level, const std::string& text) {
     const bool colour = has_colour(STDERR_FILENO);
     std::fflush(stdout);
     std::fprintf(stderr, "%s%s%s:%s %s\n", is_terminal(STDERR_FILENO) ? erase_line : "", colour ? colours[index] : "",
-                 labels[index], colour ? "\033[0m" : "", text.c_str());
+                 labels[index], colour ? "\033[0m" : "", (console.origin + text).c_str());
 }
 
 double now() {
@@ -54,7 +54,7 @@ std::string grouped(int64_t count) {
 }
 
 Progress::Progress(std::string title, int64_t total)
-    : title_(std::move(title)), total_(total), visible_(is_terminal(STDERR_FILENO)),
+    : title_(std::move(title)), total_(total), visible_(console.shows_progress && is_terminal(STDERR_FILENO)),
       next_time_(now() + redraw_seconds) {}
 
 Progress::~Progress() {

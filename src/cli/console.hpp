@@ -12,7 +12,9 @@ enum class Level : std::uint8_t { error, warning, info, debug };
 struct Console {
     /// The last level that is shown: `-v` is info, and `-vv` debug.
     Level level = Level::warning;
-    bool colour_allowed = true;
+    bool colour_allowed = true, shows_progress = true;
+    /// Comes before each message.
+    std::string origin;
 };
 inline Console console;
 

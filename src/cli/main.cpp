@@ -1,10 +1,14 @@
 #include "commands.hpp"
 #include "console.hpp"
+#include "ranks.hpp"
+
+#include <reel/distributed/alone.hpp>
 
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <iostream>
+#include <optional>
 
 using namespace reel::cli;
 
@@ -88,8 +92,15 @@ int main(int argc, char** argv) {
     console.level = verbosity > 1 ? Level::debug : verbosity == 1 ? Level::info : Level::warning;
 
     try {
+        join_ranks();
+        std::optional<reel::distributed::Alone> alone;
+        if (!*train && !*test && !*evaluate) {
+            if (own_rank() > 0) return 0;
+            alone.emplace();
+        }
         if (*data) run_data(options, shown);
-        if (*train && !run_train(options, restart)) return interrupted;
+        // A status ends the whole job, so the others wait for rank 0 to give it.
+        if (*train && !run_train(options, restart)) return own_rank() == 0 ? interrupted : 0;
         if (*test) run_test(options);
         if (*evaluate) run_evaluate(options);
         if (*build) run_build(options, bare);

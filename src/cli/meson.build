@@ -1,5 +1,5 @@
 # The loop around a small model's steps gains from optimisation. In the other files it would only slow the build.
-training_loop = static_library('training-loop', 'train.cpp', dependencies: reel_dep)
+training_loop = static_library('training-loop', 'train.cpp', dependencies: [reel_dep, optional_mpi_dep])
 
 reel_command = executable(
   'reel',
@@ -13,13 +13,14 @@ reel_command = executable(
     'node.cpp',
     'operations.cpp',
     'package.cpp',
+    'ranks.cpp',
     'run.cpp',
     'show.cpp',
     'spec.cpp',
     'yaml.cpp',
   ),
   cpp_args: ['-DREEL_VERSION="@0@"'.format(meson.project_version())] + (curl_dep.found() ? ['-DREEL_CURL'] : []),
-  dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep, crypto_dep, curl_dep],
+  dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep, crypto_dep, curl_dep, optional_mpi_dep],
   # These come first in the link, so their optimised copies of shared inline functions are the ones that are kept.
   objects: [reel_lib.extract_objects('src/reel.cpp'), training_loop.extract_all_objects(recursive: false)],
   override_options: ['optimization=0'],

@@ -1,6 +1,7 @@
 #include "package.hpp"
 
 #include "console.hpp"
+#include "ranks.hpp"
 
 #include <reel/io/atomic_file.hpp>
 
@@ -189,7 +190,9 @@ std::string remote_name(const Node& package) {
 }
 
 std::string fetched(const Node& package) {
-    return package.blame([&] { return fetch(package); });
+    std::string path;
+    host_by_host([&] { path = package.blame([&] { return fetch(package); }); });
+    return path;
 }
 
 } // namespace reel::cli

@@ -74,9 +74,10 @@ public:
         most_value_ = clip["abs"].number_or(0);
     }
 
-    void minimize(const Tensor& loss) const {
+    /// `backward` gives the parameters their gradients.
+    void step(detail::FunctionRef<> backward) const {
         optimizer->zero_grad();
-        loss.backward();
+        backward();
         if (most_norm_ > 0) optim::clip_grad_norm(parameters_, most_norm_);
         if (most_value_ > 0) optim::clip_grad_value(parameters_, most_value_);
         optimizer->step();

@@ -60,7 +60,7 @@ struct RunState {
     }
 };
 
-/// From `watch()` on, Ctrl-C and SIGTERM only ask to stop. One that comes over a second after the first ends the
+/// From `watch()` on, Ctrl-C, SIGTERM and SIGUSR1 only ask to stop. One that comes over a second after the first ends the
 /// process.
 class Interrupt {
 public:
@@ -68,7 +68,7 @@ public:
         struct sigaction action{};
         action.sa_handler = handle;
         action.sa_flags = SA_RESTART;
-        for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
+        for (const int number : {SIGINT, SIGTERM, SIGUSR1}) ::sigaction(number, &action, nullptr);
     }
     static bool requested() { return time_.load() > 0; }
 

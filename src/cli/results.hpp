@@ -40,11 +40,18 @@ public:
         return prepared(Node(path.string()).in_place_of(destination));
     }
 
+    /// Rank 0 keeps the rows of all ranks. One without rows has no `values`.
     void add(const data::Features& batch, const Tensors& values) {
-        for (size_t i = 0; Output& output : outputs_) {
-            output.values.push_back(values[i++].to(Device::cpu()));
-            if (output.truth) output.truths.push_back(batch[output.name].to(Device::cpu()));
+        std::map<std::string, Tensor> own;
+        for (size_t i = 0; i < values.size(); ++i) {
+            own[joined(i)] = values[i].to(Device::cpu());
+            if (outputs_[i].truth) own[joined(i, " truth")] = batch[outputs_[i].name].to(Device::cpu());
         }
+        for (const auto& rows : from_each_rank(own))
+            for (size_t i = 0; i < outputs_.size() && !rows.empty() && own_rank() == 0; ++i) {
+                outputs_[i].values.push_back(rows.at(joined(i)));
+                if (outputs_[i].truth) outputs_[i].truths.push_back(rows.at(joined(i, " truth")));
+            }
     }
 
     void write(const std::string& path) const {

@@ -28,16 +28,20 @@ Device device_of(const Options& options, const Node& spec) {
     const Node backend = spec["settings"]["backend"];
     Node wanted = backend.is_map() ? backend["device"] : Node();
     if (backend.is_map() && backend["parallel"].integer_or(1) > 1)
-        backend["parallel"].fail("several GPUs are a feature of Kur's that reel lacks");
+        backend["parallel"].fail("for several GPUs, start a rank for each with mpirun");
     if (backend.given()) info(backend.message("reel is its own back end, and takes only `device` from here"));
     if (!options.device.empty()) wanted = argument("--device", options.device);
     const std::string name = wanted.text_or("cpu");
     if (name == "cpu") return Device::cpu();
+    if (rank_count() > 1 && name != "cuda" && name != "gpu")
+        wanted.fail("must be cpu or cuda with several ranks, each of which takes a GPU, but is ", wanted.shown());
     const size_t prefix = name.starts_with("cuda:") ? 5 : name.starts_with("gpu") ? 3 : 0;
     const Node number = name == "cuda" || name == "gpu" ? Node(int64_t()) : number_in(name.substr(prefix));
     if (number.kind() != Node::Kind::integer || (prefix == 0 && name != "cuda"))
         wanted.fail("must be cpu, cuda or cuda:N (or Kur's gpu or gpuN), but is ", wanted.shown());
-    const Device device = Device::cuda(static_cast<int>(number.in_place_of(wanted).as_integer(0, INT16_MAX)));
+    const Device device = rank_count() > 1
+                              ? own_gpu()
+                              : Device::cuda(static_cast<int>(number.in_place_of(wanted).as_integer(0, INT16_MAX)));
     wanted.blame([&] { return zeros(1).to(device); });
     return device;
 }
@@ -75,7 +79,9 @@ Node trained_weights(const Node& spec, const std::string& section) {
     spec[section]["weights"].fail("the spec names none, and an untrained model's results would mean nothing");
 }
 
-void load_weights(const Node& file, const Model& model) {
+namespace {
+
+void read_weights(const Node& file, const Model& model) {
     const std::string path = file.as_path();
     if (!std::filesystem::exists(path)) file.fail("there are no weights at ", path, "; `reel train` writes them");
     if (std::filesystem::is_directory(path))
@@ -85,6 +91,15 @@ void load_weights(const Node& file, const Model& model) {
         io::load(path, model, {.prefix = is_checkpoint ? "model." : ""});
     });
     info("loaded the weights in ", path);
+}
+
+} // namespace
+
+void load_weights(const Node& file, const Model& model) {
+    const bool reads = own_rank() == 0;
+    if (reads) read_weights(file, model);
+    const auto weights = from_each_rank(reads ? io::state_dict(model) : std::map<std::string, Tensor>())[0];
+    if (!reads) io::load_state_dict(model, weights);
 }
 
 std::string prepared(const Node& file) {
@@ -156,7 +171,7 @@ void score_section(const Options& options, const std::string& section) {
         std::cout << scorer.title << ": " << scores.text() << (scores.loss ? " on " : "") << grouped(scores.samples)
                   << " samples\n";
         for (const std::string& path : paths) {
-            results.write(path);
+            if (own_rank() == 0) results.write(path);
             std::cout << "Wrote " << path << '\n';
         }
         if (scores.loss && !std::isfinite(*scores.loss))

@@ -3,6 +3,7 @@
 
 #include "expression.hpp"
 #include "plan.hpp"
+#include "ranks.hpp"
 #include "record.hpp"
 
 #include <reel/io/checkpoint.hpp>
@@ -42,15 +43,16 @@ public:
     void begin(optim::Optimizer& optimizer, data::Cursor<data::by_name>& cursor, bool restart) {
         checkpoint_ = {
             {"model", model_}, {"optimizer", optimizer}, {"data", cursor}, {"history", history}, {"run", run}};
-        if (!restart && std::filesystem::exists(checkpoint_path) && resume()) {
+        if (!restart && resume()) {
             std::cout << "Going on from " << checkpoint_path << ", after " << grouped(history.counts.batches)
                       << " batches\n";
         } else {
-            if (train.initial.given() && (train.must_exist || std::filesystem::exists(train.initial.as_path()))) {
+            if (train.initial.given() &&
+                (train.must_exist || as_on_rank_0([&] { return std::filesystem::exists(train.initial.as_path()); }))) {
                 load_weights(train.initial, model_);
                 std::cout << "Beginning with the weights in " << train.initial.as_path() << '\n';
             }
-            read_history();
+            history = as_on_rank_0([&] { return logged_history(); });
             run = {history.counts, history.counts, history.counts, 0, false, model_text_};
         }
         if (log_rule.folder.given())
@@ -83,7 +85,7 @@ public:
         run.finished = true;
         if (std::min({rule.epochs, rule.batches, rule.samples}) < never || std::isfinite(rule.seconds))
             return save_checkpoint();
-        std::filesystem::remove(checkpoint_path);
+        if (own_rank() == 0) std::filesystem::remove(checkpoint_path);
     }
 
     const WeightFiles train, validate;
@@ -99,28 +101,33 @@ private:
         return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
     }
 
+    bool has_unfinished_run() const {
+        if (!std::filesystem::exists(checkpoint_path)) return false;
+        const std::map<std::string, Tensor> saved = io::read_safetensors(checkpoint_path);
+        if (!saved.contains("run.finished")) throw Error("it is no checkpoint");
+        if (saved.at("run.finished").item<int64_t>() != 0) return false;
+        const auto text = saved.at("run.model").to_vector<std::uint8_t>();
+        if (std::string(text.begin(), text.end()) != model_text_) throw Error("it is of another model");
+        return true;
+    }
+
     bool resume() {
         try {
-            const std::map<std::string, Tensor> saved = io::read_safetensors(checkpoint_path);
-            if (!saved.contains("run.finished")) throw Error("it is no checkpoint");
-            if (saved.at("run.finished").item<int64_t>() != 0) return false;
-            const auto text = saved.at("run.model").to_vector<std::uint8_t>();
-            if (std::string(text.begin(), text.end()) != model_text_) throw Error("it is of another model");
+            if (!as_on_rank_0([&] { return has_unfinished_run(); })) return false;
             checkpoint_.load(checkpoint_path);
         } catch (const std::exception& error) {
             checkpoint_file_.fail("cannot go on from ", checkpoint_path, ": ", error.what(),
                                   ". --restart begins anew, and replaces it");
         }
         // Better weights may have been saved between the checkpoint and a kill.
-        const History at_checkpoint = history;
-        read_history();
-        history = {at_checkpoint.counts, std::min(history.best_train, at_checkpoint.best_train),
-                   std::min(history.best_validation, at_checkpoint.best_validation)};
+        const History logged = as_on_rank_0([&] { return logged_history(); });
+        history.best_train = std::min(history.best_train, logged.best_train);
+        history.best_validation = std::min(history.best_validation, logged.best_validation);
         return true;
     }
 
-    void read_history() {
-        if (history_path_.empty() || !std::filesystem::exists(history_path_)) return;
+    History logged_history() const {
+        if (history_path_.empty() || !std::filesystem::exists(history_path_)) return {};
         const auto saved = log_rule.folder.blame([&] { return io::read_safetensors(history_path_); });
         // Not through a Checkpoint, which would bring back the random state too.
         const auto number = [&](const char* name) {
@@ -131,7 +138,7 @@ private:
         const auto best = [&](const char* name, const Node& file) {
             return file.given() && std::filesystem::exists(file.as_path()) ? number(name) : HUGE_VAL;
         };
-        history = {{count("counts.epochs"), count("counts.batches"), count("counts.samples"),
+        return {{count("counts.epochs"), count("counts.batches"), count("counts.samples"),
                     number("counts.train_seconds"), number("counts.validate_seconds")},
                    best("best_train", train.best),
                    best("best_validation", validate.best)};

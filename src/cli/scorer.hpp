@@ -3,7 +3,9 @@
 
 #include "console.hpp"
 #include "objective.hpp"
+#include "ranks.hpp"
 
+#include <reel/distributed/shard.hpp>
 #include <reel/graph/trace.hpp>
 
 #include <iostream>
@@ -63,13 +65,14 @@ struct Scores {
     }
 };
 
+/// This rank's rows of them.
 inline data::Dataset<data::by_name> batches_on(Device device, const DataSet& set) {
-    return device.is_cuda() ? set.batches.prefetch_to(device) : set.batches;
+    return distributed::shard(device.is_cuda() ? set.batches.prefetch_to(device) : set.batches);
 }
 
 class Scorer {
 public:
-    /// Is given each batch and the values of the model's outputs, and says whether to go on.
+    /// Is given each batch and the values of the model's outputs, and says whether to go on. All ranks must say alike.
     using Watcher = std::function<bool(const data::Features&, const Tensors&)>;
 
     Scorer(const Node& spec, const std::string& section, const Model& model, const DataSet& data, Device device)
@@ -90,14 +93,17 @@ public:
         int64_t done = 0;
         for (const data::Features& batch : batches_) {
             const Tensors fed = objective.feed(batch);
-            const Batch result = run_(fed);
+            const Batch result = fed[0].size(0) > 0 ? run_(fed) : Batch();
             scores.samples += fed[0].size(0);
             if (result.loss.defined()) loss_sum += result.loss.item<double>() * static_cast<double>(fed[0].size(0));
-            for (size_t i = 0; i < scores.tallies.size(); ++i)
+            for (size_t i = 0; i < result.guesses.size(); ++i)
                 count(scores.tallies[i], result.guesses[i], result.truths[i]);
             progress.show(++done);
             if ((watch && !watch(batch, result.outputs)) || done == most) break;
         }
+        loss_sum = summed({loss_sum})[0];
+        sum_over_ranks({&scores.samples, 1});
+        for (Tally& tally : scores.tallies) sum_over_ranks(tally.correct), sum_over_ranks(tally.total);
         if (!objective.losses.empty()) scores.loss = loss_sum / static_cast<double>(scores.samples);
         return scores;
     }
@@ -124,6 +130,11 @@ private:
             result.truths.push_back(loss.classes_of(objective.truth(fed, i), true));
         }
         return result;
+    }
+
+    static void sum_over_ranks(detail::LeanSpan<int64_t> counts) {
+        const std::vector<double> sums = summed({counts.begin(), counts.end()});
+        for (size_t i = 0; i < sums.size(); ++i) counts[i] = static_cast<int64_t>(sums[i]);
     }
 
     static void count(Tally& tally, const Tensor& guessed, const Tensor& truth) {

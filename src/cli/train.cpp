@@ -1,6 +1,8 @@
 #include "saving.hpp"
 #include "scorer.hpp"
 
+#include <reel/distributed/optional.hpp>
+
 namespace reel::cli {
 namespace {
 
@@ -10,7 +12,7 @@ public:
         : section_(spec["train"]), model_(model), set_(set), objective_(spec, "train", model, set.sources),
           descent_(section_["optimizer"], model), stop_(section_), hooks_(spec, "validate"),
           files_(options, spec, model), cursor_(batches_on(device, set).cursor()),
-          losses_at_once_(device.is_cuda() ? 64 : 1) {
+          parallel_(model), losses_at_once_(device.is_cuda() || rank_count() > 1 ? 64 : 1) {
         if (spec["validate"].given())
             for (const DataSet& held_out : data.open("validate"))
                 validators_.emplace_back(spec, "validate", model, held_out, device);
@@ -38,13 +40,16 @@ public:
 
         const bool resumed = counts_.batches > files_.run.at_start.batches;
         const History before = resumed ? History() : files_.history;
+        if (rank_count() > 1 && !section_["checkpoint"].given())
+            warn("after Ctrl-C, mpirun kills the ranks in a quarter of a second, which may be too soon for a checkpoint; "
+                 "send it SIGUSR1 instead, or give the spec a `checkpoint`");
         Interrupt::watch();
         std::cout.flush();
-        while (!is_over() && !Interrupt::requested()) {
+        while (!is_over() && !interrupted_) {
             train_epoch();
-            if (!Interrupt::requested()) end_epoch();
+            if (!interrupted_) end_epoch();
         }
-        const bool finished = !Interrupt::requested();
+        const bool finished = !interrupted_;
         if (!finished) files_.save_checkpoint();
         files_.save_weights(files_.train.last);
         files_.save_history();
@@ -54,6 +59,7 @@ public:
             say_if_unbeaten(files_.train.best, before.best_train, files_.history.best_train);
         }
         if (!finished) std::cout << "Interrupted. The same command goes on from " << files_.checkpoint_path << '\n';
+        std::cout.flush();
         return finished;
     }
 
@@ -78,23 +84,28 @@ private:
     void train_epoch() {
         Progress progress(epoch_title(), set_.batch_count);
         model_.begin_training();
-        for (double time = now(); !Interrupt::requested() && !out_of_time();) {
+        for (double time = now(); !interrupted_ && !out_of_time();) {
             const std::optional<data::Features> batch = cursor_.next();
             if (!batch) break;
             const Tensors fed = objective_.feed(*batch);
-            const int64_t samples = fed[0].size(0);
-            if (samples == 1 && model_.needs_two_samples) {
+            const int64_t own_samples = fed[0].size(0);
+            if (model_.needs_two_samples && on_any_rank(own_samples == 1)) {
                 if (!std::exchange(warned_, true))
-                    warn("a batch of one sample is left out, since batch_normalization needs two");
+                    warn("a batch of one sample", for_a_rank(), " is left out, since batch_normalization needs two");
                 continue;
             }
             if (descent_.decays()) descent_.set_rate(counts_.batches - files_.run.at_start.batches);
-            unread_.push_back({section_.blame([&] { return step_(fed); }), samples});
-            ++counts_.batches;
-            counts_.samples += samples;
-            if (unread_.size() >= losses_at_once_) read_losses();
+            const Tensor loss = own_samples > 0 ? section_.blame([&] { return step_(fed); }) : sit_out();
             const double before = std::exchange(time, now());
-            counts_.train_seconds += time - before;
+            // Rank 0's clock is that of all.
+            const std::vector<double> all = summed(
+                {static_cast<double>(own_samples), own_rank() == 0 ? time - before : 0, Interrupt::requested() ? 1. : 0.});
+            unread_.push_back({loss, static_cast<double>(own_samples), all[0]});
+            ++counts_.batches;
+            counts_.samples += static_cast<int64_t>(all[0]);
+            counts_.train_seconds += all[1];
+            interrupted_ = all[2] > 0;
+            if (unread_.size() >= losses_at_once_) read_losses();
             if (progress.due()) {
                 read_losses();
                 progress.show(counts_.batches - files_.run.at_epoch.batches, "loss " + fixed(epoch_loss(), 4));
@@ -104,16 +115,27 @@ private:
         read_losses();
     }
 
+    static const char* for_a_rank() { return rank_count() > 1 ? " for a rank" : ""; }
+
+    Tensor sit_out() {
+        descent_.step([&] { parallel_.sit_out(); });
+        return tensor(0.);
+    }
+
     void read_losses() {
+        std::vector<double> losses;
+        losses.reserve(unread_.size());
+        for (const auto& [loss, own, all] : unread_) losses.push_back(loss.item<double>() * (own / all));
+        losses = summed(std::move(losses));
         int64_t batch = counts_.batches - std::ssize(unread_);
-        for (const auto& [tensor, samples] : unread_) {
-            const auto loss = tensor.item<double>();
+        for (size_t i = 0; i < losses.size(); ++i) {
+            const double loss = losses[i];
             ++batch;
             if (!std::isfinite(loss))
                 section_.fail("the loss is ", std::isnan(loss) ? "NaN" : "infinite", " in batch ",
                               batch - files_.run.at_epoch.batches, " of epoch ", counts_.epochs + 1,
                               "; try a lower learning_rate or `clip`, and look at the ranges in `reel data`");
-            files_.run.loss_sum += loss * static_cast<double>(samples);
+            files_.run.loss_sum += loss * unread_[i].samples;
             if (files_.log && files_.log_rule.keep_batch) files_.log->scalar("batch/loss", loss, batch);
         }
         unread_.clear();
@@ -128,7 +150,7 @@ private:
         read_losses();
         if (rule.validation_batches != 0 && epoch_samples() > 0) {
             const std::string scores = validate(rule.validation_batches, false);
-            if (!Interrupt::requested())
+            if (!interrupted_)
                 std::cout << (is_terminal(1) ? "\r\033[K" : "") << "Batch " << grouped(counts_.batches) << scores
                           << '\n'
                           << std::flush;
@@ -144,9 +166,12 @@ private:
         std::string text;
         double loss_sum = 0, samples = 0;
         for (const Scorer& validator : validators_) {
-            const Scores scores =
-                validator([](const auto&, const auto&) { return !Interrupt::requested(); }, most_batches);
-            if (Interrupt::requested()) return {};
+            const auto goes_on = [&](const auto&, const auto&) {
+                interrupted_ = on_any_rank(Interrupt::requested());
+                return !interrupted_;
+            };
+            const Scores scores = validator(goes_on, most_batches);
+            if (interrupted_) return {};
             if (!std::isfinite(*scores.loss))
                 section_.fail("the loss of `", validator.title, "` is ", *scores.loss,
                               "; try a lower learning_rate, and look at the ranges in `reel data`");
@@ -163,7 +188,7 @@ private:
                         tally.accuracy(), counts_.epochs + 1);
             }
         }
-        counts_.validate_seconds += now() - start;
+        counts_.validate_seconds += as_on_rank_0([&] { return now() - start; });
         if (samples > 0 && keep_if_best(loss_sum / samples, files_.history.best_validation, files_.validate.best))
             text += ", the best";
         return text;
@@ -178,9 +203,9 @@ private:
 
     void end_epoch() {
         if (epoch_samples() == 0)
-            section_["provider"].fail("batch_normalization needs batches of at least two samples");
+            section_["provider"].fail("batch_normalization needs batches of at least two samples", for_a_rank());
         const std::string scores = validate(-1, true);
-        if (Interrupt::requested()) return;
+        if (interrupted_) return;
         const double seconds = counts_.train_seconds - files_.run.at_epoch.train_seconds;
         std::cout << epoch_title() << ": loss " << fixed(epoch_loss(), 4) << ", "
                   << grouped(std::llround(static_cast<double>(epoch_samples()) / seconds)) << " samples/s" << scores
@@ -201,7 +226,7 @@ private:
 
     struct Unread {
         Tensor loss;
-        int64_t samples;
+        double own_samples, samples;
     };
 
     const Node section_;
@@ -215,16 +240,20 @@ private:
     Counts& counts_ = files_.history.counts;
     data::Cursor<data::by_name> cursor_;
     std::vector<Scorer> validators_;
+    distributed::DataParallel parallel_;
     const std::function<Tensor(const Tensors&)> step_ = trace([this](const Tensors& fed) {
         Tensor loss = objective_(model_.values(fed), fed);
-        descent_.minimize(loss);
+        if (rank_count() > 1) parallel_.weigh(static_cast<double>(fed[0].size(0)));
+        descent_.step([&] { loss.backward(); });
         return loss;
     });
-    /// Reading a loss waits for the GPU, so there several are read at once.
+    /// Reading a loss waits for the GPU or the other ranks, so there several are read at once.
     std::vector<Unread> unread_;
     const size_t losses_at_once_;
     int64_t last_epoch_ = never;
     double last_second_ = HUGE_VAL;
+    /// Whether any rank was asked to stop, as all know it.
+    bool interrupted_ = false;
     bool warned_ = false;
 };
 

@@ -15,3 +15,12 @@ foreach name, peer : {'layers': 'torch', 'export': 'onnx'}
     timeout: 120,
   )
 endforeach
+if with_mpi
+  test(
+    'command-ranks',
+    find_program('python3'),
+    args: ['-B', files('check_ranks.py'), reel_command, mpirun.full_path()],
+    is_parallel: false,
+    timeout: 120,
+  )
+endif
