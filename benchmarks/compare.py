@@ -24,17 +24,23 @@ Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one 
 
 def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Time a training step against JAX and PyTorch.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="workloads (default: all)")
-    parser.add_argument("--workloads", type=Path, default=PEERS / "workloads.json", metavar="FILE")
-    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: 3")
-    parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
-    parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
     parser.add_argument("--no-jax", action="store_true", help="for workloads that only PyTorch's peer has")
     parser.add_argument("--header-only", action="store_true", help="time reel header-only, not the compiled library")
     parser.add_argument("--inference", action="store_true", help="time the forward pass at batch 1, against libtorch")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--precision", choices=["f32", "tf32"], default="f32", help="of products on a GPU")
+    return with_workloads(parser, arguments)
+
+
+def with_workloads(parser: argparse.ArgumentParser, arguments: Sequence[str], usual: Sequence[str] = ()) -> argparse.Namespace:
+    """Adds the options that choose workloads and rounds, and parses. Without names, they are `usual` or else all."""
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"workloads (default: {' '.join(usual) or 'all'})")
+    parser.add_argument("--workloads", type=Path, default=PEERS / "workloads.json", metavar="FILE")
+    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="default: 3")
+    parser.add_argument("--seconds", type=float, default=2.0, metavar="S", help="length of one timing (default: 2)")
+    parser.add_argument("--torch-compile", action="store_true", help="time torch.compile too")
     options = parser.parse_intermixed_args(arguments)
+    options.names = options.names or list(usual)
     if options.rounds < 1 or not options.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
     try:
@@ -146,7 +152,10 @@ def table(results: Mapping[str, Times]) -> str:
     for own in ours_among(first):
         header += [f"its time / {own}", "by round"]
     rows = [header, *(row(name, times) for name, times in results.items())]
+    return f"Median time of a step; in brackets, (slowest - fastest round) / median.\n\n{markdown(rows)}"
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = ["| " + " | ".join(cell.rjust(width) for cell, width in zip(cells, widths)) + " |" for cells in rows]
-    return "\n".join(["Median time of a step; in brackets, (slowest - fastest round) / median.", "", *lines])
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join("| " + " | ".join(cell.rjust(width) for cell, width in zip(row, widths)) + " |" for row in ruled)

@@ -1,6 +1,6 @@
 default_workloads = '-DREEL_WORKLOADS="@0@"'.format(meson.current_source_dir() / 'peers' / 'workloads.json')
 train_step_deps = [cli11_dep, json_dep, declare_dependency(compile_args: default_workloads)]
-executable('train_step', 'train_step.cpp', dependencies: [reel_dep, train_step_deps])
+executable('train_step', 'train_step.cpp', dependencies: [reel_dep, train_step_deps, optional_mpi_dep])
 executable(
   'train_step_header_only',
   'train_step.cpp',

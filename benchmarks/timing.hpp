@@ -10,6 +10,8 @@ namespace timing {
 
 /// Waits for work that the calls have only queued. A program that times a GPU sets it.
 inline void (*finish)() = [] {};
+/// The number of calls that all ranks of a job make, given this one's. A program with several sets it.
+inline int64_t (*agree)(int64_t) = [](int64_t count) { return count; };
 
 /// Seconds for each of `count` calls of `f(i)`.
 template <class F>
@@ -24,7 +26,7 @@ double block(int64_t count, F&& f) {
 template <class F>
 int64_t calls_in(double seconds, F&& f) {
     block(5, f);
-    return std::max<int64_t>(2, static_cast<int64_t>(seconds / block(5, f)));
+    return agree(std::max<int64_t>(2, static_cast<int64_t>(seconds / block(5, f))));
 }
 
 inline double median(std::vector<double> values) {

@@ -1,7 +1,9 @@
 // Times one whole training step (forward, backward, Adam) on the workloads that the peers run, and prints their JSON.
+// Under mpirun the step is data-parallel, and each rank has a batch of the workload's size.
 #include "other_models.hpp"
 #include "timing.hpp"
 
+#include <reel/distributed/optional.hpp>
 #include <reel/reel.hpp>
 
 #include <CLI/CLI.hpp>
@@ -29,20 +31,29 @@ int64_t peak_kilobytes() {
 const int64_t idle_kilobytes = peak_kilobytes();
 
 /// `step(i)` leaves its result in `last`.
-void report(const char* peer, const std::string& name, double seconds, const Tensor& last, const auto& step) {
+void report(const char* peer, const std::string& name, const Training& training, double seconds, const Tensor& last,
+            const auto& step) {
     const double first = timing::block(1, step), steady = timing::per_call(seconds, step);
+    int64_t bytes = 0;
+    for (const Objective& objective : training.objectives)
+        for (const Variable& parameter : objective.model.parameters()) bytes += parameter.value().layout().bytes();
     const Json line{{"peer", peer},
                     {"workload", name},
                     {"step_us", rounded(steady * 1e6, 100)},
                     {"first_step_s", rounded(first, 1e6)},
                     {"peak_mb", (peak_kilobytes() - idle_kilobytes) / 1024},
+                    {"gradient_bytes", bytes},
                     {"loss", rounded(mean(last).item<double>(), 1e4)}};
-    std::cout << line << '\n' << std::flush;
+    if (distributed::Group().rank() == 0) std::cout << line << '\n' << std::flush;
 }
 
 void time_training(const std::string& name, const Training& training, double seconds, bool traced) {
     std::deque<optim::Adam> optimizers;
-    for (const Objective& objective : training.objectives) optimizers.emplace_back(objective.model.parameters());
+    std::deque<distributed::DataParallel> parallel;
+    for (const Objective& objective : training.objectives) {
+        optimizers.emplace_back(objective.model.parameters());
+        parallel.emplace_back(objective.model);
+    }
     const auto step = [&](const Tensor& x, const Tensor& y) {
         Tensor loss;
         for (size_t i = 0; i < optimizers.size(); ++i) {
@@ -55,7 +66,7 @@ void time_training(const std::string& name, const Training& training, double sec
     };
     const auto traced_step = trace(step);
     Tensor loss;
-    report(traced ? "reel-traced" : "reel-eager", name, seconds, loss, [&](int64_t i) {
+    report(traced ? "reel-traced" : "reel-eager", name, training, seconds, loss, [&](int64_t i) {
         const auto& [x, y] = training.batches[i % pool];
         loss = traced ? traced_step(x, y) : step(x, y);
     });
@@ -66,7 +77,7 @@ void time_inference(const std::string& name, const Training& training, double se
     const nn::Sequential& model = training.objectives[0].model;
     model.eval();
     Tensor output;
-    report("reel-inference", name, seconds, output,
+    report("reel-inference", name, training, seconds, output,
            [&](int64_t i) { output = model(training.batches[i % pool].first); });
 }
 
@@ -85,9 +96,13 @@ int main(int argc, char** argv) {
     app.add_option("--device", device_name)->check(CLI::IsMember({"cpu", "cuda"}));
     app.add_option("--precision", precision, "of products on a GPU")->check(CLI::IsMember({"f32", "tf32", "bf16"}));
     CLI11_PARSE(app, argc, argv);
-    const Device device = device_name == "cuda" ? Device::cuda() : Device::cpu();
+    const Device device = device_name == "cuda" ? distributed::Group().gpu() : Device::cpu();
     if (device.is_cuda()) timing::finish = [] { cuda::synchronize(); };
     if (precision != "f32") cuda::set_precision(precision == "tf32" ? cuda::Precision::tf32 : cuda::Precision::bf16);
+    timing::agree = [](int64_t count) {
+        const distributed::Group group;
+        return group.all_reduce(tensor(count)).item<int64_t>() / group.size();
+    };
 
     std::string where = file;
     try {
@@ -98,7 +113,7 @@ int main(int argc, char** argv) {
         for (const std::string& name : names) {
             where = name;
             if (!table.contains(name)) throw Error("is not in " + file);
-            manual_seed(0);
+            manual_seed(distributed::Group().rank());
             Json spec = table[name];
             if (mode == "inference") spec["batch"] = 1;
             Training training = mode == "inference" ? training_of(build(spec)) : build_training(spec);

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import compare, libtorch, pipelines, summaries
+from benchmarks import compare, distributed, libtorch, pipelines, summaries
 from benchmarks.ops import driver, programs
 from tools import checks, lint, mnist_data, run_tests
 from tools.build import BUILD, build, conda_toolchain, configure
@@ -29,6 +29,7 @@ usage: ./dev COMMAND [ARGUMENTS]
   bench [NAME...]            time a training step against JAX and PyTorch
   bench-ops [FAMILY...]      time single ops against libtorch
   bench-data --data DIR      time input pipelines and readers against tf.data and DataLoader
+  bench-distributed          time two ranks against one, and against DistributedDataParallel
   bench-summaries            time logging against torch.utils.tensorboard
   bench-libtorch             compare compile time and the cost of a small op with libtorch
   gpu [STEP...]              test and time the CUDA back end on a real GPU; first, with a network: gpu bundle
@@ -144,6 +145,18 @@ def bench_data_command(arguments: list[str]) -> int:
     return 0
 
 
+def bench_distributed_command(arguments: list[str]) -> int:
+    options = distributed.parse_options(arguments)
+    env = configure()
+    mpirun = shutil.which("mpirun", path=env["PATH"])
+    if mpirun is None:
+        raise DevError("found no mpirun; install Open MPI, or micromamba, which brings it")
+    build(env, "benchmarks/train_step")
+    torch = None if options.no_peer else peer_environment("torch") / "bin" / "python"
+    distributed.compare(options, BUILD / "benchmarks/train_step", mpirun, torch)
+    return 0
+
+
 def bench_summaries_command(arguments: list[str]) -> int:
     argparse.ArgumentParser(prog="./dev bench-summaries").parse_args(arguments)
     build(configure(), "benchmarks/summaries")
@@ -188,6 +201,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "bench": bench_command,
     "bench-ops": bench_ops_command,
     "bench-data": bench_data_command,
+    "bench-distributed": bench_distributed_command,
     "bench-summaries": bench_summaries_command,
     "bench-libtorch": bench_libtorch_command,
     "gpu": gpu.main,

@@ -39,8 +39,15 @@ def arguments(modes: list[str]) -> tuple[argparse.Namespace, dict[str, Workload]
     return args, {name: table[name] for name in args.names or table}
 
 
-def report(peer: str, name: str, step: Callable[[int], object], wait: Callable[[Any], float], seconds: float) -> None:
-    """Prints the median, over nine blocks, of the time of one whole training step."""
+def report(
+    peer: str,
+    name: str,
+    step: Callable[[int], object],
+    wait: Callable[[Any], float],
+    seconds: float,
+    agree: Callable[[int], int] = int,
+) -> None:
+    """Prints the median, over nine blocks, of the time of a whole step. `agree` gives all ranks one number of steps."""
 
     def block(count: int) -> tuple[float, float]:
         start = time.perf_counter()
@@ -51,7 +58,7 @@ def report(peer: str, name: str, step: Callable[[int], object], wait: Callable[[
 
     first, _ = block(1)
     block(5)
-    count = max(2, int(seconds / 9 / block(5)[0]))
+    count = agree(max(2, int(seconds / 9 / block(5)[0])))
     runs = [block(count) for _ in range(9)]
     micros = statistics.median(t for t, _ in runs) * 1e6
     print(
