@@ -32,7 +32,9 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     return with_workloads(parser, arguments)
 
 
-def with_workloads(parser: argparse.ArgumentParser, arguments: Sequence[str], usual: Sequence[str] = ()) -> argparse.Namespace:
+def with_workloads(
+    parser: argparse.ArgumentParser, arguments: Sequence[str], usual: Sequence[str] = ()
+) -> argparse.Namespace:
     """Adds the options that choose workloads and rounds, and parses. Without names, they are `usual` or else all."""
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"workloads (default: {' '.join(usual) or 'all'})")
     parser.add_argument("--workloads", type=Path, default=PEERS / "workloads.json", metavar="FILE")

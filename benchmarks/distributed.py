@@ -46,7 +46,9 @@ def two_cores() -> list[int]:
     return [first, next((core for core in others if siblings(core) != siblings(first)), others[0])]
 
 
-def contestants(options: argparse.Namespace, program: Path, mpirun: str, torch: Path | None, store: Path) -> dict[str, list[Command]]:
+def contestants(
+    options: argparse.Namespace, program: Path, mpirun: str, torch: Path | None, store: Path
+) -> dict[str, list[Command]]:
     """The commands that run side by side for each."""
     first, second = cores = two_cores()
     shared: Command = ["--workloads", options.workloads, "--seconds", str(options.seconds)]
@@ -90,7 +92,9 @@ def compare(options: argparse.Namespace, program: Path, mpirun: str, torch: Path
                     sizes.setdefault(name, report.get("gradient_bytes", 0))
                     print(f"round {index + 1}  {name}  {contestant}  {duration(report['step_us'])}", file=sys.stderr)
     print(f"Medians, with the range of the rounds' ratios in brackets.\n\n{measured(results)}")
-    print(f"\nAn estimate of the share of perfect scaling, for hosts x single-core ranks.\n\n{estimated(results, sizes)}")
+    print(
+        f"\nAn estimate of the share of perfect scaling, for hosts x single-core ranks.\n\n{estimated(results, sizes)}"
+    )
 
 
 def ratio(times: Times, above: str, below: str, form: str) -> str:
@@ -112,7 +116,7 @@ def measured(results: Mapping[str, Times]) -> str:
 
 
 def efficiency(step: float, size: int, gigabits: int, hosts: int, local: int) -> float:
-    """Each rank sends every other that one's part of its gradients, and then its own part of the sums. None of it overlaps."""
+    """Each rank sends every other a part of its gradients, and then a part of the sums. None of it overlaps."""
     ranks = hosts * local
     messages = 2 * (ranks - local)
     on_the_link = local * messages * size / ranks

@@ -22,7 +22,7 @@ examples = custom_target(
     'tfrecord.md',
     'tracing.md',
     'training.md',
-  ) + (with_images ? files('images.md') : []),
+  ) + (with_images ? files('images.md') : []) + (with_mpi ? files('distributed.md') : []),
   output: 'examples.cpp',
   command: [find_program('python3'), files('../tools/doc_examples.py'), '@OUTPUT@', '@INPUT@'],
 )
@@ -31,7 +31,7 @@ test(
   executable(
     'doc-examples',
     examples,
-    dependencies: [reel_dep, reel_images_dep, xtensor_dep],
+    dependencies: [reel_dep, reel_images_dep, xtensor_dep, mpi_dep],
     # Examples name results to show their types.
     cpp_args: ['-Wno-unused-variable', '-Wno-unused-but-set-variable'],
     override_options: ['optimization=0'],

@@ -18,7 +18,9 @@ struct RunOptions {
     /// Empty without --logdir.
     std::optional<reel::summary::Writer> log;
 
-    reel::Device device() const { return device_name == "cuda" ? reel::distributed::Group().gpu() : reel::Device::cpu(); }
+    reel::Device device() const {
+        return device_name == "cuda" ? reel::distributed::Group().gpu() : reel::Device::cpu();
+    }
 
     /// Says whether there was a checkpoint to go on from.
     bool resume(const reel::io::Checkpoint& state) const { return !checkpoint.empty() && state.resume(checkpoint); }

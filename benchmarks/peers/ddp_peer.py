@@ -1,4 +1,4 @@
-"""One rank of PyTorch's DistributedDataParallel on Gloo, at its best. The environment has RANK, WORLD_SIZE and STORE."""
+"""One rank of PyTorch's DistributedDataParallel on Gloo, at its best. It reads RANK, WORLD_SIZE and STORE."""
 
 import os
 

@@ -60,8 +60,8 @@ struct RunState {
     }
 };
 
-/// From `watch()` on, Ctrl-C, SIGTERM and SIGUSR1 only ask to stop. One that comes over a second after the first ends the
-/// process.
+/// From `watch()` on, Ctrl-C, SIGTERM and SIGUSR1 only ask to stop. One that comes over a second after the first ends
+/// the process.
 class Interrupt {
 public:
     static void watch() {

@@ -139,9 +139,9 @@ private:
             return file.given() && std::filesystem::exists(file.as_path()) ? number(name) : HUGE_VAL;
         };
         return {{count("counts.epochs"), count("counts.batches"), count("counts.samples"),
-                    number("counts.train_seconds"), number("counts.validate_seconds")},
-                   best("best_train", train.best),
-                   best("best_validation", validate.best)};
+                 number("counts.train_seconds"), number("counts.validate_seconds")},
+                best("best_train", train.best),
+                best("best_validation", validate.best)};
     }
 
     void require_finite() const {

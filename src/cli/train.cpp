@@ -11,8 +11,8 @@ public:
     Trainer(const Options& options, const Node& spec, const Model& model, Data& data, const DataSet& set, Device device)
         : section_(spec["train"]), model_(model), set_(set), objective_(spec, "train", model, set.sources),
           descent_(section_["optimizer"], model), stop_(section_), hooks_(spec, "validate"),
-          files_(options, spec, model), cursor_(batches_on(device, set).cursor()),
-          parallel_(model), losses_at_once_(device.is_cuda() || rank_count() > 1 ? 64 : 1) {
+          files_(options, spec, model), cursor_(batches_on(device, set).cursor()), parallel_(model),
+          losses_at_once_(device.is_cuda() || rank_count() > 1 ? 64 : 1) {
         if (spec["validate"].given())
             for (const DataSet& held_out : data.open("validate"))
                 validators_.emplace_back(spec, "validate", model, held_out, device);
@@ -41,7 +41,8 @@ public:
         const bool resumed = counts_.batches > files_.run.at_start.batches;
         const History before = resumed ? History() : files_.history;
         if (rank_count() > 1 && !section_["checkpoint"].given())
-            warn("after Ctrl-C, mpirun kills the ranks in a quarter of a second, which may be too soon for a checkpoint; "
+            warn("after Ctrl-C, mpirun kills the ranks in a quarter of a second, which may be too soon for a "
+                 "checkpoint; "
                  "send it SIGUSR1 instead, or give the spec a `checkpoint`");
         Interrupt::watch();
         std::cout.flush();
@@ -98,8 +99,9 @@ private:
             const Tensor loss = own_samples > 0 ? section_.blame([&] { return step_(fed); }) : sit_out();
             const double before = std::exchange(time, now());
             // Rank 0's clock is that of all.
-            const std::vector<double> all = summed(
-                {static_cast<double>(own_samples), own_rank() == 0 ? time - before : 0, Interrupt::requested() ? 1. : 0.});
+            const std::vector<double> all =
+                summed({static_cast<double>(own_samples), own_rank() == 0 ? time - before : 0,
+                        Interrupt::requested() ? 1. : 0.});
             unread_.push_back({loss, static_cast<double>(own_samples), all[0]});
             ++counts_.batches;
             counts_.samples += static_cast<int64_t>(all[0]);

@@ -97,7 +97,12 @@ class Ranks(Case):
 
     def stop_early(self, *, through_mpirun: bool) -> None:
         command = command_on(2, "train")
-        command[command.index(PROGRAM) : command.index(PROGRAM)] = ["sh", "-c", 'echo $$ >$PMIX_RANK.pid; exec "$@"', "sh"]
+        command[command.index(PROGRAM) : command.index(PROGRAM)] = [
+            "sh",
+            "-c",
+            'echo $$ >$PMIX_RANK.pid; exec "$@"',
+            "sh",
+        ]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as job:
             assert job.stdout is not None
             next(line for line in job.stdout if line.startswith("Epoch"))

@@ -51,9 +51,7 @@ def bytes_across(steps: int) -> list[int]:
     """Trains on both hosts, and gives what the wire has carried each way since it was made."""
     # In place of ssh. Ranks with one host name would take each other for neighbours.
     agent = Path("agent").resolve()
-    agent.write_text(
-        f'#!/bin/sh\nshift\nexec {IP} netns exec {SECOND} unshare --uts sh -c "hostname {SECOND}; $*"\n'
-    )
+    agent.write_text(f'#!/bin/sh\nshift\nexec {IP} netns exec {SECOND} unshare --uts sh -c "hostname {SECOND}; $*"\n')
     agent.chmod(0o755)
     Path("hosts").write_text("".join(f"{address} slots=1\n" for address in HOSTS.values()))
     options = ["--hostfile", "hosts", "--prtemca", "plm_ssh_agent", str(agent), "--mca", "btl", "self,tcp", "-n", "2"]

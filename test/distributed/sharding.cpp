@@ -114,7 +114,8 @@ void train(bool sharded, int last, int saves_every) {
     }
     out << "], 'seen': ";
     print(diagonal(distributed::combined(seen).value()));
-    out << "'mean': " << distributed::combined(mean_id).value() << ", 'seed': " << default_generator().state().seed << '}';
+    out << "'mean': " << distributed::combined(mean_id).value() << ", 'seed': " << default_generator().state().seed
+        << '}';
     io::save("weights", model);
 }
 
