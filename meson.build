@@ -121,7 +121,7 @@ if with_mpi
   meson.override_dependency('reel-distributed', reel_distributed_dep)
   meson.override_dependency('reel-distributed-header-only', declare_dependency(dependencies: [reel_header_only_dep, mpi_dep]))
 endif
-# For programs that include reel/distributed/optional.hpp.
+# For programs that include reel/maybe_distributed.hpp.
 optional_mpi_dep = with_mpi ? declare_dependency(compile_args: '-DREEL_WITH_MPI', dependencies: mpi_dep) : []
 
 # Only the command needs these. inja installs no file for pkg-config, so its header is looked for first.

@@ -3,7 +3,7 @@
 #include "other_models.hpp"
 #include "timing.hpp"
 
-#include <reel/distributed/optional.hpp>
+#include <reel/maybe_distributed.hpp>
 #include <reel/reel.hpp>
 
 #include <CLI/CLI.hpp>

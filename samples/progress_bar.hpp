@@ -1,6 +1,6 @@
 #pragma once
 
-#include <reel/distributed/optional.hpp>
+#include <reel/maybe_distributed.hpp>
 #include <reel/nn/metrics.hpp>
 
 #include <chrono>

@@ -1,7 +1,7 @@
 // What the programs that train a model share: their options, and their main function.
 #pragma once
 
-#include <reel/distributed/optional.hpp>
+#include <reel/maybe_distributed.hpp>
 #include <reel/reel.hpp>
 
 #include <CLI/CLI.hpp>

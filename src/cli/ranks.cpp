@@ -2,8 +2,8 @@
 
 #include "console.hpp"
 
-#include <reel/distributed/optional.hpp>
 #include <reel/distributed/parcel.hpp>
+#include <reel/maybe_distributed.hpp>
 
 #include <cstdio>
 

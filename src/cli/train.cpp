@@ -1,7 +1,7 @@
 #include "saving.hpp"
 #include "scorer.hpp"
 
-#include <reel/distributed/optional.hpp>
+#include <reel/maybe_distributed.hpp>
 
 namespace reel::cli {
 namespace {
