@@ -146,6 +146,11 @@ TEST_CASE("a running product is right where a part of its line would overflow or
         and_back.set(Slice(length - 16, length - 13), 0x1p600);
         for (const Tensor& x : {line(0, 1e200), line(0, 1e30).to(f32), line(inf, 1e-200), late_infinity, and_back})
             check_same([](const Tensor& a) { return cumprod(a, 0); }, x);
+        const auto gradient_of_first_two = [](const Tensor& a) {
+            const Variable x(a);
+            return grad(sum(slice(cumprod(x, 0), 0, 0, 2)), {x})[0];
+        };
+        check_same(gradient_of_first_two, line(0, 0x1p600));
     }
 }
 

@@ -18,11 +18,13 @@ REEL_SHARED_SOURCE(scan_types,
         int64_t length, steps[3];
         Divisor lines;
         int64_t piece, pieces;
-        /// [lines, pieces]. Only recurrences and products have scales.
+        /// [lines, pieces]. Only a recurrence has scales.
         void *totals, *scales;
+        /// Of those, for products. The scan of the pieces is given them.
+        double* exponents;
+        const double* given_exponents;
         int sharers;
-        /// If `scaled`, the input is the totals of a product's pieces, and the factors are their scales.
-        bool backward, packed, scaled;
+        bool backward, packed;
     };
 );
 // clang-format on
@@ -31,30 +33,41 @@ REEL_SHARED_SOURCE(scan_types,
 inline constexpr Kernel scan_kernel{"scan", {walk_types, walk_source, scan_types}, R"cuda(
 constexpr int at_once = 8, lanes = 16 / sizeof(T);
 
-// A part of a line may overflow where the running product does not, as after a zero. So a product of real numbers is
-// total * 2^scale, with a total between 0.5 and 1.
-constexpr bool splits = kind == running_product && floating<T>, has_scale = splits || kind == recurrence;
+// The product of a part of a line may overflow where the running value does not, as after a zero. So the total of a
+// running product, and the scale of a recurrence, lie between 0.5 and 1 and have their power of two beside them.
+constexpr bool splits_total = kind == running_product && floating<T>, splits = splits_total || kind == recurrence;
 
 // What some elements do to the running value.
-struct Effect { Wide total = kind == running_product, scale = !splits; };
+struct Effect { Wide total = kind == running_product, scale = 1, exponent = 0; };
 
-INLINE Effect split(double total, double scale) {
-    int exponent = 0;
-    if (total - total == 0) total = frexp(total, &exponent);
-    return {Wide(total), Wide(scale + exponent)};
+INLINE double fraction_of(double x, Wide& exponent) {
+    int own = 0;
+    if (x - x == 0) x = frexp(x, &own);
+    exponent += own;
+    return x;
 }
+INLINE double times(double y, double fraction, Wide exponent) {
+    y = fraction_of(y, exponent);
+    return ldexp(y * fraction, int(maximum<Wide>(-4096, minimum<Wide>(exponent, 4096))));
+}
+INLINE Effect split(Effect x) {
+    if (splits_total) x.total = fraction_of(x.total, x.exponent);
+    if (kind == recurrence) x.scale = fraction_of(x.scale, x.exponent);
+    return x;
+}
+
 INLINE Wide after(Wide y, Effect x) {
-    if constexpr (splits) {
-        const Effect own = split(y, x.scale);
-        return ldexp(double(own.total * x.total), int(maximum<Wide>(-4096, minimum<Wide>(own.scale, 4096))));
-    } else if constexpr (floating<T>) return kind == running_sum ? y + x.total : x.total + x.scale * y;
+    if constexpr (splits_total) return times(y, x.total, x.exponent);
+    else if constexpr (floating<T>) return kind == running_sum ? y + x.total : x.total + times(y, x.scale, x.exponent);
     else return kind == running_sum ? uint64_t(y) + uint64_t(x.total) : uint64_t(y) * uint64_t(x.total);
 }
 INLINE Effect then(Effect a, Effect b) {
-    if constexpr (splits) return split(a.total * b.total, a.scale + b.scale);
-    else return {after(a.total, b), kind == recurrence ? a.scale * b.scale : 1};
+    return split({splits_total ? a.total * b.total : after(a.total, b), kind == recurrence ? a.scale * b.scale : 1,
+                  splits ? a.exponent + b.exponent : 0});
 }
-template <class F> INLINE Effect shuffled(Effect x, F shuffle) { return {shuffle(x.total), has_scale ? shuffle(x.scale) : 1}; }
+template <class F> INLINE Effect shuffled(Effect x, F shuffle) {
+    return {shuffle(x.total), kind == recurrence ? shuffle(x.scale) : 1, splits ? shuffle(x.exponent) : 0};
+}
 
 INLINE void run(const ScanArguments& a) {
     const int share = threadIdx.x & (a.sharers - 1);
@@ -85,20 +98,21 @@ INLINE void run(const ScanArguments& a) {
             if (first + k >= end) continue;
             x[k].total = values[k / lanes].at[k % lanes];
             if (kind == recurrence && first + k >= a.backward) x[k].scale = load<T>(a.factors, at(2, first + k - a.backward));
-            if (splits) x[k] = split(x[k].total, a.scaled ? load<T>(a.factors, at(2, first + k)) : 0);
-            else if (first + k == 0) x[k].total = after(so_far.total, x[k]);
+            if (splits && a.given_exponents) x[k].exponent = a.given_exponents[at(1, first + k)];
+            x[k] = split(x[k]);
+            if (!splits_total && first + k == 0) x[k].total = after(so_far.total, x[k]);
             all = k == 0 ? x[k] : then(all, x[k]);
         }
         // With nothing before, an infinite scale must not meet a zero.
         const bool fresh = done == 0 && (totals_only || piece == 0);
-        Wide y = splits ? after(1, so_far) : so_far.total;
+        Wide y = splits_total ? after(1, so_far) : so_far.total;
         if (a.sharers > 1) {
             for (int distance = 1; distance < a.sharers; distance *= 2) {
                 const Effect earlier = shuffled(all, [&](Wide z) { return __shfl_up_sync(~0u, z, distance); });
                 if (share >= distance) all = then(earlier, all);
             }
             const Effect earlier = shuffled(all, [](Wide z) { return __shfl_up_sync(~0u, z, 1); });
-            if (share > 0) y = fresh && !splits ? earlier.total : after(y, earlier);
+            if (share > 0) y = fresh && !splits_total ? earlier.total : after(y, earlier);
             all = shuffled(all, [&](Wide z) { return __shfl_sync(~0u, z, a.sharers - 1, a.sharers); });
         }
         so_far = fresh ? all : then(so_far, all);
@@ -114,7 +128,8 @@ INLINE void run(const ScanArguments& a) {
     }
     if (totals_only && share == 0 && begin < end) {
         static_cast<Wide*>(a.totals)[own] = so_far.total;
-        if (has_scale) static_cast<Wide*>(a.scales)[own] = piece > 0 || splits ? so_far.scale : 0;
+        if (kind == recurrence) static_cast<Wide*>(a.scales)[own] = piece > 0 ? so_far.scale : 0;
+        if (splits) a.exponents[own] = so_far.exponent;
     }
 }
 )cuda"};
@@ -128,7 +143,7 @@ inline bool can_pack(const ScanArguments& a) {
 
 /// As `cpu::scan`. `out` is dense, and may be `in`.
 [[gnu::noinline]] inline void scan(Scan kind, const View& out, const View& in, const View& factors, int axis,
-                                   bool backward, bool scaled = false) {
+                                   bool backward, const double* given_exponents = nullptr) {
     constexpr int64_t at_once = 8, busy_threads = 1 << 16;
     const View* const views[] = {&out, &in, &factors};
     Sizes across;
@@ -144,7 +159,7 @@ inline bool can_pack(const ScanArguments& a) {
     a.length = out.numel / lines;
     for (int i = 0; i < 3 && a.length > 1; ++i) a.steps[i] = views[i]->broadcast_stride(axis, out.rank());
     a.backward = backward;
-    a.scaled = scaled;
+    a.given_exponents = given_exponents;
     a.packed = can_pack(a);
 
     // Many lines that lie side by side take a lane each.
@@ -158,17 +173,18 @@ inline bool can_pack(const ScanArguments& a) {
 
     const DType wide = is_floating(out.dtype) ? f64 : i64;
     const ScratchView totals({lines, a.pieces > 1 ? a.pieces : 0}, wide, out.device);
-    const bool has_scales = kind == recurrence || (kind == running_product && wide == f64);
-    const ScratchView scales(has_scales ? totals.shape : Sizes(0), wide, out.device);
+    const ScratchView exponents(kind != running_sum && wide == f64 ? totals.shape : Sizes(0), f64, out.device);
+    const ScratchView scales(kind == recurrence ? totals.shape : Sizes(0), wide, out.device);
     a.totals = totals.data;
     a.scales = scales.data;
+    a.exponents = exponents.as<double>();
     const auto launch = [&](bool totals_only) {
         scan_kernel.launch(out.device, {ceil_div(threads * a.pieces, 128), 128}, a,
                            {{"T", out.dtype}, {"Wide", wide}, {"kind", kind}, {"totals_only", totals_only}});
     };
     if (a.pieces > 1) {
         launch(true);
-        scan(kind, totals, totals, has_scales ? scales : totals, 1, false, has_scales);
+        scan(kind, totals, totals, kind == recurrence ? scales : totals, 1, false, a.exponents);
     }
     launch(false);
 }
