@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import os
 import re
 import signal
@@ -50,6 +51,11 @@ class Sharding(InScratch):
                 for _, _, own, decoded in ranks if name.startswith("lazy") else []:
                     assert decoded == sum(max(len(part), 1) for part in own), (name, count)
 
+    def test_a_rank_without_rows_changes_nothing(self) -> None:
+        [alone], (first, second) = values_seen_by(0, "no-rows"), values_seen_by(2, "no-rows")
+        assert first == second and len(first) == len(alone) == 12
+        assert all(math.isclose(a, b, rel_tol=1e-4) for a, b in zip(alone, first)), (alone, first)
+
     def test_no_draw_comes_twice(self) -> None:
         draws = [draw for batches in values_seen_by(2, "draws") for batch in batches for draw in batch]
         assert len(set(draws)) == len(draws) == 64
@@ -95,7 +101,8 @@ class Sharding(InScratch):
             Path("run").unlink()
 
     def test_rank_0_alone_logs_and_saves(self) -> None:
-        assert seen_by(2, "files") == ["", "[0,1,2,],[3,4,],"]
+        early = "load_graph: rank 0 may still be writing graph; call barrier() on all ranks after io::save"
+        assert seen_by(2, "files") == ["", f"{early}[0,1,2,],[3,4,],"]
         [events] = Path("log").glob("*tfevents*")
         assert [events.read_bytes().count(tag) for tag in (b"traced", b"eager")] == [1, 1]
         assert Path("log/projector_config.pbtxt").read_text().count("tensor_name") == 1

@@ -1,4 +1,9 @@
 // The ranks that check_sharding.py starts: sharding MODE [ARGUMENTS]. Each writes what it saw to RANK.txt.
+#include "../../samples/models/char_lstm.hpp"
+#include "../../samples/models/gpt.hpp"
+#include "../../samples/models/lenet.hpp"
+#include "../../samples/models/resnet.hpp"
+
 #include <reel/distributed.hpp>
 
 #include <fstream>
@@ -119,6 +124,36 @@ void train(bool sharded, int last, int saves_every) {
     io::save("weights", model);
 }
 
+/// A step on one sample, and the sum of the weights after it.
+void step_on_one(const nn::Sequential& model, const Tensor& x, const Tensor& y) {
+    const distributed::DataParallel parallel(model);
+    optim::SGD sgd(model.parameters(), {.lr = 0.1});
+    metrics::Accuracy accuracy;
+    metrics::Mean mean_loss;
+    const auto step = [&](const Tensor& inputs, const Tensor& labels) {
+        const Tensor scores = model(inputs), loss = cross_entropy(scores, flatten(labels));
+        sgd.minimize(loss);
+        accuracy.update(scores, flatten(labels));
+        mean_loss.update(loss, static_cast<double>(inputs.size(0)));
+    };
+    for (const auto& [inputs, labels] : distributed::shard(data::from_tensor_slices(x, y).batch(2))) {
+        step(inputs, labels);
+        trace(step)(inputs, labels);
+    }
+    double total = 0;
+    for (const auto& [name, values] : io::state_dict(model)) total += sum(abs(values.to(f64))).item<double>();
+    out << total << ',' << distributed::combined(accuracy).value() << ',' << distributed::combined(mean_loss).value()
+        << ',';
+}
+
+void no_rows() {
+    const Tensor tokens = randint(5, {1, 4}), label = tensor({1});
+    step_on_one(models::lenet({{2, 2}, {4, 4}}), randn({1, 1, 28, 28}), label);
+    step_on_one(models::resnet({2, 4}), randn({1, 3, 8, 8}), label);
+    step_on_one(models::CharLstm(5, 4, 4), tokens, tokens);
+    step_on_one(models::Gpt(5, 4, 8, 2, 1), tokens, tokens);
+}
+
 void files() {
     // Before any Group.
     summary::Writer log("log");
@@ -133,7 +168,13 @@ void files() {
     log.flush();
     io::save("shared", model);
     io::save("graph", trace(model).graph(ones({1, 1})));
+    try {
+        (void)io::load_graph("graph");
+    } catch (const Error& error) {
+        out << error.what();
+    }
     group.barrier();
+    (void)io::load_graph("graph");
     if (group.rank() != 1) return;
     const distributed::Alone alone;
     io::save("own", model);
@@ -173,6 +214,7 @@ int main(int argc, char** argv) {
     out.open(std::string(rank ? rank : "0") + ".txt");
     if (words.at(0) == "passes") passes(words.at(1) == "sharded");
     if (words[0] == "draws") draws();
+    if (words[0] == "no-rows") no_rows();
     if (words[0] == "files") files();
     if (words[0] == "refusals") refusals();
     if (words[0] == "train") {

@@ -46,6 +46,8 @@ public:
     }
 
     int rank = 0, size = 1, local_rank = 0, local_size = 1;
+    /// How many collectives have started.
+    std::atomic<int64_t> turns = 0;
     distributed::Timeouts timeouts = timeouts_from_environment();
     /// Collectives start in one order on each of these. The two halves of a reduction have one each, because the ranks
     /// interleave them differently.
@@ -60,6 +62,7 @@ public:
             if (job.is_taken_.exchange(true))
                 fail(who, "rank ", job.rank, " is at ", call_,
                      ", but an earlier collective or backward() has not ended; it threw, or runs on another thread");
+            ++job.turns;
             call_.copy(own_.call.data(), own_.call.size() - 1);
             own_.numbers = numbers;
             REEL_MPI(MPI_Iallgather, &own_, sizeof own_, MPI_BYTE, all_.data(), sizeof own_, MPI_BYTE, job.control,

@@ -37,13 +37,26 @@ public:
         sharing::read_for_all(*this, tensors, read, list);
     }
 
-    static const OtherRanks* find() {
-        static const Link link(Job::instance());
-        return link.size > 1 ? &link : nullptr;
+    void note_left(const char* path) const override {
+        const std::lock_guard lock(mutex_);
+        left_in_turn_[path] = job_.turns;
+    }
+    bool may_be_unwritten(const char* path) const override {
+        const std::lock_guard lock(mutex_);
+        const auto found = left_in_turn_.find(path);
+        return found != left_in_turn_.end() && found->second == job_.turns;
+    }
+
+    REEL_EXPORT static const OtherRanks* find() {
+        // Never destroyed, since users' static objects may save.
+        static const auto* const link = new Link(Job::instance());
+        return link->size > 1 ? link : nullptr;
     }
 
 private:
     Job& job_;
+    mutable std::mutex mutex_;
+    mutable std::map<std::string, int64_t> left_in_turn_;
 };
 
 inline const bool is_linked = (find_other_ranks = Link::find, true);

@@ -22,6 +22,10 @@ public:
     virtual void read_checkpoint(std::map<std::string, Tensor>& tensors, FunctionRef<> read,
                                  FunctionRef<StateArchive&> list) const = 0;
 
+    /// Whether rank 0 may still be writing a file that this rank has left to it: until the two next meet.
+    virtual void note_left(const char* path) const = 0;
+    virtual bool may_be_unwritten(const char* path) const = 0;
+
 protected:
     OtherRanks(int own_rank, int ranks) : rank(own_rank), size(ranks) {}
     ~OtherRanks() = default;
@@ -37,5 +41,16 @@ REEL_GLOBAL thread_local bool acts_alone = false;
 /// Null unless this thread acts together with other ranks.
 inline const OtherRanks* other_ranks() { return acts_alone || !find_other_ranks ? nullptr : find_other_ranks(); }
 inline bool leaves_files_to_rank_0() { return other_ranks() && other_ranks()->rank > 0; }
+
+inline bool leaves_to_rank_0(const char* path) {
+    if (!leaves_files_to_rank_0()) return false;
+    other_ranks()->note_left(path);
+    return true;
+}
+
+inline void require_written(const char* op, const char* path) {
+    if (other_ranks() && other_ranks()->may_be_unwritten(path))
+        fail(op, "rank 0 may still be writing ", path, "; call barrier() on all ranks after io::save");
+}
 
 } // namespace reel::detail

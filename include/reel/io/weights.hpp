@@ -132,7 +132,7 @@ REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions
     detail::refuse_in_trace("save", "save between calls");
     const detail::FileName file{"save", path.c_str()};
     if (options.dtype && !is_floating(*options.dtype)) file.fail("cannot hold weights as ", *options.dtype);
-    if (detail::leaves_files_to_rank_0()) return;
+    if (detail::leaves_to_rank_0(path.c_str())) return;
     detail::TensorMap tensors = state_dict(module);
     for (auto& [name, values] : tensors)
         if (options.dtype && is_floating(values.dtype()))
@@ -142,6 +142,7 @@ REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions
 
 REEL_OP(void) load(const Path& path, const nn::Module& module, const LoadOptions& options) {
     detail::refuse_in_trace("load", "load between calls");
+    detail::require_written("load", path.c_str());
     const detail::FileName file{"load", path.c_str()};
     detail::TensorMap tensors = detail::safetensors::read<void>(file);
     if (options.prefix.empty() && tensors.contains("random.stage_keys"))

@@ -35,7 +35,7 @@ REEL_BEGIN_OPS(GraphFile)
 REEL_OP(void) save(const Path& path, const Graph& graph, const nn::Module& model) {
     using namespace detail::saved;
     detail::refuse_in_trace("save", "save between calls");
-    if (detail::leaves_files_to_rank_0()) return;
+    if (detail::leaves_to_rank_0(path.c_str())) return;
     Document document;
     detail::blaming([&] { document = Describer<OnDemand>::describe(*graph.function(), model); },
                     "save: ", path.c_str());
@@ -47,6 +47,7 @@ REEL_OP(void) save(const Path& path, const Graph& graph) { save(path, graph, nn:
 REEL_OP(Graph) load_graph(const Path& path) {
     using namespace detail::saved;
     detail::refuse_in_trace("load_graph", "load it outside");
+    detail::require_written("load_graph", path.c_str());
     const Document document = read_document({"load_graph", path.c_str()});
     detail::Ref<detail::ir::Function> function;
     detail::blaming([&] { function = Replay<OnDemand>(document).graph(); }, "load_graph: ", path.c_str(),
