@@ -158,7 +158,15 @@ private:
         uint64_t key[4] = {};
         Plan plan;
     };
-    static constinit thread_local Entry entries[64];
+    // On the heap, because a library that dlopen loads gets little thread-local storage.
+    static constinit thread_local Entry* entries = nullptr;
+    struct Owner {
+        ~Owner() { delete[] std::exchange(entries, nullptr); }
+    };
+    if (!entries) {
+        static thread_local const Owner owner;
+        entries = new Entry[64];
+    }
     uint64_t rest = (p.companions << 12 | threads) << 8 | p.lanes << 1 | int{may_cut_depth};
     for (const Traits& t : {p.c, p.a, p.b})
         rest = rest << 9 | static_cast<int>(t.density * 32) << 3 | t.dense_rows << 2 | t.dense_cols << 1 | +t.row_major;

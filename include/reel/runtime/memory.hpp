@@ -211,9 +211,17 @@ REEL_EXPORT inline SharedPool& shared_pool() {
     return *pool;
 }
 
-/// Has no constructor or destructor to run, which keeps access to a plain load.
-struct LocalLists {
+struct alignas(line) ListsByClass {
     FreeList lists[local_class_count];
+};
+
+/// Those of every thread that has no lease.
+inline constinit ListsByClass always_empty;
+
+/// Has no constructor or destructor to run, which keeps access to a plain load. The lists are elsewhere, because a
+/// library that dlopen loads gets only a few hundred bytes of such storage.
+struct LocalLists {
+    FreeList* lists = always_empty.lists;
     int64_t bytes = 0;
     void* workspace = nullptr;
     /// Zero before the thread first needs the pool and after it ends, which sends its frees to the pool.
@@ -237,11 +245,17 @@ REEL_GLOBAL thread_local LocalLists local;
 
 /// Opens the thread's lists, and empties them when the thread ends.
 struct LocalLease {
-    LocalLease() { local.capacity = local_capacity; }
+    LocalLease() {
+        local.lists = own->lists;
+        local.capacity = local_capacity;
+    }
     ~LocalLease() {
         local.capacity = 0;
         local.flush();
+        local.lists = always_empty.lists;
+        delete own;
     }
+    ListsByClass* const own = new ListsByClass;
 };
 
 [[gnu::noinline]] inline void* allocate_shared(size_t bytes) {
