@@ -1,24 +1,31 @@
 project(
   'reel',
   'cpp',
-  version: '0.1.0',
+  version: '0.1.0', # CMakeLists.txt and the conda recipe read this line
   license: 'Apache-2.0',
   meson_version: '>=1.3',
-  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3', 'pkgconfig.relocatable=true'],
 )
 
+fs = import('fs')
+libdir = get_option('prefix') / get_option('libdir')
+
+with_install = get_option('install') and not meson.is_subproject()
 with_tests = get_option('tests') and not meson.is_subproject()
 with_samples = get_option('samples') and not meson.is_subproject()
 with_benchmarks = get_option('benchmarks') and not meson.is_subproject()
 with_programs = with_tests or with_samples or with_benchmarks
 
+# Of what the headers need. CMakeLists.txt and the installed packages take these too.
+oldest = {'xsimd': '13.2', 'tbb': '2022', 'zlib': '1.2.11', 'nlohmann_json': '3.11'}
+
 # A dependency that is missing or too old is built from its wrap in subprojects/.
 quiet = ['werror=false', 'warning_level=0']
 third_party = {'include_type': 'system', 'default_options': quiet}
-xsimd_dep = dependency('xsimd', version: ['>=13.2', '<14'], kwargs: third_party)
-tbb_dep = dependency('tbb', version: '>=2022', kwargs: third_party)
-zlib_dep = dependency('zlib', version: '>=1.2.11', kwargs: third_party)
-json_dep = dependency('nlohmann_json', version: '>=3.11', kwargs: third_party)
+xsimd_dep = dependency('xsimd', version: ['>=' + oldest['xsimd'], '<14'], kwargs: third_party)
+tbb_dep = dependency('tbb', version: '>=' + oldest['tbb'], kwargs: third_party)
+zlib_dep = dependency('zlib', version: '>=' + oldest['zlib'], kwargs: third_party)
+json_dep = dependency('nlohmann_json', version: '>=' + oldest['nlohmann_json'], kwargs: third_party)
 xtensor_dep = dependency('xtensor', version: '>=0.27', required: with_programs, kwargs: third_party)
 cli11_dep = dependency('CLI11', version: '>=2.4', required: with_programs or get_option('command').enabled(), kwargs: third_party)
 catch2_dep = dependency(
@@ -56,12 +63,14 @@ foreach header : ['cuda.h', 'nvrtc.h', 'cublasLt.h', 'cudnn.h']
 endforeach
 cuda_args = with_cuda ? ['-DREEL_CUDA', cuda_headers] : []
 
-reel_header_only_dep = declare_dependency(
+headers_dep = declare_dependency(
   include_directories: 'include',
-  compile_args: native_args + cuda_args,
+  compile_args: cuda_args,
   dependencies: [xsimd_dep, tbb_dep, zlib_dep, json_dep, dependency('threads'), dependency('dl')],
 )
+reel_header_only_dep = declare_dependency(compile_args: native_args, dependencies: headers_dep)
 
+library_source = files('src/reel.cpp')
 c_sources = files(
   'src/c_api/arguments.cpp',
   'src/c_api/builder.cpp',
@@ -72,27 +81,35 @@ c_sources = files(
   'src/c_api/op_table.cpp',
   'src/c_api/tensors.cpp',
 )
-reel_lib = static_library(
-  'reel',
-  'src/reel.cpp',
-  dlpack_dep.found() ? c_sources : [],
-  # The C interface sees only declarations. reel.cpp overrides that.
-  cpp_args: ['-DREEL_COMPILED', '-DREEL_VERSION="@0@"'.format(meson.project_version())],
-  dependencies: [reel_header_only_dep, dlpack_dep],
-  pic: true,
-  build_by_default: not meson.is_subproject(),
-)
-reel_dep = declare_dependency(link_with: reel_lib, compile_args: '-DREEL_COMPILED', dependencies: reel_header_only_dep)
-
-# The same objects, for C and other languages.
+# The C interface sees only declarations. reel.cpp overrides that.
+library_args = ['-DREEL_COMPILED', '-DREEL_VERSION="@0@"'.format(meson.project_version())]
 c_exports = meson.current_source_dir() / 'src/c_api/exports.map'
-reel_c_lib = shared_library(
-  'reel_c',
-  link_whole: reel_lib,
-  link_args: meson.get_compiler('cpp').get_supported_link_arguments('-Wl,--version-script=' + c_exports),
-  dependencies: reel_header_only_dep,
-  build_by_default: not meson.is_subproject(),
-)
+c_link_args = meson.get_compiler('cpp').get_supported_link_arguments('-Wl,--version-script=' + c_exports)
+
+if with_install
+  subdir('src/shared')
+  reel_dep = declare_dependency(link_with: reel_lib, compile_args: '-DREEL_COMPILED', dependencies: headers_dep)
+else
+  reel_lib = static_library(
+    'reel',
+    library_source,
+    dlpack_dep.found() ? c_sources : [],
+    cpp_args: library_args,
+    dependencies: [reel_header_only_dep, dlpack_dep],
+    pic: true,
+    build_by_default: not meson.is_subproject(),
+  )
+  reel_dep = declare_dependency(link_with: reel_lib, compile_args: '-DREEL_COMPILED', dependencies: reel_header_only_dep)
+
+  # The same objects, for C and other languages.
+  reel_c_lib = shared_library(
+    'reel_c',
+    link_whole: reel_lib,
+    link_args: c_link_args,
+    dependencies: reel_header_only_dep,
+    build_by_default: not meson.is_subproject(),
+  )
+endif
 reel_c_dep = declare_dependency(include_directories: 'include', link_with: reel_c_lib)
 
 meson.override_dependency('reel', reel_dep)
@@ -138,6 +155,10 @@ curl_dep = dependency('libcurl', version: '>=7.85', required: false, include_typ
 with_command = yaml_dep.found() and inja_dep.found() and cli11_dep.found() and crypto_dep.found() and with_images
 if with_command
   subdir('src/cli')
+endif
+
+if with_install
+  subdir('packaging')
 endif
 
 if with_programs

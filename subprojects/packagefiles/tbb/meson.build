@@ -53,5 +53,7 @@ tbb = shared_library(
   include_directories: 'include',
   dependencies: [dependency('threads'), dependency('dl')],
   soversion: 12,
+  install: true,
+  install_dir: get_option('libdir') / 'reel', # where it replaces no other copy
 )
 meson.override_dependency('tbb', declare_dependency(link_with: tbb, include_directories: 'include'))
