@@ -9,12 +9,12 @@ on_every_rank = executable(
   dependencies: [reel_distributed_dep, catch2_dep],
   kwargs: unoptimised,
 )
-check_ranks = [files('check_ranks.py'), mpirun.full_path(), on_every_rank]
+check_ranks = ['-B', files('check_ranks.py'), mpirun.full_path(), on_every_rank]
 test('distributed-one', python, args: [check_ranks, '[any]', '0', '1'], protocol: 'tap')
 test('distributed-several', python, args: [check_ranks, '[any],[several]', '2', '4'], protocol: 'tap', timeout: 60)
 
 failing = executable('failing', 'failing.cpp', dependencies: [reel_header_only_dep, mpi_dep], kwargs: unoptimised)
-test('distributed-failures', python, args: [files('check_failures.py'), mpirun.full_path(), failing], protocol: 'tap')
+test('distributed-failures', python, args: ['-B', files('check_failures.py'), mpirun.full_path(), failing], protocol: 'tap')
 
 sharding = executable('sharding', 'sharding.cpp', dependencies: reel_distributed_dep, kwargs: unoptimised)
 foreach name : ['sharding', 'network']

@@ -107,6 +107,7 @@ private:
             const auto [first, is_new] = first_names.try_emplace(&variable.leaf(), key);
             describe(key, variable.value(), is_new ? "" : ", tied to " + first->second);
             if (is_new) replica_.parameters.push_back({key, variable});
+replica_.leaves.insert(&variable.leaf());
         }
         for (const auto& [key, buffer] : buffers) {
             describe(key, buffer.value(), "");
@@ -116,8 +117,6 @@ private:
         }
         // Not in place, since a model's handles cannot be assigned to.
         replica_.parameters = std::vector(replica_.parameters.rbegin(), replica_.parameters.rend());
-        for (size_t i = 0; i < replica_.parameters.size(); ++i)
-            replica_.position_of[&replica_.parameters[i].variable.leaf()] = i;
         if (is_shared()) require_same_model(lines + parts);
         if (parameters.empty())
             detail::fail(name, "there are no parameters; a module lists only those registered with add()");

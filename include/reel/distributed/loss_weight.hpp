@@ -182,7 +182,7 @@ private:
         for (const Edge& edge : edges_of(node))
             if (edge.source && (!largest || elements_of(*edge.source) > elements_of(*largest)))
                 largest = edge.source.get();
-        return largest ? *largest : node;
+        return *(largest ? largest : &node);
     }
 
     static bool reduces(const Node& node) {

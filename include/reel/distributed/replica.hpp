@@ -5,7 +5,7 @@
 #include <reel/distributed/shares.hpp>
 #include <reel/nn/module.hpp>
 
-#include <unordered_map>
+#include <unordered_set>
 
 namespace reel::distributed {
 
@@ -39,7 +39,7 @@ public:
 
     /// Last first, as gradients usually come.
     std::vector<Parameter> parameters;
-    std::unordered_map<const Node*, size_t> position_of;
+    std::unordered_set<const Node*> leaves;
     std::vector<SharedBuffer> buffers;
     const distributed::DataParallelOptions options;
     /// For the next pass.
@@ -166,8 +166,7 @@ private:
         Report report{step_->weight, held_};
         probe(report);
         step_->turn.emplace(job_,
-                            joined("backward() of model ", number_, ", which trains ", trained, " parameters (digest ",
-                                   digest >> 32, " of which they are, their dtypes and devices)"),
+                            joined("backward() of model ", number_, " (", trained, " parameters not frozen, digest ", digest >> 32, ")"),
                             report.numbers());
         step_->reductions.emplace(*step_->turn);
     }
@@ -213,6 +212,7 @@ private:
 
     void send(Bucket& bucket) {
         std::vector<Tensor> parts;
+parts.reserve(bucket.members.size());
         for (const size_t i : bucket.members) parts.push_back(flatten(contribution_of(parameters[i])));
         Tensor joined_parts = parts.size() == 1 ? std::move(parts[0]) : cat(parts);
         bucket.result = step_->reductions->start(std::move(joined_parts), Reduce::sum,
@@ -236,6 +236,7 @@ private:
     /// -1.
     std::vector<int> exchange_marks() const {
         std::vector<int> marks;
+marks.reserve(parameters.size() + buffers.size());
         for (const Parameter& parameter : parameters)
             marks.push_back(parameter.is_reached || parameter.is_held ? job_.rank : job_.size);
         for (const SharedBuffer& shared : buffers) marks.push_back(shared.has_changed() ? job_.rank : job_.size);

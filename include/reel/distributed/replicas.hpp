@@ -7,6 +7,7 @@
 #include <reel/ops/generator.hpp>
 
 #include <queue>
+#include <unordered_map>
 
 namespace reel::detail::ranks {
 
@@ -31,11 +32,12 @@ public:
         for (Replica* const replica : living) {
             std::vector<bool> reached(replica->parameters.size());
             const size_t before = due_.size();
-            for (const auto& [leaf, sequence] : last_uses) {
-                const auto found = replica->position_of.find(leaf);
-                if (found == replica->position_of.end() || static_cast<Leaf*>(leaf)->frozen) continue;
-                reached[found->second] = true;
-                due_.push_back({sequence, found->second, replica});
+            for (size_t position = 0; position < reached.size(); ++position) {
+                const Variable& variable = replica->parameters[position].variable;
+                const auto found = last_uses.find(&variable.leaf());
+                if (found == last_uses.end() || variable.is_frozen()) continue;
+                reached[position] = true;
+                due_.push_back({found->second, position, replica});
             }
             if (due_.size() > before) begin(*replica, loss, living, reached);
         }
@@ -99,7 +101,7 @@ private:
     void begin(Replica& replica, const Tensor& loss, const std::vector<Replica*>& living,
                const std::vector<bool>& reached) {
         const auto is_parameter = [&](const Node& leaf) {
-            return std::ranges::any_of(living, [&](const Replica* one) { return one->position_of.contains(&leaf); });
+            return std::ranges::any_of(living, [&](const Replica* one) { return one->leaves.contains(&leaf); });
         };
         std::vector<Tensor> numbers;
         LossForm form(*loss.node(), numbers, is_parameter);
@@ -124,7 +126,7 @@ public:
         const std::lock_guard lock(mutex_);
         for (const Replica* other : living())
             for (const Replica::Parameter& parameter : replica.parameters)
-                if (other->position_of.contains(&parameter.variable.leaf()))
+                if (other->leaves.contains(&parameter.variable.leaf()))
                     fail(data_parallel, parameter.name,
                          " is already part of another; make one for a module that holds both models");
         living().push_back(&replica);

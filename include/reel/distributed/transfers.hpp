@@ -71,11 +71,10 @@ inline void gather_into(const Tensor& to, const Tensor& from, const std::vector<
     turn.wait_for(request);
 }
 
-/// Of the ranks' `count` elements each, which follow one another in `rows`.
-inline Tensor combined(const Tensor& rows, int64_t count, Reduce how) {
-    Tensor total = part_of(rows, 0, count);
-    for (int rank = 1; rank < Job::instance().size; ++rank) {
-        const Tensor row = part_of(rows, rank * count, count);
+/// Of `total` and the `rows`, which have its size. A sum is made in the memory of `total` if nothing else holds that.
+inline Tensor reduced(Tensor total, const Tensor& rows, Reduce how) {
+    for (int64_t at = 0; at < rows.numel(); at += total.numel()) {
+        const Tensor row = part_of(rows, at, total.shape());
         if (how == Reduce::min || how == Reduce::max)
             total = how == Reduce::min ? minimum(total, row) : maximum(total, row);
         else
@@ -85,7 +84,7 @@ inline Tensor combined(const Tensor& rows, int64_t count, Reduce how) {
 }
 
 /// Reductions that go on while the caller computes. MPI_Allreduce may round differently on each rank, so here one rank
-/// reduces each element, in the order of the ranks, and sends the result to all.
+/// reduces each element, always in the same order, and sends the result to all.
 class Reductions {
 public:
     explicit Reductions(const Turn& turn) : turn_(turn) {}
@@ -134,10 +133,10 @@ private:
         Tensor from, to;
         Reduce how;
         double divisor;
-        /// What all ranks have of this rank's share, and then their reduction.
-        Tensor own = {};
-        /// In bytes: each rank's share of the piece, and this rank's in `own`.
-        std::vector<int> sizes = {}, starts = {}, own_sizes = {}, own_starts = {};
+        /// What the other ranks have of this rank's share.
+        Tensor rows = {};
+        /// In bytes: each rank's share of the piece, and its row.
+        std::vector<int> sizes = {}, starts = {}, row_sizes = {}, row_starts = {};
         MPI_Request request = MPI_REQUEST_NULL;
     };
 
@@ -146,22 +145,32 @@ private:
         const int64_t own = share(count, job_.rank, job_.size).size();
         for (int rank = 0; rank < job_.size; ++rank) {
             const Range range = share(count, rank, job_.size);
-            piece.sizes.push_back(static_cast<int>(range.size() * width));
+            const int64_t moved = rank == job_.rank ? 0 : width, row = rank - (rank > job_.rank);
+            piece.sizes.push_back(static_cast<int>(range.size() * moved));
             piece.starts.push_back(static_cast<int>(range.begin * width));
-            piece.own_sizes.push_back(static_cast<int>(own * width));
-            piece.own_starts.push_back(static_cast<int>(rank * own * width));
+            piece.row_sizes.push_back(static_cast<int>(own * moved));
+            piece.row_starts.push_back(static_cast<int>(row * own * width));
         }
-        piece.own = uninitialised(own * job_.size, piece.from);
+        piece.rows = uninitialised(own * (job_.size - 1), piece.from);
         REEL_MPI(MPI_Ialltoallv, piece.from.layout().data, piece.sizes.data(), piece.starts.data(), MPI_BYTE,
-                 piece.own.layout().data, piece.own_sizes.data(), piece.own_starts.data(), MPI_BYTE, job_.scattering,
+                 piece.rows.layout().data, piece.row_sizes.data(), piece.row_starts.data(), MPI_BYTE, job_.scattering,
                  &piece.request);
     }
 
     void gather(Piece& piece) const {
-        piece.own = combined(piece.own, piece.own.numel() / job_.size, piece.how);
-        if (piece.divisor != 1) piece.own /= piece.divisor;
-        REEL_MPI(MPI_Iallgatherv, piece.own.layout().data, piece.sizes[job_.rank], MPI_BYTE, piece.to.layout().data,
-                 piece.sizes.data(), piece.starts.data(), MPI_BYTE, job_.gathering, &piece.request);
+        const Range own = share(piece.to.numel(), job_.rank, job_.size);
+        const View place = piece.to.layout().narrowed(0, own.begin, own.size());
+        const auto fill_from = [&](const View& x) {
+            if (x.data != place.data) std::copy_n(x.data, place.bytes(), place.data);
+        };
+        fill_from(piece.from.layout().narrowed(0, own.begin, own.size()));
+        // This array has no owner, so ops may overwrite it.
+        Tensor total = reduced(Tensor(Ref<Array>(new Array([&] { return place; }))), std::exchange(piece.rows, {}), piece.how);
+        if (piece.divisor != 1) total /= piece.divisor;
+        fill_from(total.layout());
+        piece.sizes[job_.rank] = static_cast<int>(place.bytes());
+        REEL_MPI(MPI_Iallgatherv, MPI_IN_PLACE, 0, MPI_BYTE, piece.to.layout().data, piece.sizes.data(),
+                 piece.starts.data(), MPI_BYTE, job_.gathering, &piece.request);
     }
 
     Tensor start_on_gpu(Tensor x, Reduce how, double divisor) {
@@ -169,7 +178,7 @@ private:
         if (how == Reduce::min || how == Reduce::max || x.dtype() < i32) {
             const Tensor rows = uninitialised(x.numel() * job_.size, x);
             gather_into(rows, x, std::vector(job_.size, x.numel()), turn_);
-            return part_of(combined(rows, x.numel(), how), 0, x.shape());
+            return reduced(part_of(rows, 0, x.shape()), part_of(rows, x.numel(), rows.numel() - x.numel()), how);
         }
         if (divisor != 1) x /= divisor;
         Tensor result = x.array()->exclusive() ? x : uninitialised(x.shape(), x);
