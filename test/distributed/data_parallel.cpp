@@ -95,7 +95,18 @@ void check_training(const Loss& loss, bool traced, Reduce reduce = Reduce::mean,
 
 Tensor errors(const Net& net, const Tensor& x) { return square(net(x) - slice(x, 1, 0, 4)); }
 
+int pieces_sent = 0;
+
 } // namespace
+
+// MPI's way for a program to watch its calls.
+// NOLINTNEXTLINE(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+int MPI_Ialltoallv(const void* from, const int* sizes, const int* starts, MPI_Datatype type, void* to,
+                   const int* to_sizes, const int* to_starts, MPI_Datatype to_type, MPI_Comm ranks,
+                   MPI_Request* request) {
+    ++pieces_sent;
+    return PMPI_Ialltoallv(from, sizes, starts, type, to, to_sizes, to_starts, to_type, ranks, request);
+}
 
 TEST_CASE("training matches one process on the combined batch, whatever the loss averages over", "[any]") {
     const Tensor class_weights = tensor({1., 2., 3., 0.5});
@@ -132,6 +143,23 @@ TEST_CASE("training matches one process on the combined batch, whatever the loss
 TEST_CASE("training on GPUs matches one process on the CPU", "[gpu]") {
     for (const bool traced : {false, true})
         check_training(class_loss, traced, Reduce::mean, distributed::Group().gpu());
+}
+
+TEST_CASE("buckets leave while the pass goes on", "[several]") {
+    const bool traced = GENERATE(false, true);
+    const Twins twins;
+    const Batch batch(1, {3});
+    // These give the announcements time to arrive.
+    register_hook(twins.net.output.weight, [](const Tensor&) {
+        for (int i = 0; i < 100; ++i) MPI_Barrier(MPI_COMM_WORLD);
+    });
+    int sent_before_the_last = 0;
+    register_hook(twins.net.input.weight, [&](const Tensor&) { sent_before_the_last = pieces_sent; });
+    const auto pass = [&](const Tensor& x) { class_loss(twins.net, x, batch.own_labels).backward(); };
+    pieces_sent = 0;
+    traced ? trace(pass)(batch.own_x) : pass(batch.own_x);
+    CHECK(sent_before_the_last > 0);
+    CHECK(pieces_sent > sent_before_the_last);
 }
 
 TEST_CASE("minimize is traced anew when a DataParallel starts and ends", "[any]") {

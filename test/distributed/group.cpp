@@ -30,7 +30,7 @@ void check_collectives(Device device, std::initializer_list<DType> dtypes, std::
                 CHECK(close(group.all_reduce(x, Reduce::mean).to(f64), mean(all, 0), is_half(dtype) ? 1e-2 : 1e-6));
             CHECK(same_bits(group.broadcast(x, group.size() - 1), input_of(group.size() - 1, rows, dtype)));
             std::vector<Tensor> parts(group.size());
-for (int rank = 0; rank < group.size(); ++rank) parts[rank] = input_of(rank, rows * rank, dtype);
+            for (int rank = 0; rank < group.size(); ++rank) parts[rank] = input_of(rank, rows * rank, dtype);
             CHECK(same_bits(group.all_gather(parts[group.rank()].to(device)), cat(parts)));
             CHECK(same_bits(x, input_of(group.rank(), rows, dtype)));
         }

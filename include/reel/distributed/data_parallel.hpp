@@ -107,7 +107,7 @@ private:
             const auto [first, is_new] = first_names.try_emplace(&variable.leaf(), key);
             describe(key, variable.value(), is_new ? "" : ", tied to " + first->second);
             if (is_new) replica_.parameters.push_back({key, variable});
-replica_.leaves.insert(&variable.leaf());
+            replica_.leaves.insert(&variable.leaf());
         }
         for (const auto& [key, buffer] : buffers) {
             describe(key, buffer.value(), "");

@@ -77,7 +77,7 @@ public:
         /// Once all have come: empty if they do the same.
         std::string disagreement() const {
             std::vector<std::string_view> calls;
-calls.reserve(all_.size());
+            calls.reserve(all_.size());
             for (const Announcement& one : all_) calls.emplace_back(one.call.data());
             const auto [odd, usual] = odd_one_out(calls);
             return odd == usual

@@ -166,7 +166,8 @@ private:
         Report report{step_->weight, held_};
         probe(report);
         step_->turn.emplace(job_,
-                            joined("backward() of model ", number_, " (", trained, " parameters not frozen, digest ", digest >> 32, ")"),
+                            joined("backward() of model ", number_, " (", trained, " parameters not frozen, digest ",
+                                   digest >> 32, ")"),
                             report.numbers());
         step_->reductions.emplace(*step_->turn);
     }
@@ -212,7 +213,7 @@ private:
 
     void send(Bucket& bucket) {
         std::vector<Tensor> parts;
-parts.reserve(bucket.members.size());
+        parts.reserve(bucket.members.size());
         for (const size_t i : bucket.members) parts.push_back(flatten(contribution_of(parameters[i])));
         Tensor joined_parts = parts.size() == 1 ? std::move(parts[0]) : cat(parts);
         bucket.result = step_->reductions->start(std::move(joined_parts), Reduce::sum,
@@ -236,7 +237,7 @@ parts.reserve(bucket.members.size());
     /// -1.
     std::vector<int> exchange_marks() const {
         std::vector<int> marks;
-marks.reserve(parameters.size() + buffers.size());
+        marks.reserve(parameters.size() + buffers.size());
         for (const Parameter& parameter : parameters)
             marks.push_back(parameter.is_reached || parameter.is_held ? job_.rank : job_.size);
         for (const SharedBuffer& shared : buffers) marks.push_back(shared.has_changed() ? job_.rank : job_.size);

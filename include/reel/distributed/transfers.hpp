@@ -165,7 +165,8 @@ private:
         };
         fill_from(piece.from.layout().narrowed(0, own.begin, own.size()));
         // This array has no owner, so ops may overwrite it.
-        Tensor total = reduced(Tensor(Ref<Array>(new Array([&] { return place; }))), std::exchange(piece.rows, {}), piece.how);
+        Tensor total =
+            reduced(Tensor(Ref<Array>(new Array([&] { return place; }))), std::exchange(piece.rows, {}), piece.how);
         if (piece.divisor != 1) total /= piece.divisor;
         fill_from(total.layout());
         piece.sizes[job_.rank] = static_cast<int>(place.bytes());
