@@ -46,6 +46,7 @@ Tensor sum_to(const Tensor& x, const Shape& shape);
 #if REEL_DEFINITIONS
 #include <reel/core/elementwise.hpp>
 #include <reel/core/kernels.hpp>
+#include <reel/core/transfer.hpp>
 
 namespace reel {
 namespace detail {
@@ -72,28 +73,6 @@ inline constexpr Op cast_op{.name = "to",
                             .cuda = copy_op.cuda,
                             .gradient = pass_upstream,
                             .only_copies = true};
-
-#ifdef REEL_CUDA
-inline Device device_numbered(int64_t number) {
-    return number < 0 ? Device::cpu() : Device::cuda(static_cast<int>(number));
-}
-inline int number_of(Device device) { return device.is_cuda() ? device.index : -1; }
-
-/// Its input is dense, and the result lies in memory as that does. The attributes number the two devices.
-inline constexpr Op transfer_op = on_any_device(
-    {.name = "to",
-     .rule =
-         [](const Call& call) {
-             View out(call[0].shape, call[0].dtype, nullptr, device_numbered(call.attributes.ints[0]));
-             lay_out_like(call.inputs, out);
-             return out;
-         },
-     .cpu = [](const Call& call, const View& out) { cuda::transfer(out, call[0]); },
-     .gradient = [](const Backward& b, int) { return b.upstream.to(device_numbered(b.attributes.ints[1])); },
-     .placement = Placement::moves,
-     .only_copies = true,
-     .variant = "device"});
-#endif
 
 struct Add : Elementwise<2, Typing::same> {
     static constexpr const char* name = "add";
@@ -247,11 +226,7 @@ REEL_DEFINE Tensor Tensor::to(DType dtype) const {
 REEL_DEFINE Tensor Tensor::to(Device device) const {
     detail::require_available(device);
 #ifdef REEL_CUDA
-    if (device != this->device()) {
-        const Tensor dense = layout().dense() ? *this : contiguous(*this);
-        return detail::apply(detail::transfer_op, {&dense},
-                             {.ints = {detail::number_of(device), detail::number_of(this->device())}});
-    }
+    if (device != this->device()) return detail::transferred(layout().dense() ? *this : contiguous(*this), device);
 #endif
     return *this;
 }
