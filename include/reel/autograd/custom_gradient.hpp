@@ -39,13 +39,6 @@ template <class F>
 
 namespace reel::detail {
 
-inline void require_fit(const char* name, int input, const Shape& gradient, const Shape& shape) {
-    bool fits = gradient.rank() >= shape.rank();
-    for (int axis = 0, added = gradient.rank() - shape.rank(); fits && axis < shape.rank(); ++axis)
-        fits = shape[axis] == 1 || shape[axis] == gradient[added + axis];
-    if (!fits) fail(name, "its gradient for input ", input, " has shape ", gradient, ", but the input has ", shape);
-}
-
 /// A gradient that was computed off the tape. Differentiating it is an error, where it would silently give zero.
 REEL_ON_DEMAND Tensor differentiable_once(const Backward& b, const Tensor& gradient, const Tensor& upstream) {
     const auto refuse = [name = std::string(b.name())](const Tensor&, const Tensor&) -> std::vector<Tensor> {
@@ -70,7 +63,9 @@ REEL_ON_DEMAND std::vector<Tensor> custom_gradients(const CustomBackward& backwa
             gradient = zeros_after(b.upstream, b.input_shape(i));
             continue;
         }
-        require_fit(b.name(), i, gradient.shape(), b.input_shape(i));
+        if (!broadcasts_to(b.input_shape(i), gradient.shape()))
+            fail(b.name(), "its gradient for input ", i, " has shape ", gradient.shape(), ", but the input has ",
+                 b.input_shape(i));
         if (!recording)
             gradient = gradient.detach();
         else if (!gradient.requires_grad())

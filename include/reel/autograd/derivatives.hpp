@@ -167,11 +167,6 @@ public:
     Tensor any_upstream() const { return Variable(zeros_like(y)); }
 };
 
-REEL_ON_DEMAND Shape end_to_end(Shape first, const Shape& second) {
-    for (const int64_t size : second) first.push_back(size);
-    return first;
-}
-
 REEL_BEGIN_OPS(Derivatives)
 REEL_OP(Tensors) pulled_back(const Tensor& y, const Tensors& x, const Tensor& upstream, bool create_graph) {
     if (y.requires_grad())
@@ -186,7 +181,7 @@ REEL_OP(Tensors) jacobian_by_rows(const Tensor& y, const Tensors& x, bool create
     const int64_t count = y.numel();
     Tensors blocks;
     for (const Tensor& input : x) // first, so that a result too large for memory is refused at once
-        blocks.push_back(Tensor(new_array(end_to_end(y.shape(), input.shape()), input.dtype(), input.device())));
+        blocks.push_back(Tensor(new_array(chained(y.shape(), input.shape()), input.dtype(), input.device())));
     if (count == 0) return blocks;
     // Every unit vector is a window on this one.
     const Tensor spike = (arange(2 * count, i64, y.device()) == count).to(y.dtype());
@@ -233,7 +228,7 @@ REEL_OP(Tensors) jacobian_of(const ListFunction& f, const Tensors& x, JacobianOp
     Tensors blocks = pulled_back(at.y, at.x, u, true);
     for (Tensor& block : blocks) {
         const Tensor columns = reshape(jacobian_by_rows(block, {u}, at.create_graph)[0], {block.numel(), u.numel()});
-        block = reshape(transpose(columns, 0, 1), end_to_end(u.shape(), block.shape())).to(block.dtype());
+        block = reshape(transpose(columns, 0, 1), chained(u.shape(), block.shape())).to(block.dtype());
     }
     return blocks;
 }

@@ -45,6 +45,12 @@ template <class... Parts>
     throw_error(where, {parts...});
 }
 
+/// `value`, which must be in [0, 1].
+inline double fraction(const char* who, const char* option, double value) {
+    if (!(value >= 0 && value <= 1)) fail(who, option, " must be in [0, 1], not ", value);
+    return value;
+}
+
 } // namespace detail
 } // namespace reel
 

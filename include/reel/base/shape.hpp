@@ -152,6 +152,27 @@ inline Shape broadcast_shapes(const char* op, const Sizes& a, const Sizes& b) {
     return result;
 }
 
+/// Whether `from` broadcasts to exactly `to`.
+inline bool broadcasts_to(const Shape& from, const Shape& to) {
+    bool fits = from.rank() <= to.rank();
+    for (int back = 1; fits && back <= from.rank(); ++back) {
+        const int64_t size = from[from.rank() - back];
+        fits = size == 1 || size == to[to.rank() - back];
+    }
+    return fits;
+}
+
+/// With ones in front, up to `rank` entries.
+inline Shape after_ones(Shape sizes, int rank) {
+    while (sizes.rank() < rank) sizes = sizes.inserted(0, 1);
+    return sizes;
+}
+
+inline Sizes chained(Sizes first, const Sizes& second) {
+    for (const int64_t entry : second) first.push_back(entry);
+    return first;
+}
+
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 

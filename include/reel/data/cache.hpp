@@ -43,13 +43,10 @@ struct Cache final : Stream {
 
     /// A small part of a tensor, such as a row from unbatch, would keep all of it in memory.
     static Element compacted(const Element& element) {
-        Element result = new_element(element.size(), element.record->names);
-        result.record->batching = element.batching();
-        for (size_t i = 0; i < element.size(); ++i) {
-            const Tensor x = component_of(element, i);
+        Element result = copy_of_record(element);
+        for (Tensor& x : result.record->components) {
             const Array* const owner = x.array()->owner.get();
-            const bool is_small_part = owner && !x.requires_grad() && 2 * x.layout().bytes() < owner->view.bytes();
-            result.record->components[i] = is_small_part ? copy_as(x, x.dtype()) : x;
+            if (owner && !x.requires_grad() && 2 * x.layout().bytes() < owner->view.bytes()) x = copy_as(x, x.dtype());
         }
         return result;
     }

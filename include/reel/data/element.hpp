@@ -1,4 +1,5 @@
-// What flows through a pipeline. No template here, so a pipeline costs its user little compile time.
+// What flows through a pipeline: a record of tensors, whose number and names are known only at run time. So stages are
+// compiled once for all kinds of dataset.
 #pragma once
 
 #include <reel/base/lean_span.hpp>
@@ -54,7 +55,9 @@ Element new_element(size_t count, const Ref<Names>& names = {});
 /// An element of these tensors, which are moved from. `stage` names the culprit if one is undefined.
 Element element_of(const char* stage, LeanSpan<Tensor> components, const Ref<Names>& names = {});
 Tensor component_of(const Element& element, size_t index);
-/// The same tensors in a record of their own, if `element` is a row.
+/// The same tensors and batching in a new record.
+Element copy_of_record(const Element& element);
+/// That copy if `element` is a row, and otherwise itself.
 Element as_whole(const Element& element);
 /// Drops the element, so that a tensor that nothing else holds can be written in place.
 void take_components(Element& element, LeanSpan<Tensor> components);
@@ -103,11 +106,15 @@ REEL_DEFINE Tensor component_of(const Element& element, size_t index) {
     return element.row == Element::whole ? component : select(component, 0, element.row);
 }
 
+REEL_DEFINE Element copy_of_record(const Element& element) {
+    Element copy = new_element(element.size(), element.record->names);
+    copy.record->batching = element.batching();
+    for (size_t i = 0; i < element.size(); ++i) copy.record->components[i] = component_of(element, i);
+    return copy;
+}
+
 REEL_DEFINE Element as_whole(const Element& element) {
-    if (element.row == Element::whole) return element;
-    Element whole = new_element(element.size(), element.record->names);
-    for (size_t i = 0; i < element.size(); ++i) whole.record->components[i] = component_of(element, i);
-    return whole;
+    return element.row == Element::whole ? element : copy_of_record(element);
 }
 
 REEL_DEFINE void take_components(Element& element, LeanSpan<Tensor> components) {

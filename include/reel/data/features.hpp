@@ -73,11 +73,8 @@ REEL_DEFINE void Features::set(std::string_view name, Tensor value) & {
     using namespace detail::pipeline;
     if (!value.defined()) detail::fail("features", "\"", name, "\" is an undefined tensor; give it a value");
     const size_t index = find(name), count = size();
-    if (!element_.record || element_.row != Element::whole || !element_.record->unique()) {
-        Element own = new_element(count, element_.record ? element_.record->names : detail::Ref(new Names));
-        for (size_t i = 0; i < count; ++i) own.record->components[i] = component_of(element_, i);
-        element_ = std::move(own);
-    }
+    if (!element_.record) element_ = new_element(0, detail::Ref(new Names));
+    if (element_.row != Element::whole || !element_.record->unique()) element_ = copy_of_record(element_);
     Record& record = *element_.record;
     if (index == count) {
         if (!record.names->unique()) record.names = detail::Ref<Names>(new Names{{}, record.names->list});

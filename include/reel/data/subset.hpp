@@ -105,7 +105,7 @@ REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_
 }
 
 REEL_DEFINE std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction) {
-    if (!(fraction >= 0 && fraction <= 1)) fail("split", "the fraction must be in [0, 1], not ", fraction);
+    detail::fraction("split", "the fraction", fraction);
     int64_t count = input->cardinality;
     if (count == data::unknown && !input->endless) {
         const Traversal all(subset("split", input, {}, true), Purpose::look);

@@ -107,8 +107,7 @@ private:
     REEL_ON_DEMAND static int64_t checked(int64_t width, int64_t heads, const MultiheadAttentionOptions& options) {
         if (width < 1 || heads < 1 || width % heads != 0)
             detail::fail(name, "embed_dim, ", width, ", must be a positive multiple of num_heads, ", heads);
-        if (!(options.dropout >= 0 && options.dropout <= 1))
-            detail::fail(name, "dropout must be in [0, 1], not ", options.dropout);
+        detail::fraction(name, "dropout", options.dropout);
         return width;
     }
 

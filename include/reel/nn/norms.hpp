@@ -69,7 +69,7 @@ class BatchNorm : public AffineNorm {
 public:
     explicit BatchNorm(int64_t num_features, const nn::BatchNormLayerOptions& options = {})
         : AffineNorm(num_features, options.affine, true), channels_(num_features), options_(options) {
-        require_momentum(options.momentum.value_or(0));
+        fraction("batch_norm", "momentum", options.momentum.value_or(0));
         if (!options.track_running_stats) return;
         running_mean.emplace(add("running_mean", nn::Buffer(zeros(num_features))));
         running_var.emplace(add("running_var", nn::Buffer(ones(num_features))));

@@ -45,8 +45,7 @@ namespace detail {
 /// Checks the options against the scores' shape, and takes a random key if one is needed.
 REEL_ON_DEMAND AttentionCall settle_attention(const char* op, const AttentionOptions& options, const Shape& scores,
                                               int64_t features, DType dtype) {
-    const double dropout = options.dropout_p;
-    if (!(dropout >= 0 && dropout <= 1)) fail(op, "dropout_p must be in [0, 1], not ", dropout);
+    const double dropout = fraction(op, "dropout_p", options.dropout_p);
     if (const Tensor& mask = options.attn_mask; mask.defined()) {
         if (mask.dtype() != boolean && mask.dtype() != f32 && mask.dtype() != dtype)
             fail(op, "the mask must be boolean or ", dtype, ", not ", mask.dtype(), "; convert it with .to()");
@@ -72,8 +71,7 @@ REEL_ON_DEMAND Tensor with_heads(const Tensor& x, const Sizes& shape) {
         const Tensor whole = x.shape() == shape ? x : expand(x, shape);
         return rank == 4 ? whole : reshape(whole, heads_shape(shape));
     }
-    Sizes own = x.shape();
-    while (own.rank() < rank) own = own.inserted(0, 1);
+    Sizes own = after_ones(x.shape(), rank);
     for (int axis = 0; axis < rank - 3 && x.numel() != own.product(rank - 3, rank); ++axis) own[axis] = shape[axis];
     return expand(reshape(expand(x, own), heads_shape(own)), heads_shape(shape));
 }

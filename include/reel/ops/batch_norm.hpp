@@ -36,10 +36,6 @@ struct RunningStatistics {
 Tensor train_batch_norm(const Tensor& x, RunningStatistics& running, const Tensor& weight, const Tensor& bias,
                         double momentum, double eps);
 
-inline void require_momentum(double momentum) {
-    if (!(momentum >= 0 && momentum <= 1)) fail("batch_norm", "momentum must be in [0, 1], not ", momentum);
-}
-
 inline void require_groups(int64_t groups, int64_t channels) {
     if (groups < 1 || channels % groups != 0)
         fail("group_norm", "num_groups must be positive and divide the ", channels, " channels, but is ", groups);
@@ -119,7 +115,7 @@ batch_norm(const Tensor& x, Tensor& running_mean, Tensor& running_var, const Ten
            const BatchNormOptions& options) {
     if (!options.training)
         return batch_norm(x, std::as_const(running_mean), std::as_const(running_var), weight, bias, options);
-    detail::require_momentum(options.momentum);
+    detail::fraction("batch_norm", "momentum", options.momentum);
     detail::RunningStatistics running{running_mean, running_var};
     Tensor y = detail::train_batch_norm(x, running, weight, bias, options.momentum, options.eps);
     running_mean = running.mean;

@@ -25,11 +25,6 @@ inline Sizes among(const Sizes& labels, LabelSet set) {
     return result;
 }
 
-inline Sizes chained(Sizes labels, const Sizes& more) {
-    for (const int64_t label : more) labels.push_back(label);
-    return labels;
-}
-
 /// A tensor with a different label for each axis.
 struct Factor {
     Tensor tensor;

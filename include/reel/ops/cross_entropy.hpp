@@ -130,8 +130,7 @@ REEL_OP(Tensor) cross_entropy(const Tensor& logits, const Tensor& target) {
 REEL_OP(Tensor) cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
     constexpr const char* op = "cross_entropy";
     const int64_t classes = detail::count_classes(op, logits);
-    const double smoothing = options.label_smoothing;
-    if (!(smoothing >= 0 && smoothing <= 1)) detail::fail(op, "label_smoothing must be in [0, 1], not ", smoothing);
+    const double smoothing = detail::fraction(op, "label_smoothing", options.label_smoothing);
     detail::require_common_reduction(op, options.reduction);
     Tensor targets = target, weights;
     if (detail::are_probabilities(target, logits)) {

@@ -10,13 +10,6 @@ namespace reel {
 [[nodiscard]] Tensor dropout(const Tensor& x, double p = 0.5, bool training = true,
                              const Generator& generator = default_generator());
 
-namespace detail {
-
-inline void require_dropout_probability(double p) {
-    if (!(p >= 0 && p <= 1)) fail("dropout", "p must be in [0, 1], not ", p);
-}
-
-} // namespace detail
 } // namespace reel
 
 #if REEL_DEFINITIONS
@@ -59,7 +52,7 @@ Tensor dropout_gradient(const Backward& b, int) {
 REEL_BEGIN_OPS(Dropout)
 REEL_OP(Tensor) dropout(const Tensor& x, double p, bool training, const Generator& generator) {
     using namespace detail;
-    require_dropout_probability(p);
+    fraction("dropout", "p", p);
     if (!training || p == 0) return x;
     require_floating("dropout", x.layout());
     const Tensor input = contiguous(x), key = draw_key(generator);

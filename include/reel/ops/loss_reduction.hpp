@@ -34,11 +34,8 @@ inline void require_same_shape(const char* op, const Tensor& input, const Tensor
 }
 
 inline void require_weight_fits(const char* op, const char* what, const Tensor& weight, const Sizes& shape) {
-    const Sizes& own = weight.layout().shape;
-    bool fits = own.rank() <= shape.rank();
-    for (int i = 0, at = shape.rank() - own.rank(); fits && i < own.rank(); ++i, ++at)
-        fits = own[i] == 1 || own[i] == shape[at];
-    if (!fits) fail(op, what, " ", weight.shape(), " does not broadcast to the input's shape ", shape);
+    if (!broadcasts_to(weight.shape(), shape))
+        fail(op, what, " ", weight.shape(), " does not broadcast to the input's shape ", shape);
 }
 
 /// What a weighted mean is divided by. PyTorch's losses differ in this.

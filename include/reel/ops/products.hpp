@@ -132,8 +132,7 @@ REEL_OP(Tensor) cosine_similarity(const Tensor& a, const Tensor& b, int64_t axis
     if (!(eps >= 0)) detail::fail(op, "eps must not be negative or NaN, but it is ", eps);
     // Only the axis of the vectors is broadcast, so that each norm is taken once.
     const auto vectors_of = [&](const Tensor& x) {
-        Shape shape = x.shape();
-        while (shape.rank() < std::max(common.rank(), 1)) shape = shape.inserted(0, 1);
+        Shape shape = detail::after_ones(x.shape(), std::max(common.rank(), 1));
         if (common.rank() > 0) shape[along] = common.shape[along];
         return expand(x.to(common.dtype), shape);
     };

@@ -50,7 +50,7 @@ namespace detail {
 
 inline void require_valid(const char* op, const RecurrentOptions& options) {
     if (options.num_layers < 1) fail(op, "num_layers must be positive, not ", options.num_layers);
-    if (!(options.dropout >= 0 && options.dropout <= 1)) fail(op, "dropout must be in [0, 1], not ", options.dropout);
+    fraction(op, "dropout", options.dropout);
 }
 
 } // namespace detail

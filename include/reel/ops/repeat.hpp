@@ -32,12 +32,6 @@ inline void require_count(const char* op, int64_t count) {
     if (count < 0) fail(op, "a count must not be negative, but one is ", count);
 }
 
-/// With ones in front, up to `rank` entries.
-inline Shape after_ones(Shape sizes, int rank) {
-    while (sizes.rank() < rank) sizes = sizes.inserted(0, 1);
-    return sizes;
-}
-
 /// Repeats `x` along each axis as `counts` say: the whole axis, or else each position of it.
 inline Tensor repeated(const char* op, const Tensor& x, const Sizes& counts, bool whole) {
     const Shape given = after_ones(x.shape(), counts.rank());

@@ -85,16 +85,6 @@ inline Tensor squeeze_marked(const Tensor& x, uint32_t axes) {
     return apply(reshape_op, {&x}, {.ints = shape});
 }
 
-/// Whether `from` broadcasts to exactly `to`.
-inline bool broadcasts_to(const Shape& from, const Shape& to) {
-    bool fits = from.rank() <= to.rank();
-    for (int back = 1; fits && back <= from.rank(); ++back) {
-        const int64_t size = from[from.rank() - back];
-        fits = size == 1 || size == to[to.rank() - back];
-    }
-    return fits;
-}
-
 inline constexpr Op broadcast_op{.name = "broadcast_to", .rule = expand_op.rule, .gradient = pass_upstream};
 
 } // namespace detail

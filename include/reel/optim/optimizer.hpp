@@ -11,8 +11,6 @@ namespace reel {
 namespace detail {
 
 double non_negative(const char* who, const char* option, double value);
-/// In [0, 1].
-double fraction(const char* who, const char* option, double value);
 
 /// PyTorch's names for a slot's state, in order. Null where there is none.
 struct StateNames {
@@ -151,11 +149,6 @@ namespace reel {
 
 REEL_DEFINE double detail::non_negative(const char* who, const char* option, double value) {
     if (!(value >= 0) || std::isinf(value)) fail(who, option, " must be finite and not negative, but it is ", value);
-    return value;
-}
-
-REEL_DEFINE double detail::fraction(const char* who, const char* option, double value) {
-    if (!(value >= 0 && value <= 1)) fail(who, option, " must be in [0, 1], but it is ", value);
     return value;
 }
 
