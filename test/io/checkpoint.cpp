@@ -127,3 +127,32 @@ TEST_CASE("buffers are shared, listed, converted, saved and loaded") {
     CHECK_THROWS_WITH(io::load(folder / "net", loaded), ContainsSubstring("is f32 [] in the file but i64 []"));
     CHECK(loaded.mean.value().to_vector<double>() == std::vector{0.5, 0.5});
 }
+
+TEST_CASE("a load that is not strict takes the keys that match, and lists the others") {
+    using Keys = std::vector<std::string>;
+    const TemporaryFolder folder;
+    io::write_safetensors(folder / "part", {{"net.fc2.weight", full({1, 8}, 2.)},
+                                            {"net.fc3.bias", zeros(5)},
+                                            {"net.fc1.bias", full(8, 3.)},
+                                            {"other", zeros(1)}});
+    const Net net;
+    auto expected = values_of(net);
+    CHECK_THROWS_WITH(io::load(folder / "part", net, {.prefix = "net."}), ContainsSubstring("missing"));
+    CHECK_THROWS_WITH(io::load(folder / "part", net, {.strict = false}), ContainsSubstring("\"net.fc1.bias\""));
+    CHECK_THROWS_WITH(io::load_state_dict(net, {{"fc1.bias", ones(8)}, {"fc2.bias", ones(2)}}, {.strict = false}),
+                      ContainsSubstring("\"fc2.bias\" is f32 [2]"));
+    CHECK(values_of(net) == expected);
+
+    const auto [missing, unexpected] = io::load(folder / "part", net, {.prefix = "net.", .strict = false});
+    CHECK(missing == Keys{"net.fc1.weight", "net.fc2.bias"});
+    CHECK(unexpected == Keys{"net.fc3.bias"});
+    expected[1].assign(8, 3);
+    expected[2].assign(8, 2);
+    CHECK(values_of(net) == expected);
+
+    const nn::Dense tied(1, 1);
+    const nn::Sequential twice{tied, tied, nn::BatchNorm1d(1, {.affine = false})};
+    CHECK(io::load_state_dict(twice, {{"1.weight", full({1, 1}, 7.)}}, {.strict = false}).missing_keys ==
+          Keys{"0.bias", "1.bias", "2.running_mean", "2.running_var"});
+    CHECK(tied.weight.item<float>() == 7);
+}

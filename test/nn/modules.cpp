@@ -27,6 +27,59 @@ struct Open : nn::Module {
 
 } // namespace
 
+TEST_CASE("a Sequential gives its layers by position and by type") {
+    const nn::Linear last(1, 1);
+    const nn::Sequential model{nn::Linear(2, 1), [](const Tensor& x) { return x + 1; }, std::cref(last)};
+    model[0].as<nn::Linear>().weight.assign(tensor({2.F, 3.F}, {1, 2}));
+    model[0].as<nn::Dense>().bias->assign(tensor({-10.F}));
+    CHECK_THAT(model[0](ones(2)), equals(tensor({-5.F})));
+    CHECK(model[-1].as<nn::Linear>().weight.is(last.weight));
+    CHECK(std::ranges::count_if(model, [](const nn::AnyLayer& layer) { return layer.is<nn::Linear>(); }) == 2);
+
+    const nn::Sequential front{model[0], model[1]};
+    CHECK_THAT(front(ones(2)), equals(tensor({-4.F})));
+    CHECK(names_in(front) == Names{"0.weight", "0.bias"});
+    front[0].freeze();
+    CHECK(model[0].as<nn::Linear>().weight.is_frozen());
+    CHECK(front[0].is<nn::Linear>());
+    CHECK_ERROR(model[3], "Sequential", "position 3", "3 modules");
+    CHECK_ERROR(model[1].as<nn::Linear>(), "another type");
+}
+
+TEST_CASE("Softmax, LogSoftmax and Unflatten work on their axis") {
+    const Tensor x = nn::Unflatten(0, {2, -1})(log(tensor({1., 1., 3., 1.})));
+    CHECK_THAT(nn::Softmax(0)(x), near(tensor({0.25, 0.5, 0.75, 0.5}, {2, 2})));
+    CHECK_THAT(exp(nn::LogSoftmax(-1)(x)), near(tensor({0.5, 0.5, 0.75, 0.25}, {2, 2})));
+}
+
+TEST_CASE("Dropout1d and Dropout2d drop whole channels of each sample") {
+    manual_seed(3);
+    const auto check = [](const nn::AnyLayer& layer, const Shape& shape) {
+        const Variable x(ones(shape));
+        const auto traced = trace([&](const Tensor& input) { return layer(input); });
+        CHECK_FALSE(equal(traced(x.value()), traced(x.value())));
+        const Tensor y = layer(x);
+        const std::vector<float> values = y.to_vector<float>();
+        int dropped = 0, mixed = 0;
+        for (size_t i = 0; i < values.size(); ++i) {
+            mixed += values[i] != values[i / 6 * 6] || (values[i] != 0 && values[i] != 4);
+            dropped += i % 6 == 0 && values[i] == 0;
+        }
+        CHECK(mixed == 0);
+        CHECK(std::abs(dropped - 1200) < 70); // four deviations
+        if (shape.rank() > 2) CHECK_FALSE(equal(y[0], y[1]));
+        CHECK_THAT(grad(sum(y), {x})[0], equals(y));
+        layer.eval();
+        CHECK_THAT(traced(x.value()), equals(ones(shape)));
+    };
+    check(nn::Dropout2d(0.75), {40, 40, 2, 3});
+    check(nn::Dropout1d(0.75), {40, 40, 6});
+    check(nn::Dropout1d(0.75), {1600, 6});
+    CHECK_ERROR(nn::Dropout2d()(ones({3, 4, 4})), "Dropout2d", "[batch, channels, height, width]", "[3, 4, 4]");
+    CHECK_ERROR(nn::Dropout1d()(ones({3, 4}, i64)), "Dropout1d", "i64");
+    CHECK_ERROR(nn::Dropout1d(1.5), "Dropout1d", "[0, 1]");
+}
+
 TEST_CASE("parameters have PyTorch's names and order") {
     CHECK(names_in(Net()) == Names{"scale", "fc1.weight", "fc1.bias", "fc2.weight", "fc2.bias"});
     const nn::Sequential model{nn::Dense(2, 3, {.bias = false}), nn::ReLU(), [](const Tensor& x) { return x; },

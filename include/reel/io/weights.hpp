@@ -16,17 +16,27 @@ struct SaveOptions {
 struct LoadOptions {
     /// Takes only the keys that start with it, such as "model." of a checkpoint.
     std::string prefix = {};
+    /// If false, keys may be missing or left over. Shapes must still fit, and at least one key must match.
+    bool strict = true;
+};
+
+/// What a load that is not strict has passed over. The keys have their prefix.
+struct IncompatibleKeys {
+    /// Of the module's; these keep their values.
+    std::vector<std::string> missing_keys;
+    std::vector<std::string> unexpected_keys;
 };
 
 /// Atomic and durable, as `write_safetensors` is.
 void save(const Path& path, const nn::Module& module, const SaveOptions& options = {});
-/// The file must hold exactly the module's parameters and buffers, in their shapes; each keeps its dtype and device.
-/// One name of a tied weight is enough. After an error the module is unchanged.
-void load(const Path& path, const nn::Module& module, const LoadOptions& options = {});
+/// By default the file must hold exactly the module's parameters and buffers, in their shapes; each keeps its dtype and
+/// device. One name of a tied weight is enough. After an error the module is unchanged.
+IncompatibleKeys load(const Path& path, const nn::Module& module, const LoadOptions& options = {});
 
 /// The same in memory, where keys can be renamed, dropped or filled in.
 [[nodiscard]] std::map<std::string, Tensor> state_dict(const nn::Module& module);
-void load_state_dict(const nn::Module& module, const std::map<std::string, Tensor>& tensors);
+IncompatibleKeys load_state_dict(const nn::Module& module, const std::map<std::string, Tensor>& tensors,
+                                 const LoadOptions& options = {});
 
 } // namespace io
 
@@ -46,9 +56,9 @@ namespace detail {
 
 /// Runs `action`, and puts `where` before the message of an error.
 template <class F, class... Where>
-void blaming(const F& action, const Where&... where) {
+auto blaming(const F& action, const Where&... where) {
     try {
-        action();
+        return action();
     } catch (const Error& error) {
         throw Error(joined(where..., ": ", error.what()));
     }
@@ -104,12 +114,50 @@ REEL_END_OPS(ModuleState)
 
 using TensorMap = std::map<std::string, Tensor>;
 
-REEL_ON_DEMAND void load_module(const nn::Module& module, const std::string& prefix, TensorMap tensors) {
-    // Weights from early versions of PyTorch lack batch norm's count, and its strict load allows that.
+/// Weights from early versions of PyTorch lack batch norm's count, and its strict load allows that.
+REEL_ON_DEMAND bool may_be_missing(const std::string& name) {
+    return name.substr(name.rfind('.') + 1) == "num_batches_tracked";
+}
+
+/// Lists what `tensors` has under none of its names.
+template <class Named>
+void list_missing(std::vector<std::string>& keys, const Named& named, const std::string& prefix,
+                  const TensorMap& tensors) {
+    for (const auto& entry : named) {
+        const auto gives_it = [&](const auto& alias) {
+            return alias.second.is(entry.second) && tensors.contains(prefix + alias.first);
+        };
+        if (!may_be_missing(entry.first) && std::none_of(named.begin(), named.end(), gives_it))
+            keys.push_back(prefix + entry.first);
+    }
+}
+
+/// Drops the keys that the module lacks, and fills in the module's own values for the missing. If no key matches, that
+/// is left to fail: a load that changes nothing is nearly always a wrong file or prefix.
+template <class Keys = io::IncompatibleKeys>
+Keys match_keys(const nn::Module& module, const std::string& prefix, TensorMap& tensors) {
+    const TensorMap own = io::state_dict(module);
+    Keys keys;
+    for (const auto& entry : tensors)
+        if (!own.contains(entry.first.substr(prefix.size()))) keys.unexpected_keys.push_back(entry.first);
+    if (keys.unexpected_keys.size() == tensors.size()) return keys;
+    list_missing(keys.missing_keys, module.named_parameters(), prefix, tensors);
+    list_missing(keys.missing_keys, module.named_buffers(), prefix, tensors);
+    for (const std::string& key : keys.unexpected_keys) tensors.erase(key);
+    for (const std::string& key : keys.missing_keys) tensors.emplace(key, own.at(key.substr(prefix.size())));
+    return keys;
+}
+
+template <class Keys = io::IncompatibleKeys>
+Keys load_module(const nn::Module& module, TensorMap tensors, const io::LoadOptions& options) {
+    const std::string& prefix = options.prefix;
+    std::erase_if(tensors, [&](const auto& entry) { return !entry.first.starts_with(prefix); });
+    Keys keys = options.strict ? Keys() : match_keys<Keys>(module, prefix, tensors);
     for (const auto& [name, buffer] : module.named_buffers())
-        if (name.substr(name.rfind('.') + 1) == "num_batches_tracked") tensors.emplace(prefix + name, buffer.value());
+        if (may_be_missing(name)) tensors.emplace(prefix + name, buffer.value());
     const auto list = [&](StateArchive& archive) { exchange_module(archive, prefix, module); };
     StateMap<>::scatter(list, std::move(tensors), "module");
+    return keys;
 }
 
 } // namespace detail
@@ -124,8 +172,9 @@ REEL_OP(detail::TensorMap) state_dict(const nn::Module& module) {
     return tensors;
 }
 
-REEL_OP(void) load_state_dict(const nn::Module& module, const detail::TensorMap& tensors) {
-    detail::blaming([&] { detail::load_module(module, "", tensors); }, "load_state_dict");
+REEL_OP(IncompatibleKeys) load_state_dict(const nn::Module& module, const detail::TensorMap& tensors,
+                                          const LoadOptions& options) {
+    return detail::blaming([&] { return detail::load_module(module, tensors, options); }, "load_state_dict");
 }
 
 REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions& options) {
@@ -140,15 +189,14 @@ REEL_OP(void) save(const Path& path, const nn::Module& module, const SaveOptions
     detail::safetensors::write(file, tensors);
 }
 
-REEL_OP(void) load(const Path& path, const nn::Module& module, const LoadOptions& options) {
+REEL_OP(IncompatibleKeys) load(const Path& path, const nn::Module& module, const LoadOptions& options) {
     detail::refuse_in_trace("load", "load between calls");
     detail::require_written("load", path.c_str());
     const detail::FileName file{"load", path.c_str()};
     detail::TensorMap tensors = detail::safetensors::read<void>(file);
     if (options.prefix.empty() && tensors.contains("random.stage_keys"))
         file.fail("is a checkpoint; name the part that holds the weights, as in {.prefix = \"model.\"}");
-    std::erase_if(tensors, [&](const auto& entry) { return !entry.first.starts_with(options.prefix); });
-    detail::blaming([&] { detail::load_module(module, options.prefix, std::move(tensors)); }, "load: ", path.c_str());
+    return detail::blaming([&] { return detail::load_module(module, std::move(tensors), options); }, "load: ", path.c_str());
 }
 REEL_END_OPS(Weights)
 

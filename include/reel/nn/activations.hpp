@@ -3,6 +3,7 @@
 
 #include <reel/nn/module.hpp>
 #include <reel/ops/activations.hpp>
+#include <reel/ops/softmax.hpp>
 
 namespace reel::nn {
 
@@ -126,6 +127,28 @@ public:
     explicit GLU(int64_t axis = -1) : axis_(axis) {}
     Tensor operator()(const auto& x) const {
         return in_scope([&] { return glu(x, axis_); });
+    }
+
+private:
+    int64_t axis_;
+};
+
+class Softmax : public Module {
+public:
+    REEL_ON_DEMAND explicit Softmax(int64_t axis) : axis_(axis) {}
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return softmax(x, axis_); });
+    }
+
+private:
+    int64_t axis_;
+};
+
+class LogSoftmax : public Module {
+public:
+    REEL_ON_DEMAND explicit LogSoftmax(int64_t axis) : axis_(axis) {}
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return log_softmax(x, axis_); });
     }
 
 private:

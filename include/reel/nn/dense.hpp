@@ -29,6 +29,9 @@ public:
     std::optional<Variable> bias;
 };
 
+/// PyTorch's name for it.
+using Linear = Dense;
+
 } // namespace reel::nn
 
 #if REEL_DEFINITIONS

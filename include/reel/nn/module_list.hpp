@@ -1,23 +1,8 @@
 #pragma once
 
-#include <reel/nn/sequential.hpp>
+#include <reel/nn/any_layer.hpp>
 
 namespace reel::nn {
-
-/// A handle to a module of any type that maps a tensor to a tensor.
-class AnyLayer : public Module {
-public:
-    template <std::derived_from<Module> L>
-        requires Layer<L>
-    AnyLayer(const L& layer) : Module(typed(layer, detail::type_signature<L>())), call_(layer) {}
-
-    Tensor operator()(const Tensor& x) const {
-        return in_scope([&] { return call_(x); });
-    }
-
-private:
-    std::function<Tensor(const Tensor&)> call_;
-};
 
 /// Modules that their owner calls as it likes, named by position: "0.weight". `ModuleList<>` holds layers of any types.
 template <std::derived_from<Module> Part = AnyLayer>
@@ -51,12 +36,7 @@ public:
         return parts_->size();
     }
     /// A negative position counts from the end.
-    const Part& operator[](int64_t position) const {
-        const auto count = static_cast<int64_t>(size());
-        if (position < -count || position >= count)
-            detail::fail("ModuleList", "position ", position, " is out of range for ", count, " modules");
-        return begin()[position < 0 ? position + count : position];
-    }
+    const Part& operator[](int64_t position) const { return begin()[detail::wrap_position("ModuleList", position, size())]; }
     const Part* begin() const { return parts_->data(); }
     const Part* end() const { return begin() + size(); }
 

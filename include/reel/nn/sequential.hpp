@@ -1,14 +1,8 @@
 #pragma once
 
-#include <reel/nn/module.hpp>
-
-#include <functional>
+#include <reel/nn/any_layer.hpp>
 
 namespace reel::nn {
-
-/// A module, or any function from a tensor to a tensor.
-template <class F>
-concept Layer = std::is_invocable_r_v<Tensor, F&, const Tensor&>;
 
 /// Runs its layers in order. They are named by position: "0.weight", "2.weight". A function has no
 /// parameters, whatever it captures. `Sequential{other}` is a copy, as for any C++ type; `append(other)` nests.
@@ -32,11 +26,20 @@ public:
     }
     // NOLINTEND(performance-unnecessary-value-param)
 
-    size_t size() const { return layers_->size(); }
+    size_t size() const {
+        note_use();
+        return layers_->size();
+    }
+    /// A negative position counts from the end. `append` ends the life of the reference, as `push_back` does.
+    REEL_ON_DEMAND const AnyLayer& operator[](int64_t position) const {
+        return begin()[detail::wrap_position("Sequential", position, size())];
+    }
+    const AnyLayer* begin() const { return layers_->data(); }
+    const AnyLayer* end() const { return begin() + size(); }
 
     Tensor operator()(Tensor x) const {
         return in_scope([&] {
-            for (const Step& step : *layers_) x = step.part.in_scope([&] { return step.call(x); });
+            for (const AnyLayer& layer : *layers_) x = layer(x);
             return std::move(x);
         });
     }
@@ -46,17 +49,11 @@ public:
     Sequential& operator=(const Sequential&) = default;
 
 private:
-    struct Step {
-        /// Names the call. For a function it is an empty module.
-        Module part;
-        std::function<Tensor(const Tensor&)> call;
-    };
-
     [[gnu::noinline]] void append_step(const Module& part, std::function<Tensor(const Tensor&)> call) {
-        layers_->push_back({add(std::to_string(size()), part), std::move(call)});
+        layers_->push_back({add(std::to_string(layers_->size()), part), std::move(call)});
     }
 
-    std::shared_ptr<detail::LeanVector<Step>> layers_ = std::make_shared<detail::LeanVector<Step>>();
+    std::shared_ptr<detail::LeanVector<AnyLayer>> layers_ = std::make_shared<detail::LeanVector<AnyLayer>>();
 };
 
 } // namespace reel::nn

@@ -24,4 +24,17 @@ private:
     int64_t first_, last_;
 };
 
+/// Splits `axis` into `sizes`, of which one may be -1.
+class Unflatten : public Module {
+public:
+    REEL_ON_DEMAND Unflatten(int64_t axis, const Shape& sizes) : axis_(axis), sizes_(sizes) {}
+    Tensor operator()(const auto& x) const {
+        return in_scope([&] { return unflatten(x, axis_, sizes_); });
+    }
+
+private:
+    int64_t axis_;
+    Shape sizes_;
+};
+
 } // namespace reel::nn
