@@ -53,6 +53,34 @@ TEST_CASE("a hook is differentiated with the pass, and its handle may outlive th
     hook.remove();
 }
 
+TEST_CASE("a pass frees what hooks have captured, so one that holds its own tape leaks nothing") {
+    const Variable w(full(1000, 3.));
+    const auto step = [&] {
+        const Tensor h = w * 2, loss = sum(h);
+        register_hook(h, [h](const Tensor& gradient) { return gradient * h; });
+        register_hook(h, [loss](const Tensor&) {});
+        w.zero_grad();
+        loss.backward();
+    };
+    step();
+    const int64_t before = bytes_in_use();
+    for (int i = 0; i < 20; ++i) step();
+    CHECK(bytes_in_use() == before);
+    CHECK_THAT(w.grad(), equals(full(1000, 12.)));
+}
+
+TEST_CASE("a hook whose captures were freed is an error in a later pass, and one that owns nothing still runs") {
+    const Variable w(tensor(3.F));
+    const Tensor h = w * 1;
+    register_hook(h, [](const Tensor& gradient) { return gradient + 1; });
+    const Hook holding = register_hook(h, [h](const Tensor& gradient) { return gradient * h; });
+    for (const bool retain : {true, false}) h.backward({.retain_graph = retain});
+    CHECK(w.grad().item<float>() == 12);
+    CHECK_ERROR(grad(h * 5, {h}), "register_hook", "freed", "retain_graph");
+    holding.remove();
+    CHECK(grad(h * 5, {h})[0].item<float>() == 6);
+}
+
 TEST_CASE("a hook that throws or gives a wrong shape changes no gradient") {
     const Variable a(ones(2)), b(ones(2));
     CHECK_ERROR(register_hook(ones(2), [](const Tensor&) {}), "register_hook", "not tracked");

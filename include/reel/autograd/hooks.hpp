@@ -13,7 +13,13 @@ struct HookPlace {
     uint64_t number = 0;
 };
 
-HookPlace add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, bool only_looks);
+struct HookTraits {
+    bool only_looks;
+    /// It has captured something by value, and so perhaps the tape that it is on.
+    bool owns_something;
+};
+
+HookPlace add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, HookTraits traits);
 void remove_hook(const HookPlace& place);
 
 } // namespace detail
@@ -26,8 +32,8 @@ public:
     REEL_ON_DEMAND void remove() const { detail::remove_hook(place_); }
 
     // For register_hook.
-    REEL_ON_DEMAND Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, bool only_looks)
-        : place_(detail::add_hook(x, std::move(f), only_looks)) {}
+    REEL_ON_DEMAND Hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, detail::HookTraits traits)
+        : place_(detail::add_hook(x, std::move(f), traits)) {}
 
 private:
     detail::HookPlace place_;
@@ -35,6 +41,7 @@ private:
 
 /// Calls `f(gradient)` whenever a pass has the whole gradient of `x`, a Variable or a tracked tensor, and before it
 /// uses it. If `f` returns a tensor, that takes the gradient's place. Hooks run in the order of their registration.
+/// A pass that frees the tape at `x` also frees what `f` has captured.
 template <std::invocable<const Tensor&> F>
 Hook register_hook(const Tensor& x, F f) {
     constexpr bool only_looks = std::is_void_v<std::invoke_result_t<F&, const Tensor&>>;
@@ -46,7 +53,7 @@ Hook register_hook(const Tensor& x, F f) {
             return f(gradient);
         }
     };
-    return {x, std::move(call), only_looks};
+    return {x, std::move(call), {only_looks, !std::is_trivially_destructible_v<F>}};
 }
 
 } // namespace reel
@@ -65,7 +72,7 @@ class HookList {
 public:
     struct Entry {
         std::function<Tensor(const Tensor&)> call;
-        bool only_looks;
+        HookTraits traits;
         uint32_t made_in = current_trace;
     };
 
@@ -85,12 +92,23 @@ public:
         const uint64_t end = count_;
         for (auto at = hooks_.begin(); at != hooks_.end() && at->first < end;) {
             const auto [number, hook] = *at;
-            if (tracer && hook->only_looks && hook->made_in != current_trace)
+            if (tracer && hook->traits.only_looks && hook->made_in != current_trace)
                 call_with_real_values(hook, gradient);
             else if (const Tensor result = hook->call(gradient); result.defined())
                 replace(gradient, result);
             at = hooks_.upper_bound(number);
         }
+    }
+
+    /// A hook that holds its own tensor, or one computed from that, would keep the tape alive for good.
+    void release_captures() {
+        const auto refuse = [](const Tensor&) -> Tensor {
+            fail("register_hook", "an earlier pass freed what this tensor's hook had captured; give that pass "
+                                  "{.retain_graph = true}, or remove the hook");
+        };
+        // The copy puts off the captures' destructors, which may remove hooks.
+        for (const auto& [number, hook] : std::map(hooks_))
+            if (hook->traits.owns_something) hooks_[number] = std::make_shared<Entry>(Entry{refuse, {}});
     }
 
 private:
@@ -123,14 +141,15 @@ REEL_ON_DEMAND struct RunHooks {
 };
 
 REEL_BEGIN_OPS(Hooks)
-REEL_OP(HookPlace) add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, bool only_looks) {
+REEL_OP(HookPlace) add_hook(const Tensor& x, std::function<Tensor(const Tensor&)> f, HookTraits traits) {
     if (!x.requires_grad())
         fail("register_hook", "the tensor is not tracked, so no gradient will reach it; it must be a Variable, "
                               "or be computed from one outside NoGrad");
-    auto& hooks = x.node()->ensure_extras().hooks;
-    if (!hooks) hooks = RunHooks<>{std::make_shared<HookList<>>(*x.node())};
-    const auto& list = hooks.target<RunHooks<>>()->list;
-    return {list, list->add({std::move(f), only_looks})};
+    Extras& extras = x.node()->ensure_extras();
+    if (!extras.hooks) extras.hooks = RunHooks<>{std::make_shared<HookList<>>(*x.node())};
+    extras.release_hooks = [](Extras& own) { own.hooks.target<RunHooks<>>()->list->release_captures(); };
+    const auto& list = extras.hooks.target<RunHooks<>>()->list;
+    return {list, list->add({std::move(f), traits})};
 }
 
 REEL_OP(void) remove_hook(const HookPlace& place) {

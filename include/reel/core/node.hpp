@@ -23,6 +23,8 @@ struct Edge {
 struct Extras {
     /// May replace the node's whole gradient before it is used.
     std::function<void(Tensor&)> hooks;
+    /// Set with them. Has them let go of what they hold.
+    void (*release_hooks)(Extras&) = nullptr;
     /// Stands in for the op's gradient, and gives that of every input at once: undefined for one that has none. In a
     /// trace it may add as many booleans, for `Tracer::note_presence`.
     std::function<void(const Backward&, std::vector<Tensor>&)> gradients;
@@ -92,6 +94,8 @@ struct Node : Counted {
         if (!extras) return;
         extras->gradients = nullptr;
         extras->recompute = nullptr;
+        // A trace calls its hooks on every run.
+        if (extras->release_hooks && !tracer) extras->release_hooks(*extras);
     }
 
     LeanSpan<Edge> edges() { return {reinterpret_cast<Edge*>(this + 1), input_count}; }
