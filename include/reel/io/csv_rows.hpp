@@ -22,6 +22,7 @@ public:
 
     Rows(const std::string& path, const io::CsvOptions& options)
         : options_(options), file_("csv", path, options.compression, options.max_line_bytes) {
+        if (options.skip_lines == 0) file_.refuse_binary();
         place.offset = file_.start();
         for (Line line; place.line <= options.skip_lines && read_line(line);) release();
     }

@@ -26,6 +26,17 @@ public:
         if (held_.starts_with("\xEF\xBB\xBF")) release(3);
     }
 
+    /// For a reader of tables, before it has read anything. A stray control byte in a cell is still text.
+    void refuse_binary() {
+        held_ = file_.peek(1024);
+        const std::string_view top = held_.substr(0, 1024);
+        int controls = 0;
+        for (const char byte : top) controls += static_cast<unsigned char>(byte) < '\t';
+        if (controls >= 4 && top.find('\0') != top.npos)
+            name().fail("is binary, not text: it has a NUL byte at offset ", start_ + std::ssize(top.substr(0, top.find('\0'))),
+                        "; unpack it, or use the reader for its format");
+    }
+
     const FileName& name() const { return file_.name(); }
     /// The offset of the first byte that is still held.
     int64_t start() const { return start_; }

@@ -232,6 +232,9 @@ TEST_CASE("csv refuses files that are no tables") {
                                "1\0,\0"s)),
                 "UTF-16");
     CHECK_ERROR(data::csv(file("PK\3\4...")), "spreadsheet");
+    for (const std::string& binary : {"\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\0\1"s, "\0\0\x08\1\0\0\0\2\7,\3"s})
+        CHECK_ERROR(data::csv(file(binary)), "binary", "NUL byte at offset");
+    CHECK(data::csv(file("name,x\na\0b,1\n"s), {column("x")}).cursor().next()->item<float>() == 1);
     CHECK_ERROR(data::csv(file("<html>\n<p>Not found</p>\n"), {column("x")}), "no column is called \"x\"", "<html>");
     CHECK_ERROR(data::csv(file("1,2\n1,22222\n"), {.max_line_bytes = 5}), "line 2", "max_line_bytes");
     CHECK_ERROR(data::csv(file(std::string(1'100'000, ',') + "1")), "line 1", "cells");
