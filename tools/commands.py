@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import compare, distributed, libtorch, pipelines, summaries
 from benchmarks.ops import driver, programs
-from tools import checks, lint, mnist_data, run_tests
+from tools import checks, lint, mnist_data, reference, run_tests, speed_chart
 from tools.build import BUILD, build, conda_toolchain, configure
 from tools.conformance import launch, quick_build
 from tools.conformance.options import add_options
@@ -34,8 +34,10 @@ usage: ./dev COMMAND [ARGUMENTS]
   bench-libtorch             compare compile time and the cost of a small op with libtorch
   gpu [STEP...]              test and time the CUDA back end on a real GPU; first, with a network: gpu bundle
   check-all [CHECK...]       run the slow checks: installing, other compilers and processors, sanitizers, fuzzers
-  lint [CHECK...]            check layering, formatting, C++, Python and shell
+  lint [CHECK...]            check layering, the manual, formatting, C++, Python and shell
   format                     format the C++ and Python sources
+  reference                  make the API reference from the headers, in build-reference/
+  chart                      draw the README's chart from docs/performance.md
 
 Each command installs what it needs under .env/: from environment.yml if micromamba, mamba or conda is on the path,
 otherwise it uses the system's compiler and the wraps in subprojects/.
@@ -193,6 +195,18 @@ def format_command(arguments: list[str]) -> int:
     return 0
 
 
+def reference_command(arguments: list[str]) -> int:
+    argparse.ArgumentParser(prog="./dev reference").parse_args(arguments)
+    print(reference.generate())
+    return 0
+
+
+def chart_command(arguments: list[str]) -> int:
+    argparse.ArgumentParser(prog="./dev chart").parse_args(arguments)
+    speed_chart.draw()
+    return 0
+
+
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "mnist": mnist_command,
     "test": test_command,
@@ -208,6 +222,8 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "check-all": check_all_command,
     "lint": lint_command,
     "format": format_command,
+    "reference": reference_command,
+    "chart": chart_command,
 }
 
 

@@ -1,4 +1,4 @@
-"""Checks that a folder of include/reel includes only itself and the folders below it."""
+"""Checks that a folder of include/reel includes only itself and the folders before it in LAYERS."""
 
 from __future__ import annotations
 

@@ -8,11 +8,11 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools import layering
+from tools import layering, links, speed_chart
 from tools.build import BUILD, configure
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda, virtual_environment, with_programs_of
 from tools.process import JOBS, ROOT, DevError, capture, say
@@ -40,11 +40,17 @@ def cpp_files() -> list[Path]:
     return sorted(path for path in paths if path.suffix in (".cpp", ".hpp", ".c", ".h"))
 
 
-def check_layering() -> bool:
-    problems = list(layering.violations(ROOT / "include" / "reel"))
-    for problem in problems:
+def none_of(problems: Iterable[str]) -> bool:
+    """Prints them."""
+    found = list(problems)
+    for problem in found:
         print(problem, flush=True)
-    return not problems
+    return not found
+
+
+def pages() -> list[Path]:
+    folders = (ROOT / folder for folder in ("docs", *CPP_FOLDERS))
+    return sorted([*ROOT.glob("*.md"), *(page for folder in folders for page in folder.rglob("*.md"))])
 
 
 def check_clang_tidy() -> bool:
@@ -110,7 +116,9 @@ def print_new_findings(output: str, seen: set[str]) -> None:
 
 
 CHECKS: dict[str, Callable[[], bool]] = {
-    "layering": check_layering,
+    "layering": lambda: none_of(layering.violations(ROOT / "include" / "reel")),
+    "links": lambda: none_of(links.broken(pages())),
+    "chart": lambda: none_of(speed_chart.problems()),
     "clang-format": lambda: linter("clang-format", "--dry-run", "--Werror", *cpp_files()),
     "ruff": lambda: all([linter("ruff", "check", "--quiet"), linter("ruff", "format", "--quiet", "--diff")]),
     "mypy": lambda: linter("mypy", "--no-error-summary"),

@@ -3,7 +3,7 @@ python = find_program('python3')
 # A Catch2 program that passes, fails, skips and crashes on request.
 outcomes = executable('outcomes', 'outcomes.cpp', dependencies: catch2_dep)
 
-foreach name : ['compare', 'conformance', 'install', 'layering', 'mnist_data', 'run_tests']
+foreach name : ['compare', 'conformance', 'install', 'layering', 'manual', 'mnist_data', 'run_tests']
   test(
     'tools-' + name,
     python,
