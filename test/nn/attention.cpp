@@ -95,6 +95,7 @@ TEST_CASE("attention drops single weights, and the same ones in every path") {
 }
 
 TEST_CASE("attention takes memory in proportion to the length") {
+    const Threads one(1); // each thread that joins in would add its workspace
     constexpr int64_t length = 3000;
     const Variable x(randn({length, 2}));
     release_cached_memory();
