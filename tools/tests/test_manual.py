@@ -36,7 +36,9 @@ class ManualTest(unittest.TestCase):
 
     def test_bars_are_as_long_as_their_ratios(self):
         head = "| A | B |\n|---|---|\n| 1 | 2 |\n\n| Name | Model | Ratio, eager | Ratio, traced |\n|---|---|---|---|\n"
-        chart = ElementTree.fromstring(speed_chart.chart_of(f"{head}| `x` | a < b | **2.0** | 8 |\n| y | | 0.5 | 4 |\n"))
+        chart = ElementTree.fromstring(
+            speed_chart.chart_of(f"{head}| `x` | a < b | **2.0** | 8 |\n| y | | 0.5 | 4 |\n")
+        )
         widths = [float(bar.get("width")) for bar in chart.findall("{*}rect")[2:]]
         self.assertEqual([2 * width / widths[0] for width in widths], [2, 8, 0.5, 4])
         with self.assertRaisesRegex(DevError, "not a ratio"):

@@ -33,7 +33,8 @@ public:
         int controls = 0;
         for (const char byte : top) controls += static_cast<unsigned char>(byte) < '\t';
         if (controls >= 4 && top.find('\0') != top.npos)
-            name().fail("is binary, not text: it has a NUL byte at offset ", start_ + std::ssize(top.substr(0, top.find('\0'))),
+            name().fail("is binary, not text: it has a NUL byte at offset ",
+                        start_ + std::ssize(top.substr(0, top.find('\0'))),
                         "; unpack it, or use the reader for its format");
     }
 

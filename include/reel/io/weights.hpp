@@ -196,7 +196,8 @@ REEL_OP(IncompatibleKeys) load(const Path& path, const nn::Module& module, const
     detail::TensorMap tensors = detail::safetensors::read<void>(file);
     if (options.prefix.empty() && tensors.contains("random.stage_keys"))
         file.fail("is a checkpoint; name the part that holds the weights, as in {.prefix = \"model.\"}");
-    return detail::blaming([&] { return detail::load_module(module, std::move(tensors), options); }, "load: ", path.c_str());
+    return detail::blaming([&] { return detail::load_module(module, std::move(tensors), options); },
+                           "load: ", path.c_str());
 }
 REEL_END_OPS(Weights)
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/apply.hpp>
 #include <reel/core/creation.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/ops/arithmetic.hpp>
@@ -11,8 +12,8 @@ namespace detail {
 /// One draw for all that lies along the last `axes` axes.
 REEL_ON_DEMAND Tensor drop_channels(const char* layer, int axes, const Tensor& x, double p, bool training) {
     if (x.rank() != axes + 2 && !(axes == 1 && x.rank() == 2))
-        fail(layer, "the input must be [batch, channels, ", axes == 1 ? "length] or [channels, length]" : "height, width]",
-             ", but is ", x.shape());
+        fail(layer, "the input must be [batch, channels, ",
+             axes == 1 ? "length] or [channels, length]" : "height, width]", ", but is ", x.shape());
     if (!training || p == 0) return x;
     require_floating(layer, x.layout());
     Shape channels = x.shape();

@@ -36,7 +36,9 @@ public:
         return parts_->size();
     }
     /// A negative position counts from the end.
-    const Part& operator[](int64_t position) const { return begin()[detail::wrap_position("ModuleList", position, size())]; }
+    const Part& operator[](int64_t position) const {
+        return begin()[detail::wrap_position("ModuleList", position, size())];
+    }
     const Part* begin() const { return parts_->data(); }
     const Part* end() const { return begin() + size(); }
 
