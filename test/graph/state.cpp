@@ -295,6 +295,7 @@ TEST_CASE("files, xtensor and decoders refuse a traced value, and printing shows
                                                    [](Tensor x) { void(as_xtensor<std::uint8_t>(x)); },
                                                    [](Tensor x) { void(data::text_of(x)); },
                                                    [](Tensor x) { void(data::decode_raw(x, f32)); },
+                                                   [](Tensor x) { void(data::parse_example(x)); },
                                                    [](Tensor x) { void(data::from_tensor_slices(x)); }};
     for (const auto& reader : readers) CHECK_ERROR(in_trace(reader, ones(4, u8)), "cannot read a traced value");
     CHECK_ERROR(in_trace([&](Tensor) { io::save(path, net); }), "save", "between calls");

@@ -45,6 +45,20 @@ template <class... Parts>
     throw_error(where, {parts...});
 }
 
+/// Runs `action`, and puts `where` before the message of an error.
+template <class F, class... Where>
+auto blaming(const F& action, const Where&... where) {
+    try {
+        return action();
+    } catch (const Error& error) {
+        throw Error(joined(where..., ": ", error.what()));
+    }
+}
+
+inline void require_positive(const char* who, const char* what, int64_t value) {
+    if (value < 1) fail(who, what, " must be positive, not ", value);
+}
+
 /// `value`, which must be in [0, 1].
 inline double fraction(const char* who, const char* option, double value) {
     if (!(value >= 0 && value <= 1)) fail(who, option, " must be in [0, 1], not ", value);

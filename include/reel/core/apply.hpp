@@ -1,6 +1,7 @@
 // The one door: every op is checked, allocated, run and recorded here.
 #pragma once
 
+#include <reel/base/setting.hpp>
 #include <reel/core/observer.hpp>
 #include <reel/core/tensor.hpp>
 
@@ -12,21 +13,6 @@ namespace reel {
 namespace detail {
 
 REEL_GLOBAL thread_local bool recording = true;
-
-/// Gives a variable another value until the scope ends.
-template <class T>
-class Setting {
-public:
-    Setting(T& variable, std::type_identity_t<T> value)
-        : variable_(variable), before_(std::exchange(variable, value)) {}
-    Setting(const Setting&) = delete;
-    Setting& operator=(const Setting&) = delete;
-    ~Setting() { variable_ = before_; }
-
-private:
-    T& variable_;
-    T before_;
-};
 
 /// Is shown every result and every gradient that its thread computes, but not the ops inside a gradient.
 struct Watcher {

@@ -1,7 +1,7 @@
 // The tape is these nodes, kept alive by the tensors that came from them.
 #pragma once
 
-#include <reel/core/tracer.hpp>
+#include <reel/core/watched.hpp>
 
 #include <functional>
 #include <memory>

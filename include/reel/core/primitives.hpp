@@ -3,6 +3,8 @@
 
 #include <reel/core/tensor.hpp>
 
+#include <cstring>
+
 namespace reel {
 
 /// The same values in row-major order in memory. No op needs it.
@@ -18,6 +20,13 @@ namespace detail {
 Tensor copy_as(const Tensor& x, DType dtype);
 /// For code that reads the elements itself: on the CPU, contiguous and untracked. It waits for a GPU.
 Tensor readable(const Tensor& x);
+/// Unlike `equal`, NaN equals itself, and the dtypes must agree.
+REEL_ON_DEMAND bool bitwise_equal(const Tensor& a, const Tensor& b) {
+    if (a.array().get() == b.array().get()) return true;
+    if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+    return a.numel() == 0 || std::memcmp(readable(a).layout().data, readable(b).layout().data, a.layout().bytes()) == 0;
+}
+
 /// For what has no counterpart on a GPU.
 inline void require_on_cpu(const char* op, const Tensor& x) {
     if (x.device().is_cuda())

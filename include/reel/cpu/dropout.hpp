@@ -29,7 +29,7 @@ struct DropoutDraws {
     alignas(64) T draws[size];
 
     REEL_INLINE DropoutDraws(uint64_t key, uint64_t first) {
-        using Words = typename Lanes<std::conditional_t<true, uint32_t, T>>::Native;
+        using Words = typename Lanes<detail::Deferred<uint32_t, T>>::Native;
         constexpr uint32_t lanes = sizeof(Words) / 4;
         uint32_t halves[2][counters];
         for (uint32_t i = 0; i < counters; i += 4 * lanes) {

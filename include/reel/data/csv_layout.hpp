@@ -70,7 +70,7 @@ public:
     }
 
 private:
-    using Index = WordIndex<std::conditional_t<true, int64_t, Table>>;
+    using Index = WordIndex<Deferred<int64_t, Table>>;
 
     static std::string describe(const std::vector<std::string>& names, int64_t width) {
         return names.empty() ? joined("the file has ", width, " columns and no header")

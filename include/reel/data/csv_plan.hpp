@@ -53,7 +53,7 @@ struct Plan {
 
 private:
     void check_options() const {
-        pipeline::require_positive("csv", "max_line_bytes", options.max_line_bytes);
+        require_positive("csv", "max_line_bytes", options.max_line_bytes);
         if (options.skip_lines < 0) fail("csv", "skip_lines must not be negative, as ", options.skip_lines, " is");
         if (options.decimal && options.decimal != '.' && options.decimal != ',')
             fail("csv", "the decimal mark is '.' or ',', not '", options.decimal, "'");

@@ -12,7 +12,7 @@ std::vector<std::string> paths_of(const Files& files, bool only_first) {
     const bool shuffled = files.source()->reshuffles;
     const int64_t count = files.source()->cardinality, most = only_first && !shuffled ? 1 : count < 0 ? 1 << 16 : count;
     std::vector<std::string> paths;
-    std::map<std::string, std::conditional_t<true, int64_t, Files>, std::less<>> seen;
+    std::map<std::string, Deferred<int64_t, Files>, std::less<>> seen;
     const pipeline::Traversal look(files.source(), pipeline::Purpose::look);
     pipeline::Element element;
     for (int64_t i = 0; i < most && look.next(element); ++i)
@@ -53,7 +53,7 @@ void sort_numerically(std::vector<Text>& labels) {
 /// Gives a sorted vocabulary to each of these parts.
 template <class Plan, class Part>
 void find_labels(const Plan& plan, const data::Files& files, const std::vector<Part*>& parts) {
-    using Text = std::conditional_t<true, std::string, Part>;
+    using Text = Deferred<std::string, Part>;
     struct Labels {
         std::map<Text, int64_t, std::less<>> all;
         std::map<Text, Text> by_folded;
@@ -119,7 +119,7 @@ struct Census {
 /// Gives each part, which is one column, the type that its cells have.
 template <class Plan>
 void find_types(Plan& plan, const data::Files& files) {
-    std::vector<std::conditional_t<true, Census, Plan>> censuses(plan.parts.size());
+    std::vector<Deferred<Census, Plan>> censuses(plan.parts.size());
     survey(plan, files, [&](const auto& table, const Positions& place_of) {
         for (size_t i = 0; i < censuses.size(); ++i) censuses[i].count(trimmed(table.row()[place_of[i]]), plan.options);
     });

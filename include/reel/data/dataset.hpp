@@ -1,6 +1,7 @@
 #pragma once
 
 #include <reel/data/batch.hpp>
+#include <reel/data/buckets.hpp>
 #include <reel/data/cache.hpp>
 #include <reel/data/cursor.hpp>
 #include <reel/data/enumerate.hpp>

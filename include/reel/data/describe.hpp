@@ -100,7 +100,7 @@ struct Description {
     bool is_batched(const Tensor& x) const { return batch_size() > 0 && x.rank() > 0 && x.size(0) == batch_size(); }
 
     void print_table() const {
-        using Row = std::array<std::conditional_t<true, std::string, Wide>, 7>;
+        using Row = std::array<Deferred<std::string, Wide>, 7>;
         std::vector<Row> rows{{"component", "dtype", batch_size() ? "batch shape" : "shape", "min", "mean", "max"}};
         for (size_t i = 0; i < survey.spec.size(); ++i) {
             const ValueRange<Wide>& range = survey.ranges[i];
@@ -128,7 +128,7 @@ struct Description {
         Tensor x = readable(component_of(survey.first, i));
         if (is_batched(x)) x = select(x, 0, 0);
         out << "  " << name_of(i) << ": ";
-        if (const auto picture = Picture<std::conditional_t<true, double, Wide>>::of(x)) {
+        if (const auto picture = Picture<Deferred<double, Wide>>::of(x)) {
             out << x.shape() << '\n';
             picture->draw(out, colour);
         } else {

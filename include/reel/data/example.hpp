@@ -49,16 +49,6 @@ void set_strings(Features& features, std::string_view name, const std::vector<st
 namespace reel {
 namespace detail::example {
 
-/// Puts the op's name before the errors of `work()`.
-template <class Work>
-auto as_op(const char* op, const Work& work) {
-    try {
-        return work();
-    } catch (const Error& error) {
-        fail(op, error.what());
-    }
-}
-
 /// Of a contiguous tensor.
 inline std::string_view text_in(const Tensor& bytes) {
     return {bytes.layout().as<char>(), static_cast<size_t>(bytes.numel())};
@@ -96,11 +86,12 @@ REEL_OP(Element) parsed(const Tensor& record, const data::Feature* const* featur
     require_on_cpu("parse_example", record);
     require_readable("parse_example", record);
     const Tensor bytes = contiguous(record);
-    return as_op("parse_example", [&] {
+    const auto parse = [&] {
         ChosenFeatures<> parser(features, count);
         const Ref<Names> names = named ? parser.names() : Ref<Names>();
         return bytes.rank() == 1 ? parser.parse(text_in(bytes), names) : parse_batch(parser, bytes.layout(), names);
-    });
+    };
+    return blaming(parse, "parse_example");
 }
 
 REEL_OP(void) serialize(std::string& record, const Element& element, const std::vector<std::string>& names) {
@@ -143,15 +134,17 @@ REEL_OP(Features) parse_example(const Tensor& record) {
         detail::fail("parse_example", "a record is u8 along one axis, not ", record.dtype(), " ", record.shape(),
                      "; a batch needs a list of features");
     detail::require_on_cpu("parse_example", record);
-    return Features(as_op("parse_example", [&] { return AllFeatures<>().parse(text_in(contiguous(record))); }));
+    detail::require_readable("parse_example", record);
+    return Features(
+        detail::blaming([&] { return AllFeatures<>().parse(text_in(contiguous(record))); }, "parse_example"));
 }
 
 REEL_OP(Tensor) serialize_example(const Features& features) {
     std::string record;
     if (features.size() == 0) return bytes_of(record);
     const detail::pipeline::Element& element = features.element("serialize_example");
-    detail::example::as_op("serialize_example",
-                           [&] { detail::example::serialize(record, element, element.record->names->list); });
+    detail::blaming([&] { detail::example::serialize(record, element, element.record->names->list); },
+                    "serialize_example");
     return bytes_of(record);
 }
 

@@ -232,7 +232,7 @@ struct NoWork {
 /// Keeps up to so many runs and elements of `input` ready. A template only so that other programs do not compile it.
 template <class OnDemand = void>
 Stream* new_read_ahead(const Source& input, const Context& context, int64_t runs, int64_t elements) {
-    return new ReadAhead<std::conditional_t<true, NoWork, OnDemand>>(input, context, {1, runs, elements}, {});
+    return new ReadAhead<Deferred<NoWork, OnDemand>>(input, context, {1, runs, elements}, {});
 }
 
 } // namespace reel::detail::pipeline

@@ -75,7 +75,7 @@ REEL_BEGIN_OPS(Records)
 REEL_OP(Dataset<1>) fixed_length_records(const Files& files, int64_t record_bytes, const RecordOptions& options) {
     using namespace detail::pipeline;
     static constexpr const char* name = "fixed_length_records";
-    require_positive(name, "the record size", record_bytes);
+    detail::require_positive(name, "the record size", record_bytes);
     for (const int64_t bytes : {record_bytes, options.header_bytes, options.footer_bytes})
         if (bytes < 0 || bytes > detail::max_elements) detail::fail(name, "a size must be in [0, 2^56], not ", bytes);
     const auto open = [=](const std::string& path) {

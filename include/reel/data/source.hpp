@@ -183,10 +183,6 @@ Ref<Source> new_stage_after(const Ref<Source>& input, const char* name, const Sh
 /// Says that the stage draws random numbers. Without a seed they follow from `manual_seed`.
 Ref<Source> drawing(Ref<Source> stage, Draws draws, std::optional<uint64_t> seed = {});
 
-inline void require_positive(const char* stage, const char* what, int64_t value) {
-    if (value < 1) fail(stage, what, " must be positive, not ", value);
-}
-
 } // namespace reel::detail::pipeline
 
 #if REEL_DEFINITIONS

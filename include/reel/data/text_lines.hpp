@@ -57,7 +57,7 @@ namespace data {
 REEL_BEGIN_OPS(TextLines)
 REEL_OP(Dataset<1>) text_lines(const Files& files, const TextOptions& options) {
     using namespace detail::pipeline;
-    require_positive("text_lines", "max_line_bytes", options.max_line_bytes);
+    detail::require_positive("text_lines", "max_line_bytes", options.max_line_bytes);
     if (options.skip_lines < 0)
         detail::fail("text_lines", "skip_lines must not be negative, as ", options.skip_lines, " is");
     const auto open = [=](const std::string& path) {

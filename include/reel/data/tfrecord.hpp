@@ -125,7 +125,7 @@ REEL_OP(Ref<Source>) chosen_examples(const data::Files& files, const std::vector
         Element operator()(std::string_view record) { return parser.parse(record, names); }
     };
     return read_tfrecords<Convert>("examples", files, io::Compression::detect, features,
-                                   as_op("examples", names_of_features));
+                                   blaming(names_of_features, "examples"));
 }
 
 REEL_OP(int64_t) write_as_examples(const io::Path& path, const Ref<Source>& source,
@@ -139,7 +139,7 @@ REEL_OP(int64_t) write_as_examples(const io::Path& path, const Ref<Source>& sour
             fail(op, "the elements have ", element.size(), " components, but there are ", names.size(),
                  " names; give one for each");
         record.clear();
-        example::as_op(op, [&] { example::serialize(record, element, used->list); });
+        blaming([&] { example::serialize(record, element, used->list); }, op);
         output.write(record);
     });
 }

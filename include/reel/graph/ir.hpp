@@ -1,7 +1,7 @@
 // A graph: values with fixed layouts, and nodes in the order in which they run.
 #pragma once
 
-#include <reel/core/tensor.hpp>
+#include <reel/core/effect.hpp>
 #include <reel/runtime/lean_vector.hpp>
 
 namespace reel::detail::ir {

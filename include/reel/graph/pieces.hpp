@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reel/graph/call.hpp>
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 
 namespace reel::detail::ir {
 

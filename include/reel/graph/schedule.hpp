@@ -1,7 +1,7 @@
 // Tells which nodes of a graph can run as its inputs arrive.
 #pragma once
 
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 
 namespace reel::detail::ir {
 

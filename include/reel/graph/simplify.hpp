@@ -3,8 +3,8 @@
 
 #include <reel/core/name_scope.hpp>
 #include <reel/graph/function.hpp>
-#include <reel/graph/fusion/uses.hpp>
 #include <reel/graph/layouts.hpp>
+#include <reel/graph/uses.hpp>
 
 #include <cstring>
 

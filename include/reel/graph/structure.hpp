@@ -128,4 +128,14 @@ template <class F, class... Arguments>
 using ResultOf = std::conditional_t<std::is_convertible_v<std::invoke_result_t<F, Arguments...>, Tensor>, Tensor,
                                     std::decay_t<std::invoke_result_t<F, Arguments...>>>;
 
+/// A Body that calls `f` on copies of `arguments` with other tensors in them. It borrows both.
+template <class F, class... Arguments>
+auto body_of(F& f, const Arguments&... arguments) {
+    return [&](LeanSpan<const Tensor> tensors, Flat& results) {
+        using Copies = std::tuple<std::decay_t<const Arguments>...>;
+        const Copies copies = with_tensors(Copies(arguments...), tensors);
+        run_into<ResultOf<F&, const Arguments&...>>(results, [&] { return std::apply(f, copies); });
+    };
+}
+
 } // namespace reel::detail

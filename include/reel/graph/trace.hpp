@@ -33,7 +33,8 @@ public:
     template <class... Arguments>
     detail::ResultOf<F&, const Arguments&...> operator()(const Arguments&... arguments) const {
         detail::Flat flat = flattened(arguments...), results;
-        if (!detail::call_traced(*cache_, flat, body_for(arguments...), results)) return (*function_)(arguments...);
+        if (!detail::call_traced(*cache_, flat, detail::body_of(*function_, arguments...), results))
+            return (*function_)(arguments...);
         return detail::put_together<detail::ResultOf<F&, const Arguments&...>>(results);
     }
 
@@ -41,7 +42,7 @@ public:
     template <class... Arguments>
     Graph graph(const Arguments&... arguments) const {
         detail::Flat flat = flattened(arguments...);
-        return detail::graph_of(*cache_, flat, body_for(arguments...));
+        return detail::graph_of(*cache_, flat, detail::body_of(*function_, arguments...));
     }
 
     /// How often the function has been traced. It stops growing in a steady loop.
@@ -59,16 +60,6 @@ private:
         flat.rest.push_back(std::bit_cast<int64_t>(&types));
         (detail::take_apart(arguments, flat), ...);
         return flat;
-    }
-
-    template <class... Arguments>
-    auto body_for(const Arguments&... arguments) const {
-        return [&](detail::LeanSpan<const Tensor> tensors, detail::Flat& results) {
-            using Copies = std::tuple<std::decay_t<const Arguments>...>;
-            const Copies copies = detail::with_tensors(Copies(arguments...), tensors);
-            detail::run_into<detail::ResultOf<F&, const Arguments&...>>(results,
-                                                                        [&] { return std::apply(*function_, copies); });
-        };
     }
 
     std::shared_ptr<F> function_;

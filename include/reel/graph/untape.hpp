@@ -4,8 +4,8 @@
 
 #include <reel/core/creation.hpp>
 #include <reel/graph/derivative.hpp>
-#include <reel/graph/fusion/uses.hpp>
 #include <reel/graph/simplify.hpp>
+#include <reel/graph/uses.hpp>
 
 namespace reel::detail::ir {
 

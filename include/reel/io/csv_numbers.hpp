@@ -88,7 +88,7 @@ template <std::floating_point T>
 Reading read_real(std::string_view text, T& value) {
     const Reading reading = read_plain(text, value);
     // A number that is too small rounds to zero, as any other rounds to its nearest.
-    std::conditional_t<true, long double, T> wide = 0;
+    Deferred<long double, T> wide = 0;
     if (reading != Reading::out_of_range || read_plain(text, wide) != Reading::fine || std::abs(wide) > 1)
         return reading;
     value = static_cast<T>(wide);
@@ -98,12 +98,12 @@ Reading read_real(std::string_view text, T& value) {
 /// Takes 3.0 and 3e2 too.
 template <std::integral T>
 Reading read_whole(std::string_view text, T& value) {
-    std::conditional_t<true, int64_t, T> whole = 0;
+    Deferred<int64_t, T> whole = 0;
     const size_t last = text.find_last_not_of('0');
     Reading reading = read_plain(last < text.size() && text[last] == '.' ? text.substr(0, last) : text, whole);
     if (reading == Reading::not_a_number) {
         // With x86-64's and AArch64's long double, every i64 is exact.
-        std::conditional_t<true, long double, T> real = 0;
+        Deferred<long double, T> real = 0;
         if (reading = read_plain(text, real); reading != Reading::fine) return reading;
         if (real != std::floor(real)) return Reading::not_whole;
         if (real < -0x1p63L || real >= 0x1p63L) return Reading::out_of_range;

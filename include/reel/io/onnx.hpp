@@ -28,16 +28,11 @@ void export_callable(const io::Path& path, const std::string& name, const io::On
         if (named.outputs.empty()) named.outputs = f.options().outputs;
         export_callable(path, f.options().name, named, f.function(), examples...);
     } else {
-        using Copies = std::tuple<std::decay_t<const Examples>...>;
         Flat flat;
         (take_apart(examples, flat), ...);
-        const auto body = [&](LeanSpan<const Tensor> tensors, Flat& results) {
-            const Copies copies = with_tensors(Copies(examples...), tensors);
-            run_into<ResultOf<F&, const Examples&...>>(results, [&] { return std::apply(f, copies); });
-        };
         const nn::Module* module = nullptr;
         if constexpr (std::derived_from<F, nn::Module>) module = &f;
-        write_onnx(path, name, options, flat.tensors, body, module);
+        write_onnx(path, name, options, flat.tensors, body_of(f, examples...), module);
     }
 }
 

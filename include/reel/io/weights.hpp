@@ -54,22 +54,6 @@ void exchange_module(StateArchive& archive, const std::string& prefix, const nn:
 namespace reel {
 namespace detail {
 
-/// Runs `action`, and puts `where` before the message of an error.
-template <class F, class... Where>
-auto blaming(const F& action, const Where&... where) {
-    try {
-        return action();
-    } catch (const Error& error) {
-        throw Error(joined(where..., ": ", error.what()));
-    }
-}
-
-REEL_ON_DEMAND bool same_bits(const Tensor& a, const Tensor& b) {
-    if (a.array().get() == b.array().get() || a.numel() == 0) return true;
-    const Tensor x = readable(a), y = readable(b);
-    return std::memcmp(x.layout().data, y.layout().data, x.layout().bytes()) == 0;
-}
-
 /// Every name of a shared variable or buffer is saved, as in PyTorch. Its safetensors writer keeps only one.
 template <class Named>
 void exchange_shared(StateArchive& archive, const std::string& prefix, const Named& named) {
@@ -82,7 +66,7 @@ void exchange_shared(StateArchive& archive, const std::string& prefix, const Nam
             if (!is_alias(*alias) || !archive.present(prefix + alias->first, true)) continue;
             const Tensor before = handle.value();
             archive(prefix + alias->first, handle);
-            if (source && !same_bits(before, handle.value()))
+            if (source && !bitwise_equal(before, handle.value()))
                 archive.refuse(prefix + alias->first, "and \"", prefix, *source,
                                "\" differ in the file, but are tied in the module; untie them, or drop one key");
             source = &alias->first;

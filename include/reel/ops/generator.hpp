@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reel/base/function_ref.hpp>
-#include <reel/core/tensor.hpp>
+#include <reel/core/effect.hpp>
 
 #include <optional>
 

@@ -120,6 +120,11 @@ inline void require_same_dtype(const char* op, const Tensor& a, const Tensor& b)
              b.dtype() < i64 ? a.dtype() : b.dtype(), ")");
 }
 
+inline void require_numbers(const char* op, const Tensor& a, const Tensor& b) {
+    require_same_dtype(op, a, b);
+    if (a.dtype() == boolean) fail(op, "is not defined for boolean; convert with .to(i64)");
+}
+
 /// Runs `product` on x as one matrix of all its rows, which is faster than a batch of small products.
 template <class F>
 Tensor on_rows(const Tensor& x, const F& product) {
@@ -154,8 +159,7 @@ REEL_OP(Tensor) matmul(const Tensor& a, const Tensor& b) {
     if (a.shape().back() != b.shape()[std::max(b.rank() - 2, 0)])
         detail::fail("matmul", "inner sizes differ: ", a.shape(), " x ", b.shape(),
                      a.shape().back() == b.shape().back() ? "; transpose the second?" : "");
-    detail::require_same_dtype("matmul", a, b);
-    if (a.dtype() == boolean) detail::fail("matmul", "is not defined for boolean; convert with .to(i64)");
+    detail::require_numbers("matmul", a, b);
     const auto product = [&](const Tensor& left) { return detail::apply(detail::matmul_op<>, {&left, &b}); };
     if (a.rank() <= 2 && b.rank() <= 2) return product(a);
     if (detail::has_idle_batch(a, b)) return matmul(reshape(a, {a.size(-2), a.size(-1)}), b);

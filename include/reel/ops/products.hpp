@@ -73,11 +73,6 @@ REEL_ON_DEMAND inline constinit const Op outer_op = on_any_device(
          },
      .reads = {reads_second, reads_first}});
 
-inline void require_numbers(const char* op, const Tensor& a, const Tensor& b) {
-    require_same_dtype(op, a, b);
-    if (a.dtype() == boolean) fail(op, "is not defined for boolean; convert with .to(i64)");
-}
-
 /// `form` tells the ranks in words.
 inline void require_factors(const char* op, const Tensor& a, const Tensor& b, int a_rank, int b_rank,
                             const char* form) {

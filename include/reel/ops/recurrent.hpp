@@ -49,7 +49,7 @@ struct GRUResult {
 namespace detail {
 
 inline void require_valid(const char* op, const RecurrentOptions& options) {
-    if (options.num_layers < 1) fail(op, "num_layers must be positive, not ", options.num_layers);
+    require_positive(op, "num_layers", options.num_layers);
     fraction(op, "dropout", options.dropout);
 }
 

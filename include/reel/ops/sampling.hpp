@@ -77,7 +77,7 @@ REEL_OP(Tensor) multinomial(const Tensor& weights, int64_t num_samples, bool rep
     if (weights.rank() < 1 || weights.rank() > 2 || weights.shape().back() == 0)
         detail::fail("multinomial", "weights must be [classes] or [rows, classes], with at least one class, not ",
                      weights.shape());
-    if (num_samples < 1) detail::fail("multinomial", "the number of samples must be positive, not ", num_samples);
+    detail::require_positive("multinomial", "the number of samples", num_samples);
     if (!replacement && num_samples > weights.shape().back())
         detail::fail("multinomial", "cannot draw ", num_samples, " samples without replacement from ",
                      weights.shape().back(), " classes");

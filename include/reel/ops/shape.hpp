@@ -166,7 +166,7 @@ REEL_OP(Tensor) movedim(const Tensor& x, const Axes& from, const Axes& to) {
 
 REEL_OP(Tensor) slice(const Tensor& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
     const int along = detail::wrap_real_axis("slice", axis, x.rank());
-    if (step < 1) detail::fail("slice", "the step must be positive, not ", step);
+    detail::require_positive("slice", "the step", step);
     return detail::cut(x, detail::slice_cut(along, x.shape()[along], start, stop, step));
 }
 

@@ -86,8 +86,7 @@ template <class AdamOptions>
 void AdamMethod<AdamOptions>::check(const Options& options) {
     non_negative(name, "eps", options.eps);
     non_negative(name, "weight_decay", options.weight_decay);
-    for (const double beta : {options.betas.first, options.betas.second})
-        if (!(beta >= 0 && beta < 1)) fail(name, "betas must be in [0, 1), but one is ", beta);
+    for (const double beta : {options.betas.first, options.betas.second}) require_below_one(name, "betas", beta);
 }
 
 template <class AdamOptions>

@@ -130,8 +130,7 @@ REEL_OP(Curve) one_cycle_lr(int64_t total_steps, const OneCycleOptions& options)
     detail::require_steps("one_cycle_lr", "total_steps", total_steps, 1);
     detail::fraction("one_cycle_lr", "pct_start", options.pct_start);
     for (const double momentum : {options.base_momentum, options.max_momentum})
-        if (!(momentum >= 0 && momentum < 1))
-            detail::fail("one_cycle_lr", "a momentum must be in [0, 1), not ", momentum);
+        detail::require_below_one("one_cycle_lr", "a momentum", momentum);
     for (const double divisor : {options.div_factor, options.final_div_factor})
         if (!(divisor > 0)) detail::fail("one_cycle_lr", "a div_factor must be positive, not ", divisor);
     return [=](int64_t step, double peak) { return detail::one_cycle_rates(step, peak, total_steps, options); };

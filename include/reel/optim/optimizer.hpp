@@ -1,5 +1,6 @@
 #pragma once
 
+#include <reel/core/effect.hpp>
 #include <reel/core/state_archive.hpp>
 #include <reel/core/tape.hpp>
 #include <reel/core/variable.hpp>
@@ -11,6 +12,10 @@ namespace reel {
 namespace detail {
 
 double non_negative(const char* who, const char* option, double value);
+
+inline void require_below_one(const char* who, const char* option, double value) {
+    if (!(value >= 0 && value < 1)) fail(who, option, " must be in [0, 1), not ", value);
+}
 
 /// PyTorch's names for a slot's state, in order. Null where there is none.
 struct StateNames {
@@ -163,7 +168,7 @@ namespace optim {
 
 REEL_DEFINE void Optimizer::set_momentum(double momentum, size_t group) {
     if (!untraced_group("set_momentum", group).momentum) detail::fail(name_, "has no momentum to set");
-    if (!(momentum >= 0 && momentum < 1)) detail::fail(name_, "a new momentum must be in [0, 1), but it is ", momentum);
+    detail::require_below_one(name_, "a new momentum", momentum);
     group_at(group).momentum = momentum;
 }
 

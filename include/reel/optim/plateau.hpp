@@ -50,8 +50,7 @@ REEL_DEFINE ReduceLROnPlateau::ReduceLROnPlateau(Optimizer& optimizer, const Pla
     : optimizer_(&optimizer), options_(options),
       best_((options.maximize ? -1 : 1) * std::numeric_limits<double>::infinity()) {
     constexpr const char* name = "ReduceLROnPlateau";
-    if (!(options.factor >= 0 && options.factor < 1))
-        detail::fail(name, "factor must be in [0, 1), not ", options.factor);
+    detail::require_below_one(name, "factor", options.factor);
     detail::non_negative(name, "patience", static_cast<double>(options.patience));
     detail::non_negative(name, "cooldown", static_cast<double>(options.cooldown));
     detail::non_negative(name, "threshold", options.threshold);

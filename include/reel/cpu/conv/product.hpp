@@ -35,7 +35,7 @@ public:
 
 private:
     /// Dependent on T, so that only programs that convolve instantiate it.
-    Room<std::conditional_t<true, int64_t, T>> room_;
+    Room<detail::Deferred<int64_t, T>> room_;
     int64_t* table_ = nullptr;
     Axis inner_, middle_, outer_;
 };

@@ -5,7 +5,7 @@
 #include <reel/core/elementwise.hpp>
 #include <reel/cpu/chain.hpp>
 #include <reel/graph/fusion/gpu_chain.hpp>
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 
 namespace reel::detail::ir {
 

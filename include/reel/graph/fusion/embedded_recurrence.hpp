@@ -2,7 +2,7 @@
 // input's weights, which needs a row for each token, and not for each step of each sequence.
 #pragma once
 
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 
 namespace reel::detail::ir {
 

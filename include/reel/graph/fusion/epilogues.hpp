@@ -3,7 +3,7 @@
 #pragma once
 
 #include <reel/graph/fusion/followed_op.hpp>
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 
 #include <optional>
 

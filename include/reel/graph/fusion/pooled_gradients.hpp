@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reel/cpu/conv/pooled.hpp>
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 #include <reel/ops/resizing.hpp>
 
 namespace reel::detail::ir {

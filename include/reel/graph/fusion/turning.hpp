@@ -6,6 +6,7 @@
 #include <reel/core/primitives.hpp>
 #include <reel/cpu/gemm_plan.hpp>
 #include <reel/graph/function.hpp>
+#include <reel/graph/uses.hpp>
 
 #include <string_view>
 
@@ -73,8 +74,7 @@ private:
     bool is_on_cpu(const Node& node) const {
         return node.kind == Kind::op && !graph_.layout(node.outputs[0]).device.is_cuda();
     }
-    /// By name, since naming the op would compile its kernel.
-    bool is_a(const Node& node, std::string_view name) const { return is_on_cpu(node) && node.op->name == name; }
+    bool is_a(const Node& node, std::string_view name) const { return is_on_cpu(node) && is_named(node, name); }
     bool is_product(const Node& node) const {
         return is_a(node, "linear") && node.op->takes_epilogue && graph_.layout(node.inputs[0]).numel > 0;
     }

@@ -4,7 +4,7 @@
 #include <reel/core/tape.hpp>
 #include <reel/graph/checks.hpp>
 #include <reel/graph/fusion/followed_op.hpp>
-#include <reel/graph/fusion/uses.hpp>
+#include <reel/graph/uses.hpp>
 
 namespace reel::detail::ir {
 

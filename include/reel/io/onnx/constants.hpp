@@ -7,12 +7,6 @@
 
 namespace reel::detail::onnx {
 
-inline bool same_constant(const Tensor& a, const Tensor& b) {
-    if (a.array().get() == b.array().get()) return true;
-    if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
-    return a.numel() == 0 || std::memcmp(readable(a).layout().data, readable(b).layout().data, a.layout().bytes()) == 0;
-}
-
 /// Each way of computing it is left out unless it gives the constant of every trace.
 class Varying {
 public:

@@ -123,7 +123,7 @@ private:
     }
 
     Value constant(const Symbol& first, const std::vector<Tensor>& constants, bool is_new_shape) {
-        if (std::ranges::all_of(constants, [&](const Tensor& x) { return same_constant(x, first.constant); }))
+        if (std::ranges::all_of(constants, [&](const Tensor& x) { return bitwise_equal(x, first.constant); }))
             return target_.constant(first.constant, first.name).to(first.dtype);
         const Value value = Varying(batch_, sizes_, constants, first.dtype).computed(is_new_shape);
         if (value.id < 0) throw Misfit{target_.origin, "a size or a constant follows no simple rule"};

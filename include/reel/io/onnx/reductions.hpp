@@ -1,17 +1,14 @@
 // The rules of reductions, scans and sorts. ONNX leaves open what these do with NaN, so that is spelled out.
 #pragma once
 
+#include <reel/core/reduction.hpp>
 #include <reel/io/onnx/elementwise.hpp>
 
 namespace reel::detail::onnx {
 
 inline Axes reduced(const Step& s) { return axes_in(s.ints[0]); }
 
-inline int64_t reduced_count(const Step& s) {
-    int64_t count = 1;
-    for (const int64_t axis : reduced(s)) count *= s.shape(0)[axis];
-    return count;
-}
+inline int64_t reduced_count(const Step& s) { return marked_size(s.shape(0), s.ints[0]); }
 
 /// Over the op's axes, into the shape of its result.
 inline Value folded(const char* type, const Step& s, Value x) {
@@ -38,8 +35,7 @@ inline Value first_nan_or(Value otherwise, Value x, int64_t axis) {
 inline std::pair<Value, int64_t> with_one_axis(const Step& s, Value x) {
     const Axes axes = reduced(s);
     if (axes.rank() == 1) return {x, axes[0]};
-    Axes order = axes_in(((1 << s.layout(0).rank()) - 1) & ~s.ints[0]);
-    for (const int64_t axis : axes) order.push_back(axis);
+    const Axes order = marked_last(reduced_axes(s.op.attributes), s.layout(0).rank());
     return {reshape(permute(x, order), {s.out.numel, reduced_count(s)}), 1};
 }
 

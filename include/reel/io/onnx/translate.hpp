@@ -55,10 +55,6 @@ public:
     }
 
 private:
-    static std::string within(const std::string& scope, std::string_view name) {
-        return scope.empty() || name.empty() ? scope + std::string(name) : scope + '/' + std::string(name);
-    }
-
     /// First, since an op that only training needs would otherwise be blamed.
     static void require_no_effects(const ir::Graph& graph) {
         for (const ir::Node& node : graph.nodes) {
@@ -100,8 +96,8 @@ private:
             return all;
         };
         for (const ir::Node& node : graph.nodes) {
-            const std::string scope = within(outer_scope, graph.scopes[node.scope]);
-            model_->origin = within(scope, node.op ? id_of(*node.op) : "gradient");
+            const std::string scope = joined_path(outer_scope, graph.scopes[node.scope]);
+            model_->origin = joined_path(scope, node.op ? id_of(*node.op) : "gradient");
             const Values results = add(graph, node, values_of(node.inputs), scope);
             for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
         }
@@ -112,7 +108,7 @@ private:
         switch (node.kind) {
         case ir::Kind::op: return {add_op({graph, node, std::move(inputs)}, scope)};
         case ir::Kind::read_value: return {read(node.leaf(), graph.layout(node.outputs[0]))};
-        case ir::Kind::call: return call(*node.functions[0], inputs, within(scope, node.functions[0]->name));
+        case ir::Kind::call: return call(*node.functions[0], inputs, joined_path(scope, node.functions[0]->name));
         case ir::Kind::cond: return add_branches(node, inputs, scope);
         case ir::Kind::loop: return add_loop(node, inputs, scope);
         case ir::Kind::effect: return {};
@@ -131,7 +127,7 @@ private:
 
     Value add_op(const Step& s, const std::string& scope) {
         for (size_t i = 0; i < s.inputs.size(); ++i)
-            if (s[i].symbol().name == unnamed) s[i].symbol().name = within(scope, role_of(s.op.op->name, i));
+            if (s[i].symbol().name == unnamed) s[i].symbol().name = joined_path(scope, role_of(s.op.op->name, i));
         for (size_t i = 1; i < s.op.outputs.size(); ++i)
             model_->scratch_bytes += s.graph.layout(s.op.outputs[i]).bytes();
         if (s.out.numel == 0) return model_->constant(Tensor(new_array(s.out.shape, s.out.dtype)));
@@ -163,7 +159,7 @@ private:
             branches.push_back(model_->nested(fill));
             next += count;
         }
-        model_->origin = within(scope, "cond");
+        model_->origin = joined_path(scope, "cond");
         return add_control("If", {as_condition(inputs[0])}, std::move(branches), 0);
     }
 
@@ -190,7 +186,7 @@ private:
         first.insert(first.begin(), {Value(), goes_on(first)});
         std::vector<Graph> bodies;
         bodies.push_back(model_->nested(fill));
-        model_->origin = within(scope, "while_loop");
+        model_->origin = joined_path(scope, "while_loop");
         return add_control("Loop", first, std::move(bodies), 1);
     }
 
