@@ -6,6 +6,7 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include <latch>
 #include <thread>
 
 #include <dlfcn.h>
@@ -114,6 +115,11 @@ struct WithCudnn {
     WithCudnn() { cuda::set_convolutions(cuda::Convolutions::cudnn); }
     ~WithCudnn() { cuda::set_convolutions(cuda::Convolutions::automatic); }
 };
+
+/// While tracing: has every call run `f` here, while the launches before it are still put off.
+void amid_launches(const auto& f) {
+    detail::run_on_every_call("meddle", detail::Effect::Variables::untouched, nullptr, {}, [f](auto) { f(); });
+}
 
 /// Elementwise ops of several dtypes and layouts, with products, sums and draws between them.
 Tensors random_program(unsigned seed, const Tensors& inputs) {
@@ -299,7 +305,7 @@ TEST_CASE("another thread gets no memory, and adds to no gradient, that a launch
     const Tensor once = w.grad().to(cpu);
     Tensors sevens;
     std::jthread other;
-    const auto meddle = [&](auto) {
+    const auto meddle = [&] {
         std::jthread([&] {
             for (int i = 0; i < 200; ++i) sevens.push_back(full(64, 7, f32, gpu));
         }).join();
@@ -308,23 +314,72 @@ TEST_CASE("another thread gets no memory, and adds to no gradient, that a launch
     };
     trace([&](const Tensor& a) {
         add_gradient(a);
-        detail::run_on_every_call("meddle", detail::Effect::Variables::untouched, nullptr, {}, meddle);
+        amid_launches(meddle);
     })(x);
     other.join();
     CHECK_THAT(w.grad().to(cpu), equals(3 * once));
     for (const Tensor& seven : sevens) REQUIRE(seven.to_vector<float>() == std::vector<float>(64, 7));
 }
 
+TEST_CASE("another thread overwrites no tensor that a launch still to come will read") {
+    const Variable w(ones(64, f32, gpu));
+    optim::SGD sgd({w}, {.lr = 0.5});
+    Tensor snapshot = w.value();
+    trace([&](const Tensor& x) {
+        sgd.minimize(sum(w * x));
+        amid_launches([&] { std::jthread([&] { snapshot += 10; }).join(); });
+    })(ones(64, f32, gpu));
+    CHECK_THAT(w.value().to(cpu), equals(full(64, 0.5)));
+    CHECK_THAT(snapshot.to(cpu), equals(full(64, 11.0)));
+}
+
+TEST_CASE("another thread reuses its memory while a call puts off its launches") {
+    const Tensor x = ones(3000, f32, gpu);
+    int64_t allocations = -1;
+    const auto work = [&] {
+        const int64_t before = cuda::memory_stats().system_allocations;
+        Tensor y = x;
+        for (int i = 0; i < 100; ++i) y = y + x;
+        allocations = cuda::memory_stats().system_allocations - before;
+        return y;
+    };
+    Tensor total;
+    trace([&](const Tensor& a) {
+        amid_launches([&] { std::jthread([&] { total = work(); }).join(); });
+        return a + a;
+    })(x);
+    CHECK(allocations <= 2);
+    CHECK_THAT(total.to(cpu), equals(full(3000, 101.0)));
+}
+
+TEST_CASE("two threads' calls add to gradients on two GPUs, in opposite orders") {
+    if (cuda::device_count() < 2) SKIP("there is only one GPU");
+    const Variable w[] = {Variable(ones(8, f32, Device::cuda(0))), Variable(ones(8, f32, Device::cuda(1)))};
+    std::latch halfway(2);
+    const auto add_gradients = [&](int first) {
+        trace([&](const Tensor& a, const Tensor& b) {
+            sum(a * w[first]).backward();
+            amid_launches([&] { halfway.arrive_and_wait(); });
+            sum(b * w[1 - first]).backward();
+        })(full(8, 2, f32, Device::cuda(first)), full(8, 3, f32, Device::cuda(1 - first)));
+    };
+    {
+        const std::jthread other(add_gradients, 1);
+        add_gradients(0);
+    }
+    for (const Variable& one : w) CHECK_THAT(one.grad().to(cpu), equals(full(8, 5.0)));
+}
+
 TEST_CASE("where the driver or a library refuses a graph, the launches are made one by one") {
     auto* const emulate = of_emulator<void(Trouble)>("emulate_trouble");
     // A library's call that cannot be captured is never tried again, so each trouble has a product of its own.
     int64_t depth = 80;
-    for (const Trouble trouble :
-         {Trouble::instantiation, Trouble::updates, Trouble::library_allocates, Trouble::library_uploads}) {
+    for (const Trouble trouble : {Trouble::instantiation, Trouble::updates, Trouble::launches,
+                                  Trouble::library_reclusters, Trouble::library_allocates, Trouble::library_uploads}) {
         CAPTURE(trouble, ++depth);
         emulate(trouble);
         const auto f = [](const Tensor& a) {
-            const Tensor b = a - mean(a), c = matmul(b, transpose(b, 0, 1));
+            const Tensor b = a - mean(a), c = matmul(b, transpose(a, 0, 1));
             return c - mean(c);
         };
         const auto traced = trace(f);

@@ -14,6 +14,8 @@ struct Array;
 void destroy(Array* array) noexcept;
 /// For a GPU.
 std::byte* allocate_on(Device device, size_t bytes);
+/// Whether another thread is putting off launches on a GPU. Those may read an array that it has let go of.
+bool has_foreign_backlog(Device device);
 
 /// The number of the outermost trace that this thread is in, or 0.
 REEL_GLOBAL thread_local uint32_t current_trace = 0;
@@ -48,8 +50,11 @@ struct Array : Counted {
     void share_memory_of(const Ref<Array>& other) { owner = other->owner ? other->owner : other; }
     /// Whether the memory is that of a `Holding`, which others may read and reel must not write.
     bool foreign() const { return (owner ? *owner : *this).destroy_derived != nullptr; }
-    /// Whether a write would be seen through this array alone.
-    bool exclusive() const { return unique() && (!owner || owner->unique()) && !foreign(); }
+    /// Whether nothing else holds its memory.
+    bool unshared() const { return unique() && (!owner || owner->unique()) && !foreign(); }
+    /// Whether a write would be seen through this array alone. That may depend on timing, so no result or layout may
+    /// depend on it.
+    bool exclusive() const { return unshared() && !(view.device.is_cuda() && has_foreign_backlog(view.device)); }
 
     static void* operator new(size_t bytes) { return allocate(bytes); }
     static void operator delete(void* block) { deallocate(block, sizeof(Array)); }
@@ -89,6 +94,11 @@ REEL_DEFINE std::byte* allocate_on(Device device, [[maybe_unused]] size_t bytes)
     REEL_ON_GPU(device, cuda::one_for<cuda::Allocator>(device).allocate(bytes));
     require_available(device);
     return nullptr;
+}
+
+REEL_DEFINE bool has_foreign_backlog(Device device) {
+    REEL_ON_GPU(device, cuda::one_for<cuda::Allocator>(device).holds_for_another_thread());
+    return false;
 }
 
 inline void deallocate_elements(const View& view, size_t bytes) noexcept {

@@ -57,6 +57,8 @@ public:
 
     /// Launches them.
     virtual void submit() = 0;
+    /// Once its sums have been launched.
+    void unlock_gradients() noexcept;
 
 protected:
     Backlog(const Context& own, Commands& list, Habits& blocks) : gpu(own), commands(list), habits(blocks) {}
@@ -200,6 +202,10 @@ private:
 /// Also makes it the calling thread's GPU.
 inline const Context& context(Device device) { return one_for<Context>(device).enter(); }
 
+inline void Backlog::unlock_gradients() noexcept {
+    if (std::exchange(has_gradients, false)) gpu.gradients.unlock();
+}
+
 /// Threads may add to one gradient. The sum of a thread that puts off its launches is not on the stream yet, so it
 /// keeps this lock until its turn ends.
 class SharedGradient {
@@ -207,6 +213,11 @@ public:
     explicit SharedGradient(Device device) {
         if (!device.is_cuda()) return;
         const Context& gpu = one_for<Context>(device);
+        // Two threads that each kept one GPU's lock could wait for each other's.
+        if (Backlog* const own = Backlog::current; own && own->has_gradients && &own->gpu != &gpu) {
+            own->submit();
+            own->unlock_gradients();
+        }
         lock_ = std::unique_lock(gpu.gradients);
         if (Backlog* const own = gpu.backlog(); own && !std::exchange(own->has_gradients, true)) lock_.release();
     }

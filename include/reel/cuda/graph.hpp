@@ -9,16 +9,20 @@ namespace reel::cuda {
 /// The calling thread's GPU must be the graph's. After an error it can only be destroyed.
 class Graph {
 public:
-    Graph(const Context& gpu, const Commands& commands) : gpu_(gpu), nodes_(commands.size()) {
+    Graph(const Context& gpu, const Commands& commands)
+        : gpu_(gpu), nodes_(commands.size()), clusters_(commands.size()) {
         CUgraph chain = nullptr;
         REEL_DRIVER(cuGraphCreate, &chain, 0);
         chain_.reset(chain);
         for (size_t i = 0; i < commands.size(); ++i) {
             const CUgraphNode* const earlier = i > 0 ? &nodes_[i - 1] : nullptr;
-            if (commands[i].kernel)
+            if (commands[i].kernel) {
                 REEL_DRIVER(cuGraphAddKernelNode, &nodes_[i], chain, earlier, i > 0, KernelNode(commands, i).get());
-            else
-                REEL_DRIVER(cuGraphAddChildGraphNode, &nodes_[i], chain, earlier, i > 0, captured(commands, i).get());
+            } else {
+                const Owned<CUgraph> child = captured(commands, i);
+                clusters_[i] = clusters_of(child.get());
+                REEL_DRIVER(cuGraphAddChildGraphNode, &nodes_[i], chain, earlier, i > 0, child.get());
+            }
         }
         CUgraphExec executable = nullptr;
         REEL_DRIVER(cuGraphInstantiate, &executable, chain, 0);
@@ -27,10 +31,14 @@ public:
 
     /// Makes node `i` do that command from the next launch on. Launches that are queued already stay as they were.
     void update(const Commands& commands, size_t i) const {
-        if (commands[i].kernel)
+        if (commands[i].kernel) {
             REEL_DRIVER(cuGraphExecKernelNodeSetParams, executable_.get(), nodes_[i], KernelNode(commands, i).get());
-        else
-            REEL_DRIVER(cuGraphExecChildGraphNodeSetParams, executable_.get(), nodes_[i], captured(commands, i).get());
+            return;
+        }
+        const Owned<CUgraph> child = captured(commands, i);
+        // A library may choose other kernels for other pointers. Drivers take new cluster sizes and get them wrong.
+        if (clusters_of(child.get()) != clusters_[i]) fail("cuda", "a library's call has changed its clusters");
+        REEL_DRIVER(cuGraphExecChildGraphNodeSetParams, executable_.get(), nodes_[i], child.get());
     }
 
     void launch() const { REEL_DRIVER(cuGraphLaunch, executable_.get(), gpu_.bare_stream()); }
@@ -89,14 +97,9 @@ private:
 
     /// A graph must not read the host's memory, which the library may have reused by the time that it runs.
     static bool stays_on_device(CUgraph graph) {
-        size_t count = 0;
-        REEL_DRIVER(cuGraphGetNodes, graph, nullptr, &count);
-        if (count == 0) return false;
-        std::vector<CUgraphNode> nodes(count);
-        REEL_DRIVER(cuGraphGetNodes, graph, nodes.data(), &count);
-        return std::all_of(nodes.begin(), nodes.end(), [](CUgraphNode node) {
-            CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-            REEL_DRIVER(cuGraphNodeGetType, node, &type);
+        const std::vector<CUgraphNode> nodes = nodes_of(graph);
+        return !nodes.empty() && std::all_of(nodes.begin(), nodes.end(), [](CUgraphNode node) {
+            const CUgraphNodeType type = type_of(node);
             if (type != CU_GRAPH_NODE_TYPE_MEMCPY)
                 return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMSET ||
                        type == CU_GRAPH_NODE_TYPE_EMPTY;
@@ -106,10 +109,38 @@ private:
         });
     }
 
+    /// The sizes of its kernels' clusters of blocks.
+    static std::vector<unsigned> clusters_of(CUgraph graph) {
+        std::vector<unsigned> sizes;
+        for (CUgraphNode node : nodes_of(graph)) {
+            if (type_of(node) != CU_GRAPH_NODE_TYPE_KERNEL) continue;
+            CUkernelNodeAttrValue value{};
+            REEL_DRIVER(cuGraphKernelNodeGetAttribute, node, CU_KERNEL_NODE_ATTRIBUTE_CLUSTER_DIMENSION, &value);
+            for (const unsigned size : {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z})
+                sizes.push_back(size);
+        }
+        return sizes;
+    }
+
+    static std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+        size_t count = 0;
+        REEL_DRIVER(cuGraphGetNodes, graph, nullptr, &count);
+        std::vector<CUgraphNode> nodes(count);
+        if (count > 0) REEL_DRIVER(cuGraphGetNodes, graph, nodes.data(), &count);
+        return nodes;
+    }
+
+    static CUgraphNodeType type_of(CUgraphNode node) {
+        CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+        REEL_DRIVER(cuGraphNodeGetType, node, &type);
+        return type;
+    }
+
     const Context& gpu_;
     /// Updates name its nodes, so it lives as long as the executable.
     Owned<CUgraph> chain_;
     std::vector<CUgraphNode> nodes_;
+    std::vector<std::vector<unsigned>> clusters_;
     Owned<CUgraphExec> executable_;
 };
 

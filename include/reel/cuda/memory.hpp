@@ -35,22 +35,27 @@ public:
         const int64_t size = detail::memory::bytes_of(size_class);
         const std::lock_guard lock(mutex_);
         Class& own = classes_[size_class];
-        (holding_ ? own.held : own.free).push_back(address_of(block));
+        const bool was_lent = std::erase(lent_, address_of(block)) > 0;
+        const bool holds = holding_ && (!was_lent || context_.backlog());
+        (holds ? own.held : own.free).push_back(address_of(block));
         stats_.cached_bytes += size;
-        if (holding_) held_bytes_ += size;
+        if (holds) held_bytes_ += size;
     }
 
     /// Launches that the calling thread puts off may need any block that is freed from now on. So those are held, and
     /// only that thread gets them. False if it is another thread's turn, or if blocks are not cached.
     bool start_holding() {
         const std::lock_guard lock(mutex_);
-        return caching_ && !std::exchange(holding_, true);
+        return caching_ && !holding_.exchange(true);
     }
+
+    bool holds_for_another_thread() const { return holding_ && !context_.backlog(); }
 
     /// Once those launches are on the stream.
     void release_held(bool stops_holding) noexcept {
         const std::lock_guard lock(mutex_);
         holding_ = !stops_holding;
+        if (stops_holding) lent_.clear();
         if (std::exchange(held_bytes_, 0) == 0) return;
         for (Class& own : classes_) {
             if (own.held.empty()) continue;
@@ -111,6 +116,7 @@ private:
             stats_.reserved_bytes += size;
         }
         habit.note(block);
+        if (holds_for_another_thread()) lent_.push_back(block);
         peak_in_use_ = std::max(peak_in_use_, stats_.reserved_bytes - stats_.cached_bytes);
         return block;
     }
@@ -186,7 +192,10 @@ private:
     std::mutex mutex_;
     Class classes_[detail::memory::class_count];
     int64_t clock_ = 0, peak_in_use_ = 0, held_bytes_ = 0;
-    bool caching_ = true, holding_ = false;
+    /// In use, and given to other threads during this turn. Its launches cannot know them, so they need not be held.
+    Blocks lent_;
+    bool caching_ = true;
+    std::atomic<bool> holding_ = false;
     MemoryStats stats_;
 };
 

@@ -22,11 +22,8 @@ public:
 
     /// Launches `pending`, and leaves anything in it.
     void launch(const Context& gpu) {
-        if (Replay* const replay = pending.size() >= fewest_commands ? seen_before(gpu) : nullptr;
-            replay && replay->prepare(gpu, pending)) {
-            replay->graph->launch();
-            return gpu.counts.graphs.add();
-        }
+        Replay* const replay = pending.size() >= fewest_commands ? seen_before(gpu) : nullptr;
+        if (replay && replay->launch(gpu, pending)) return gpu.counts.graphs.add();
         for (size_t i = 0; i < pending.size(); ++i) pending.enqueue(i, gpu.bare_stream());
         gpu.counts.singles.add(static_cast<int64_t>(pending.size()));
     }
@@ -43,7 +40,7 @@ private:
         int64_t freed_blocks = 0;
 
         /// False if the driver or a library will not have it. Nothing has run then.
-        bool prepare(const Context& gpu, Commands& wanted) {
+        bool launch(const Context& gpu, Commands& wanted) {
             if (failures >= most_failures) return false;
             // The driver may have tied a node to an allocation, which a new one at the same address does not replace.
             if (const int64_t now = gpu.counts.freed_blocks.read(); std::exchange(freed_blocks, now) != now) {
@@ -57,6 +54,7 @@ private:
                 } else {
                     update(*graph, gpu, wanted);
                 }
+                graph->launch(); // the first one may find no memory for the graph
             } catch (const std::exception&) {
                 graph.reset();
                 ++failures;
@@ -138,7 +136,7 @@ private:
     void end_turn() noexcept {
         current = nullptr;
         allocator_.release_held(true);
-        if (std::exchange(has_gradients, false)) gpu.gradients.unlock();
+        unlock_gradients();
     }
 
     void submit() override {

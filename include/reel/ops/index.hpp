@@ -182,12 +182,12 @@ REEL_BEGIN_OPS(Index)
 REEL_OP(Tensor) read_at(const Tensor& x, LeanSpan<const TensorIndex> index) {
     const IndexPlan plan("index", x.shape(), index);
     if (plan.view_is_whole() && plan.picks().empty()) return reshape(x, x.shape()); // with a gradient of its own
-    const bool exclusive = x.array()->exclusive();
+    const bool unshared = x.array()->unshared();
     Tensor view = view_of(x, plan);
     if (plan.picks().empty()) {
         // In `x.set(i, x[i - 1] + 1)` a view would still hold the memory, and `set` would have to copy all of it.
         const bool small = view.layout().bytes() <= 16384 && view.numel() * 16 <= x.numel();
-        return exclusive && small ? copy_as(view, view.dtype()) : view;
+        return unshared && small ? copy_as(view, view.dtype()) : view;
     }
     const Picked picked(index_positions_op<>, plan, false);
     Tensor part = apply(index_op<>, {&view, &picked.positions}, picked.picking);

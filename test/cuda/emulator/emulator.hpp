@@ -43,7 +43,15 @@ using Work = std::function<void()>;
 bool submit_for_library(void* stream, Work work);
 
 /// What a real driver or library might do to a graph. Tests choose one with `emulate_trouble`.
-enum class Trouble : std::uint8_t { none, instantiation, updates, library_allocates, library_uploads };
+enum class Trouble : std::uint8_t {
+    none,
+    instantiation,
+    updates,
+    launches,
+    library_reclusters,
+    library_allocates,
+    library_uploads
+};
 
 struct Dim {
     unsigned x, y, z;

@@ -47,6 +47,7 @@ CUgraphNode_st clone_of(CUgraph child) {
     std::vector<Work> all;
     for (const auto& inner : living(child).nodes) {
         node.inner_types.push_back(inner->type);
+        node.clusters.insert(node.clusters.end(), inner->clusters.begin(), inner->clusters.end());
         all.push_back(inner->work);
     }
     node.work = [all] {
@@ -70,6 +71,7 @@ CUresult replace(CUgraphExec executable, CUgraphNode original, CUgraphNode_st no
         return CUDA_ERROR_INVALID_VALUE;
     CUgraphNode_st& own = executable->nodes[place];
     if (own.type != node.type || own.inner_types != node.inner_types) return CUDA_ERROR_INVALID_VALUE;
+    if (own.clusters != node.clusters) violation("an update changed a kernel's clusters, which drivers get wrong");
     own = std::move(node);
     return CUDA_SUCCESS;
 }
@@ -99,7 +101,9 @@ bool emulator::submit_for_library(void* stream, Work work) {
     if (trouble == Trouble::library_allocates) spoils_capture();
     if (trouble == Trouble::library_uploads && own->graph)
         submit(own, {CU_GRAPH_NODE_TYPE_MEMCPY, [] { violation("a graph read stale memory of the host"); }, {}, true});
-    return submit(own, {CU_GRAPH_NODE_TYPE_KERNEL, std::move(work)}) == CUDA_SUCCESS;
+    static std::atomic<unsigned> calls = 0;
+    const unsigned cluster = trouble == Trouble::library_reclusters ? ++calls : 1;
+    return submit(own, {CU_GRAPH_NODE_TYPE_KERNEL, std::move(work), {}, false, {cluster}}) == CUDA_SUCCESS;
 }
 
 extern "C" {
@@ -146,6 +150,13 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { return *type = node->type, CUDA_SUCCESS; }
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID which, CUkernelNodeAttrValue* value) {
+    if (node->type != CU_GRAPH_NODE_TYPE_KERNEL || which != CU_KERNEL_NODE_ATTRIBUTE_CLUSTER_DIMENSION)
+        return CUDA_ERROR_INVALID_VALUE;
+    value->clusterDim = {node->clusters.empty() ? 1 : node->clusters[0], 1, 1};
+    return CUDA_SUCCESS;
+}
 
 CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
     copy->srcMemoryType = node->reads_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
@@ -194,6 +205,7 @@ CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec executable, CUgraphNode 
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     if (executable->context != stream->context) return CUDA_ERROR_INVALID_VALUE;
+    if (trouble == Trouble::launches) return CUDA_ERROR_OUT_OF_MEMORY;
     if (stream->graph) return spoils_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     return submit(stream, {CU_GRAPH_NODE_TYPE_GRAPH, [executable] {
                                for (const CUgraphNode_st& node : executable->nodes) node.work();

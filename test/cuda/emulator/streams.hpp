@@ -25,6 +25,8 @@ struct CUgraphNode_st {
     /// Of the nodes of a child graph.
     std::vector<CUgraphNodeType> inner_types = {};
     bool reads_host = false;
+    /// The blocks in a cluster, of a kernel or of each node of a child graph.
+    std::vector<unsigned> clusters = {};
 };
 
 /// Only chains.
