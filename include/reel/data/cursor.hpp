@@ -117,9 +117,7 @@ private:
 namespace reel {
 
 REEL_DEFINE void data::Position::save(const io::Path& path) const {
-    detail::AtomicFile file({"save", path.c_str()});
-    file.write(bytes.data(), std::ssize(bytes));
-    file.commit();
+    detail::replace_file({"save", path.c_str()}, bytes);
 }
 
 REEL_DEFINE data::Position data::Position::load(const io::Path& path) {

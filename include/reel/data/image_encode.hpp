@@ -55,10 +55,7 @@ namespace io {
 REEL_BEGIN_OPS(WritePng)
 REEL_OP(void) write_png(const Path& path, const Tensor& x, image::LayoutOptions options) {
     const detail::FileName name{"write_png", path.c_str()};
-    const std::string bytes = detail::encoded_png(name, x, options.layout);
-    detail::AtomicFile file(name);
-    file.write(bytes.data(), std::ssize(bytes));
-    file.commit();
+    detail::replace_file(name, detail::encoded_png(name, x, options.layout));
 }
 REEL_END_OPS(WritePng)
 

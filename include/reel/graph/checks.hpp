@@ -12,9 +12,13 @@ inline void require_as_traced(const Leaf& leaf, const View& traced) {
              "; trace again");
 }
 
-inline Tensor run_effect(const Effect& effect, LeanSpan<const Tensor> inputs) {
+inline void require_alive(const Effect& effect) {
     if (effect.alive && !effect.alive->on)
         fail("graph", "the ", effect.name, " that it was traced with has ended, moved or changed; trace again");
+}
+
+inline Tensor run_effect(const Effect& effect, LeanSpan<const Tensor> inputs) {
+    require_alive(effect);
     return effect.run(inputs);
 }
 

@@ -81,6 +81,11 @@ inline void require_same_values(LeanSpan<const Tensor> next, const Ports& before
                  type_of(next[i].layout()), "; each must keep its shape and dtype");
 }
 
+inline void fit_next_values(Flat& next, const Ports& ports) {
+    require_same_values(next.tensors, ports);
+    for (size_t i = 0; i < ports.size(); ++i) next.tensors[i] = laid_out(next.tensors[i], ports[i].layout);
+}
+
 REEL_ON_DEMAND Recording trace_loop_part(const char* name, const Ports& values, Body body, FunctionRef<Flat&> fit) {
     Recording traced = trace_function(name, Role::loop, values, body, fit);
     if (!traced.function)
@@ -94,10 +99,7 @@ REEL_ON_DEMAND Tensors record_loop(Body condition, Body body, Tensors values) {
     Recording parts[2];
     // A value that one pass tracks is tracked in the next, which may track others.
     for (bool tracks_more = true; std::exchange(tracks_more, false);) {
-        parts[1] = trace_loop_part("body", ports, body, [&](Flat& next) {
-            require_same_values(next.tensors, ports);
-            for (size_t i = 0; i < ports.size(); ++i) next.tensors[i] = laid_out(next.tensors[i], ports[i].layout);
-        });
+        parts[1] = trace_loop_part("body", ports, body, [&](Flat& next) { fit_next_values(next, ports); });
         for (size_t i = 0; i < ports.size(); ++i)
             if (parts[1].function->output_tapes[i] && !ports[i].tracked) tracks_more = ports[i].tracked = true;
     }
@@ -106,6 +108,10 @@ REEL_ON_DEMAND Tensors record_loop(Body condition, Body body, Tensors values) {
         answer.tensors[0] = answer.tensors[0].detach();
     });
     return record_functions(Kind::loop, parts, std::move(values), ports);
+}
+
+inline void fit_first_branch(Flat& first) {
+    for (Tensor& result : first.tensors) result = densified(result);
 }
 
 inline void fit_second_branch(Flat& second, const Flat& first, const Ports& ports) {
@@ -123,9 +129,7 @@ REEL_ON_DEMAND void record_branches(const Tensor& predicate, Body if_true, Body 
     if (!tracer) refuse_escaped("cond");
     require_predicate("cond", predicate.layout());
     Recording parts[2];
-    parts[0] = trace_function("then", Role::branch, {}, if_true, [](Flat& first) {
-        for (Tensor& result : first.tensors) result = densified(result);
-    });
+    parts[0] = trace_function("then", Role::branch, {}, if_true, [](Flat& first) { fit_first_branch(first); });
     const Ports ports = outputs_of(*parts[0].function);
     parts[1] = trace_function("else", Role::branch, {}, if_false,
                               [&](Flat& second) { fit_second_branch(second, parts[0].form, ports); });

@@ -41,6 +41,12 @@ inline std::string action_of(const Node& node) {
     }
 }
 
+/// The same, but an op without its variant, and a call as the function that it calls.
+inline std::string title_of(const Node& node) {
+    if (node.kind == Kind::op) return node.op->name;
+    return node.kind == Kind::call ? node.functions[0]->name : action_of(node);
+}
+
 /// Scopes and functions keep the names that users gave them, which may hold any character.
 struct Names {
     /// The scope and then what it does, or the function that it calls: "fc1/linear", "fc1/linear_1".
@@ -57,9 +63,7 @@ inline Names names_in(const Graph& graph, LeanSpan<const std::string> input_name
     for (const Node& node : graph.nodes) {
         std::string wanted = graph.scopes[node.scope];
         if (!wanted.empty()) wanted += '/';
-        wanted += node.kind == Kind::call ? node.functions[0]->name
-                  : node.kind == Kind::op ? std::string(node.op->name)
-                                          : action_of(node);
+        wanted += title_of(node);
         names.nodes.push_back(taken.take(wanted));
         const std::string& name = names.nodes.back();
         for (size_t i = 0; i < node.outputs.size(); ++i)

@@ -45,4 +45,10 @@ private:
     Descriptor file_;
 };
 
+inline void replace_file(FileName name, std::string_view contents) {
+    AtomicFile file(name);
+    file.write(contents.data(), std::ssize(contents));
+    file.commit();
+}
+
 } // namespace reel::detail

@@ -114,10 +114,7 @@ private:
         node.ints.push_back(used_.leaves.find(traced.variable.get()));
         if (traced.kind == write) node.ints.push_back(static_cast<int>(traced.write));
         const auto& values = traced.kind == write ? traced.inputs : traced.outputs;
-        if (const View& now = traced.leaf().value->view;
-            !values.empty() && !ir::same_type(now, graph.layout(values[0])))
-            fail("graph", "a variable that was ", ir::type_of(graph.layout(values[0])), " when it was traced is now ",
-                 ir::type_of(now), "; trace again");
+        if (!values.empty()) ir::require_as_traced(traced.leaf(), graph.layout(values[0]));
     }
 
     void describe_control(const ir::Node& traced, Node& node) const {

@@ -1,6 +1,7 @@
 // Finds the state that a graph uses.
 #pragma once
 
+#include <reel/graph/checks.hpp>
 #include <reel/graph/names.hpp>
 #include <reel/nn/module.hpp>
 #include <reel/ops/generator.hpp>
@@ -54,8 +55,7 @@ private:
     }
 
     void add(const OptimizerStep& step) {
-        if (!step.alive->on)
-            fail("graph", "the ", step.name, " that it was traced with has ended, moved or changed; trace again");
+        ir::require_alive(step);
         if (optimizers.find(&step.optimizer) != ir::no_id) return;
         optimizers.add(&step.optimizer, &step.optimizer);
         for (const reel::Variable& parameter : step.optimizer.parameters())

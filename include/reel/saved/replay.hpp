@@ -170,9 +170,8 @@ private:
         ir::require_predicate("cond", predicate.layout());
         predicate = predicate.detach();
         ir::Recording parts[2];
-        parts[0] = trace(node.ints[0], ir::Role::branch, {}, captures_of(node, inputs, 1, 0), [](Flat& first) {
-            for (Tensor& result : first.tensors) result = ir::densified(result);
-        });
+        parts[0] = trace(node.ints[0], ir::Role::branch, {}, captures_of(node, inputs, 1, 0),
+                         [](Flat& first) { ir::fit_first_branch(first); });
         const ir::Ports ports = ir::outputs_of(*parts[0].function);
         parts[1] = trace(node.ints[1], ir::Role::branch, {}, captures_of(node, inputs, 1, 1), [&](Flat& second) {
             require(second.tensors.size() == ports.size(), "its branches give other results");
@@ -186,10 +185,8 @@ private:
         const ir::Ports ports = ports_for(document_.functions[node.ints[1]], inputs);
         const size_t count = ports.size();
         ir::Recording parts[2];
-        parts[1] = trace(node.ints[1], ir::Role::loop, ports, captures_of(node, inputs, count, 1), [&](Flat& next) {
-            ir::require_same_values(next.tensors, ports);
-            for (size_t i = 0; i < count; ++i) next.tensors[i] = ir::laid_out(next.tensors[i], ports[i].layout);
-        });
+        parts[1] = trace(node.ints[1], ir::Role::loop, ports, captures_of(node, inputs, count, 1),
+                         [&](Flat& next) { ir::fit_next_values(next, ports); });
         parts[0] = trace(node.ints[0], ir::Role::loop, ports, captures_of(node, inputs, count, 0), [](Flat& answer) {
             require(answer.tensors.size() == 1, "its condition does not give one tensor");
             ir::require_predicate("while_loop", answer.tensors[0].layout());

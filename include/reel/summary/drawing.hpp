@@ -84,20 +84,15 @@ private:
             if (node.kind == read_value) {
                 frame.sources[node.outputs[0]] = variable_of(node, scope);
             } else if (node.functions[0] && defs_.count() < most_nodes_to_open) {
-                draw_box(frame, node, defs_.fresh_name(scope, name_of(node)));
+                draw_box(frame, node, defs_.fresh_name(scope, ir::title_of(node)));
             } else if (node.kind != write || !node.inputs.empty()) { // zero_grad would only clutter it
                 draw_plain(frame, node, scope);
             }
         }
     }
 
-    static std::string name_of(const ir::Node& node) {
-        if (node.kind == ir::Kind::op) return node.op->name;
-        return node.kind == ir::Kind::call ? node.functions[0]->name : ir::action_of(node);
-    }
-
     void draw_plain(Frame& frame, const ir::Node& node, const std::string& scope) {
-        std::string name = name_of(node), op = ir::action_of(node);
+        std::string name = ir::title_of(node), op = ir::action_of(node);
         // TensorBoard draws such an op as a small mark on its input.
         if (constexpr std::string_view prefix = "summary::"; name.starts_with(prefix))
             op = name.erase(0, prefix.size()) + "Summary";

@@ -10,12 +10,6 @@ namespace reel::detail::board {
 
 inline constexpr const char* embedding_op = "summary::embedding";
 
-REEL_ON_DEMAND void replace_file(const std::string& path, std::string_view contents) {
-    AtomicFile file({embedding_op, path.c_str()});
-    file.write(contents.data(), std::ssize(contents));
-    file.commit();
-}
-
 /// With the fewest digits that give the same number back.
 template <class T>
 void append_number(std::string& text, T number) {
@@ -81,7 +75,7 @@ REEL_ON_DEMAND void enter_in_config(const std::string& path, const std::string& 
     }
     if (!config.empty() && !config.ends_with('\n')) config += '\n';
     if (const size_t at = config.find(start); at != std::string::npos) config.erase(at, config.find('\n', at) + 1 - at);
-    replace_file(path, config + entry);
+    replace_file({embedding_op, path.c_str()}, config + entry);
 }
 
 REEL_ON_DEMAND void check_embedding(const Tensor& points, const summary::EmbeddingOptions& options) {
@@ -105,7 +99,7 @@ void add_embedding(Log& log, std::string_view tag, int64_t step, const Tensor& p
     const std::string start =
         "embeddings { tensor_name: " + in_quotes(joined(tag.empty() ? "unnamed" : legible(tag), ":", step));
     const auto write = [&](const char* ending, std::string_view contents) {
-        replace_file<Log>(joined(log.folder(), "/", stem, ending), contents);
+        replace_file({embedding_op, joined(log.folder(), "/", stem, ending).c_str()}, contents);
         return in_quotes(stem + ending);
     };
 
