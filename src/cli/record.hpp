@@ -21,9 +21,9 @@ struct Counts {
                                      : train_seconds;
     }
     void exchange(StateArchive& archive) {
-        archive("epochs", epochs);
-        archive("batches", batches);
-        archive("samples", samples);
+        archive.counter("epochs", epochs);
+        archive.counter("batches", batches);
+        archive.counter("samples", samples);
         archive("train_seconds", train_seconds);
         archive("validate_seconds", validate_seconds);
     }

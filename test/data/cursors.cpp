@@ -1,52 +1,12 @@
 // Restarting, rebinding, saving and restoring.
 #include "../io/files.hpp"
 #include "elements.hpp"
+#include "stage_kinds.hpp"
 
 #include <random>
 
 namespace reel::testing {
 namespace {
-
-constexpr int stage_kinds = 21;
-
-/// Elements stay i64 scalars.
-data::Dataset<1> with_stage(const data::Dataset<1>& input, int kind, int n) {
-    const auto total = [](Tensor x) { return sum(x * (arange(x.numel()) + 1)) % 1000; };
-    const auto noisy = [](Tensor i) { return i + randint(5, {}); };
-    const auto run = [](Tensor i) { return data::range(i.item<int>() % 4).shuffle(2).map(relu); };
-    const auto ragged = [](Tensor i) { return arange(i.item<int>() % 5); };
-    const auto flat = [](Tensor x) { return flatten(x); };
-    switch (kind) {
-    case 0: return input.shuffle(2 * n);
-    case 1: return input.map(noisy);
-    case 2: return input.map(noisy, {.parallel = 3});
-    case 3: return input.prefetch(n);
-    case 4: return input.filter([](Tensor) { return rand({}) < 0.8; });
-    case 5: return input.batch(n).map(total);
-    case 6: return input.batch(n).unbatch();
-    case 7: return input.repeat(2);
-    case 8: return input.take(8 * n);
-    case 9: return input.split(0.2).second;
-    case 10: return input.shard(2, n % 2);
-    case 11: return zip(input, input.shuffle(3)).map([](Tensor a, Tensor b) { return a + 2 * b; });
-    case 12: return input.concatenate(input.take(n));
-    case 13: return input.enumerate().map([](Tensor i, Tensor x) { return i + x; });
-    case 14: return input.window(n, {.shift = 3, .stride = 2}).map(total);
-    case 15: return input.flat_map(run);
-    case 16: return input.interleave(run, {3, 2, n});
-    case 17: return data::sample_from_datasets({input, data::range(n)});
-    case 18: return input.cache();
-    case 19: return input.map(ragged).padded_batch(n).map(flat).map(total);
-    default: return input.map(ragged).bucket_by_sequence_length({2}, {n, 3}).map(flat).map(total);
-    }
-}
-
-data::Dataset<1> source_of(int kind) {
-    if (kind == 0) return data::range(20);
-    if (kind == 1) return data::from_tensor_slices(arange(20));
-    return data::from_generator(
-        [n = 0]() mutable { return n < 20 ? std::optional(n++ + randint(2, {})) : std::nullopt; });
-}
 
 /// It has every kind of stage, and draws nothing that follows from manual_seed.
 data::Dataset<1> stored_pipeline() {
@@ -186,6 +146,54 @@ TEST_CASE("a position that is damaged or from other stages is refused, and the c
         CHECK_ERROR(cursor.restore({sound.bytes.substr(0, at)}), "position");
     }
     CHECK(elements_of(cursor).size() == 4);
+}
+
+TEST_CASE("a position that is made up, with a valid checksum, gives errors or elements") {
+    const auto with_number = [](std::string bytes, size_t at, int64_t number) {
+        std::memcpy(&bytes[at], &number, sizeof number);
+        const auto sum =
+            static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size() - 4));
+        std::memcpy(&bytes[bytes.size() - 4], &sum, sizeof sum);
+        return data::Position{bytes};
+    };
+    // The last number before the checksum is the place in the range, and before that come those of the stage.
+    const auto from_end = [](const std::string& bytes, size_t numbers) { return bytes.size() - 4 - 8 * numbers; };
+    const auto saved_from = [](auto& cursor) { return static_cast<void>(cursor.next()), cursor.position().bytes; };
+
+    SECTION("a counter that would overflow") {
+        auto cursor = data::range(9).map(relu).cursor();
+        const std::string bytes = saved_from(cursor);
+        CHECK_NOTHROW(cursor.restore(with_number(bytes, from_end(bytes, 2), 5)));
+        CHECK_ERROR(cursor.restore(with_number(bytes, from_end(bytes, 2), huge)), "damaged");
+    }
+    SECTION("more rounds than were asked for") {
+        auto cursor = data::range(9).repeat(2).cursor();
+        const std::string bytes = saved_from(cursor);
+        CHECK_NOTHROW(cursor.restore(with_number(bytes, from_end(bytes, 4), 2)));
+        for (const int64_t rounds : {-1, 3})
+            CHECK_ERROR(cursor.restore(with_number(bytes, from_end(bytes, 4), rounds)), "damaged");
+    }
+    SECTION("a boolean that is neither 0 nor 1") {
+        auto cursor = data::range(9).map([](Tensor) { return ones(8, boolean); }).shuffle(2).cursor();
+        const std::string bytes = saved_from(cursor);
+        CHECK_NOTHROW(cursor.restore(with_number(bytes, from_end(bytes, 3), 1)));
+        CHECK_ERROR(cursor.restore(with_number(bytes, from_end(bytes, 3), 2)), "damaged");
+    }
+    SECTION("an open dataset that was made of no element") {
+        auto cursor = data::from_tensor_slices(arange(3)).flat_map([](Tensor) { return data::range(2); }).cursor();
+        std::string bytes = saved_from(cursor);
+        // The table and the row stand before an index, and the length of the open dataset's description.
+        const size_t table = bytes.rfind("range") - 4 * 8;
+        CHECK_ERROR(cursor.restore(with_number(bytes.erase(table, 8), table, -2)), "damaged");
+    }
+    SECTION("elements that lack their names") {
+        const auto named =
+            data::range(9).map([](Tensor i) { return data::Features{{"i", i}}; }).shuffle(9, {.seed = 1});
+        auto plain = data::range(9).map(relu).shuffle(9, {.seed = 1}).cursor();
+        auto cursor = named.cursor();
+        cursor.restore({saved_from(plain)});
+        CHECK_ERROR(cursor.next(), "no names", "other data");
+    }
 }
 
 TEST_CASE("a position goes through a file, and one of format version 1 still restores") {

@@ -46,6 +46,18 @@ TEST_CASE("a checkpoint of format version 1 loads, and its run goes on") {
     CHECK_FALSE(run.cursor.next());
 }
 
+TEST_CASE("a count in a checkpoint that is negative, or would overflow, is refused") {
+    const TemporaryFolder folder;
+    Run run;
+    for (const char* key : {"optimizer.state.0.step", "schedule.steps", "average.updates"})
+        for (const int64_t count : {int64_t{-1}, INT64_MAX}) {
+            auto tensors = io::read_safetensors(REEL_TEST_SOURCES "/checkpoint-v1.safetensors");
+            tensors.at(key) = tensor(count);
+            io::write_safetensors(folder / "state", tensors);
+            CHECK_ERROR(run.checkpoint.load(folder / "state"), key, "no count");
+        }
+}
+
 TEMPLATE_TEST_CASE("an optimizer goes on with the same bits", "", optim::SGD, optim::Adam, optim::AdamW, optim::RMSprop,
                    optim::Adagrad, optim::Adadelta, optim::LBFGS) {
     const TemporaryFolder folder;

@@ -8,6 +8,9 @@ namespace reel::detail {
 /// Counting an empty axis as one element. It keeps every count of bytes far from overflow.
 inline constexpr int64_t max_elements = int64_t{1} << 56;
 
+/// Of a counter that is read from a file. It leaves room to count on.
+inline constexpr int64_t largest_counter = int64_t{1} << 62;
+
 /// Lets a reader refuse the shape that a file claims, and name the file, before any count can overflow.
 inline bool reaches_element_limit(const Shape& shape) {
     double extent = 1;

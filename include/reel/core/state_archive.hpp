@@ -55,6 +55,12 @@ public:
         return saved.to(current.dtype()).to(current.device());
     }
 
+    /// For a number that counts up from 0. One that is loaded must leave room to count on.
+    REEL_ON_DEMAND void counter(const std::string& name, int64_t& value) {
+        (*this)(name, value);
+        if (value < 0 || value > detail::largest_counter) refuse(name, "is ", value, ", which is no count");
+    }
+
     /// For what cannot be loaded, but must be the same as when it was saved.
     template <class T>
     void expect(const std::string& name, const T& value) {

@@ -63,6 +63,8 @@ Element as_whole(const Element& element);
 void take_components(Element& element, LeanSpan<Tensor> components);
 /// For messages: the name in quotes, or else the position.
 std::string label_of(const Element& element, size_t index);
+/// For an element of a dataset by name. Only one that a position brings from other data can lack them.
+const Names& names_in(const Element& element);
 /// That every component has a first axis, of one size, which is returned.
 int64_t count_rows(const char* stage, const Element& table);
 
@@ -129,6 +131,11 @@ REEL_DEFINE void take_components(Element& element, LeanSpan<Tensor> components) 
 [[gnu::cold]] REEL_DEFINE std::string label_of(const Element& element, size_t index) {
     const Names* const names = element.record->names.get();
     return names ? joined("\"", names->list[index], "\"") : joined(index);
+}
+
+REEL_DEFINE const Names& names_in(const Element& element) {
+    if (!element.record->names) fail("dataset", "an element has no names; was the position saved from other data?");
+    return *element.record->names;
 }
 
 [[gnu::cold]] REEL_DEFINE int64_t count_rows(const char* stage, const Element& table) {

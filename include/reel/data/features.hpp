@@ -32,7 +32,9 @@ public:
     std::vector<std::string> names() const;
 
     // For the authors of stages.
-    explicit Features(detail::pipeline::Element element) : element_(std::move(element)) {}
+    explicit Features(detail::pipeline::Element element) : element_(std::move(element)) {
+        if (element_.record) names_in(element_);
+    }
     const detail::pipeline::Element& element(const char* stage) const {
         if (!element_.record) detail::fail(stage, "the features are empty; an element has at least one component");
         return element_;

@@ -112,7 +112,7 @@ struct Interleave final : Stream {
         input_ended = archive.flag(input_ended);
         for (Slot& slot : slots) {
             if (!archive.flag(slot.stream != nullptr)) continue;
-            archive.element(slot.seed);
+            archive.present_element(slot.seed);
             archive.number(slot.index);
             if (archive.restoring()) open(slot);
             archive.stages(*slot.source);

@@ -4,6 +4,7 @@
 
 #include <reel/core/primitives.hpp>
 #include <reel/data/source.hpp>
+#include <reel/io/booleans.hpp>
 
 #include <cstring>
 #include <map>
@@ -66,7 +67,7 @@ public:
         read_ += size;
     }
 
-    void number(int64_t& value, int64_t least = 0, int64_t most = INT64_MAX) override {
+    void number(int64_t& value, int64_t least = 0, int64_t most = largest_counter) override {
         raw(&value, sizeof value);
         require(value >= least && value <= most);
     }
@@ -115,12 +116,14 @@ public:
         number(value.row, 0, value.record->components[0].size(0) - 1);
     }
 
+    void present_element(Element& value) override {
+        element(value);
+        require(static_cast<bool>(value.record));
+    }
+
     void elements(LeanVector<Element>& values) override {
         values.resize(count(values.size()));
-        for (Element& value : values) {
-            element(value);
-            require(static_cast<bool>(value.record));
-        }
+        for (Element& value : values) present_element(value);
     }
 
 private:
@@ -158,7 +161,7 @@ private:
             return;
         }
         value.batching = batching;
-        if (!names.empty()) value.names = Ref<Names>(new Names{{}, std::move(names)});
+        if (!names.empty()) value.names = names_of("restore", std::move(names));
         for (size_t i = 0; i < size; ++i) value.components.push_back(tensor({}, {}));
     }
 
@@ -186,6 +189,7 @@ private:
         }
         require(value.defined());
         raw(value.layout().data, value.layout().bytes());
+        require(!restoring_ || first_bad_boolean(value.layout()) < 0);
         return restoring_ ? value.to(device) : value;
     }
 

@@ -58,7 +58,7 @@ private:
         std::exception_ptr error;
 
         void exchange(Archive& archive) {
-            if (archive.flag(!error)) return archive.element(element);
+            if (archive.flag(!error)) return archive.present_element(element);
             std::string message = "dataset: an element could not be made";
             try {
                 if (error) std::rethrow_exception(error);

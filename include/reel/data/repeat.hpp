@@ -34,8 +34,10 @@ struct Rounds final : Stream {
         return true;
     }
     void exchange(Archive& archive) override {
-        archive.number(rounds, -1);
-        archive.number(begun);
+        const int64_t planned = rounds;
+        archive.number(rounds, planned < 0 ? -1 : 0, INT64_MAX);
+        // The number of rounds changes only as they end.
+        archive.number(begun, rounds == planned ? 0 : rounds, rounds < 0 ? largest_counter : rounds);
         if (!archive.flag(input != nullptr)) return;
         if (archive.restoring()) open(begun - 1);
         input->exchange(archive);

@@ -29,12 +29,13 @@ class Archive {
 public:
     virtual bool restoring() const = 0;
     /// A number that is read back must lie in [least, most].
-    virtual void number(int64_t& value, int64_t least = 0, int64_t most = INT64_MAX) = 0;
+    virtual void number(int64_t& value, int64_t least = 0, int64_t most = largest_counter) = 0;
     /// Gives the saved number of things, each of which takes at least a byte.
     virtual size_t count(size_t things) = 0;
     virtual void text(std::string& value) = 0;
     /// It may be empty.
     virtual void element(Element& value) = 0;
+    virtual void present_element(Element& value) = 0;
     /// That the stages which are read back are those that were saved.
     virtual void stages(const Source& source) = 0;
     virtual void elements(LeanVector<Element>& values) = 0;

@@ -57,7 +57,7 @@ struct Subset final : Stream {
         return false;
     }
     void exchange(Archive& archive) override {
-        archive.number(position);
+        archive.number(position, 0, kept.stop);
         input->exchange(archive);
     }
 };

@@ -66,7 +66,7 @@ struct Windows final : Stream {
     }
     void exchange(Archive& archive) override {
         archive.elements(held);
-        archive.number(first);
+        archive.number(first, 0, INT64_MAX);
         input->exchange(archive);
     }
 };

@@ -42,7 +42,7 @@ REEL_ON_DEMAND struct Zip final : Stream {
         if (std::equal(given.begin(), given.end(), parts.begin(), parts.end(), same)) return;
         std::vector<std::string> list;
         for (const Element& part : parts)
-            list.insert(list.end(), part.record->names->list.begin(), part.record->names->list.end());
+            for (const std::string& name : names_in(part).list) list.push_back(name);
         joined_names = names_of("zip", std::move(list));
         given.clear();
         for (const Element& part : parts) given.push_back(part.record->names);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/core/tensor.hpp>
+#include <reel/io/booleans.hpp>
 #include <reel/io/safetensors_header.hpp>
 
 #include <map>
@@ -45,9 +46,8 @@ std::map<std::string, Tensor> read(FileName name) {
         const Tensor tensor(new_array(entry.shape, entry.dtype));
         const View& view = tensor.layout();
         file.read(data_start + entry.begin, view.data, view.bytes());
-        for (int64_t i = 0; view.dtype == boolean && i < view.numel; ++i)
-            if (view.data[i] > std::byte{1})
-                name.fail("\"", entry.name, "\" is boolean, but its element ", i, " is neither 0 nor 1");
+        if (const int64_t bad = first_bad_boolean(view); bad >= 0)
+            name.fail("\"", entry.name, "\" is boolean, but its element ", bad, " is neither 0 nor 1");
         if (!tensors.emplace(entry.name, tensor).second) name.fail("the header names \"", entry.name, "\" twice");
     }
     return tensors;

@@ -77,8 +77,7 @@ private:
 
     [[gnu::cold]] void exchange_slot(StateArchive& archive, const std::string& prefix, detail::Slot& slot,
                                      size_t group) const {
-        archive(prefix + "step", slot.steps);
-        if (slot.steps < 0) archive.refuse(prefix + "step", "is negative");
+        archive.counter(prefix + "step", slot.steps);
         const detail::StateNames names = Method::state_names(options_[group]);
         for (size_t i = 0; i < std::size(slot.state) && names.of[i]; ++i) {
             const std::string name = prefix + names.of[i];

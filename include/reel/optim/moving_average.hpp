@@ -72,7 +72,7 @@ public:
     }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
-        archive("updates", updates_);
+        archive.counter("updates", updates_);
         for (size_t i = 0; i < entries_.size(); ++i) {
             auto& [parameter, average] = entries_[i];
             average = archive.like(std::to_string(i), archive.loading() ? parameter.value() : average);

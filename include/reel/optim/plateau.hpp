@@ -32,7 +32,7 @@ public:
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
         archive("best", best_);
-        archive("num_bad_epochs", bad_steps_);
+        archive.counter("num_bad_epochs", bad_steps_);
         archive("cooldown_counter", cooling_);
     }
 

@@ -26,8 +26,7 @@ public:
     }
 
     REEL_ON_DEMAND void exchange(StateArchive& archive) {
-        archive("steps", steps_);
-        if (steps_ < 0) archive.refuse("steps", "is negative");
+        archive.counter("steps", steps_);
         for (size_t group = 0; group < optimizer_->group_count(); ++group) {
             const std::string prefix = detail::joined(group, ".");
             double lr = optimizer_->lr(group);

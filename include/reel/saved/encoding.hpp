@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/io/atomic_file.hpp>
+#include <reel/io/booleans.hpp>
 #include <reel/io/crc32c.hpp>
 #include <reel/io/protobuf.hpp>
 #include <reel/io/weights.hpp>
@@ -110,8 +111,7 @@ private:
             file_.read(std::exchange(offset_, offset_ + own.bytes()), view.data, own.bytes());
             require(crc32c(bytes_of(x)) == reader_.varint(), "a tensor does not match its checksum");
         }
-        for (int64_t i = 0; own.dtype == boolean && i < own.numel; ++i)
-            require(view.data[i] <= std::byte{1}, "a boolean is neither 0 nor 1");
+        require(first_bad_boolean(memory->view) < 0, "a boolean is neither 0 nor 1");
         return x;
     }
 
