@@ -1,4 +1,4 @@
-// What keeps a mistake in a spec from using up the time or the memory. docs/command.md lists them.
+// What keeps a mistake in a spec from using up the time or the memory. docs/limits.md lists them.
 #pragma once
 
 #include <cstdint>

@@ -58,8 +58,12 @@ Node by_inja(const std::string& expression, const Operands& operands) {
         made.add_void_callback("keep", 1, [](inja::Arguments& arguments) { result = *arguments[0]; });
         return made;
     }();
-    environment.render("{{ keep(" + expression + ") }}",
-                       {{"a", json_of(operands[0])}, {"b", json_of(operands.back())}});
+    try {
+        environment.render("{{ keep(" + expression + ") }}",
+                           {{"a", json_of(operands[0])}, {"b", json_of(operands.back())}});
+    } catch (const Json::exception& error) {
+        throw Error(error.what());
+    }
     return node_of(result);
 }
 
@@ -111,6 +115,12 @@ Node part_of_path(const std::string& name, const Operands& x) {
 Node infix(const std::string& name, const Operands& x) { return by_inja("a " + name + " b", x); }
 Node call(const std::string& name, const Operands& x) { return by_inja(name + (x.size() == 1 ? "(a)" : "(a, b)"), x); }
 
+Node join(const std::string& name, const Operands& x) {
+    if (std::ssize(x[0].children()) * std::ssize(x[1].as_text()) > limits::text_bytes)
+        throw Error("the text is too long");
+    return call(name, x);
+}
+
 /// Whether the operands are of the kinds that the letters of `kinds` name.
 bool fit(std::string_view kinds, const Operands& operands) {
     return std::ranges::equal(kinds, operands, [](char kind, const Node& x) {
@@ -154,7 +164,7 @@ const std::vector<Operation>& operations() {
         {{"length"}, {"l", "m", "t"}, call},
         {{"first", "last", "min", "max", "sort"}, {"L"}, call},
         {{"upper", "lower"}, {"t"}, call},
-        {{"join"}, {"lt"}, call},
+        {{"join"}, {"lt"}, join},
         {{"int"}, {"N"}, [](Name, X x) { return whole(x[0].as_number()); }},
         {{"float"}, {"N"}, [](Name, X x) { return real(x[0].as_number()); }},
         {{"round"}, {"n"}, [](Name, X x) { return real(std::nearbyint(x[0].as_number())); }},

@@ -175,6 +175,7 @@ class Specs(Case):
             "{{ sise }}": '"sise" is undefined; did you mean "size"',
             "{{ size[2] }}": "out of range",
             "{{ 1 % 0 }}": "by zero",
+            "{{ range(9999) | join(range(9999) | join('')) }}": "too long",
             "{{ size|lenght }}": 'did you mean "length"',
             "{{ size + 1 }}": "does not take a list, 1",
             "{{ 1 +": "expected",
@@ -185,6 +186,10 @@ class Specs(Case):
         }.items():
             self.write(f"settings:\n  size: [3, 3]\n  x: '{text}'")
             self.refused("dump", "spec.yml:3: x:", cause)
+
+    def test_an_expression_on_bytes_that_are_no_utf8(self) -> None:
+        Path("spec.yml").write_bytes(b'settings:\n  a: "\xff"\n  b: "{{ [[a]] | join(\',\') }}"\n')
+        self.refused("dump", "spec.yml:3", "UTF-8")
 
     def test_mistakes_in_models(self) -> None:
         for layer, cause in {
