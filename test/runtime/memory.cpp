@@ -1,5 +1,7 @@
 #include "../support/matchers.hpp"
 
+#include <reel/runtime/sanitizer.hpp>
+
 #include <catch2/generators/catch_generators.hpp>
 
 #include <thread>
@@ -88,6 +90,9 @@ TEST_CASE("an allocation that fails is an error, and the library stays usable") 
 }
 
 TEST_CASE("a thread whose lists are full of other sizes still reuses the block that it freed last") {
+#ifdef REEL_ADDRESS_SANITIZER
+    SKIP("under AddressSanitizer no block is reused");
+#endif
     release_cached_memory();
     std::vector<Tensor> crowd(200);
     for (Tensor& block : crowd) block = zeros(100'000, u8);
@@ -98,6 +103,35 @@ TEST_CASE("a thread whose lists are full of other sizes still reuses the block t
     CHECK(elsewhere != freed);
     CHECK(zeros(5000, u8).layout().data == freed);
 }
+
+#ifdef REEL_ADDRESS_SANITIZER
+TEST_CASE("AddressSanitizer sees the end of a block, a block that was freed, and the parts of a graph's arena") {
+    const std::byte* data = nullptr;
+    for (const int64_t bytes : {int64_t{5}, int64_t{64}, 3 * megabyte + 1}) {
+        Tensor x = zeros(bytes, u8);
+        data = x.layout().data;
+        CHECK_FALSE(__asan_address_is_poisoned(data + bytes - 1));
+        CHECK(__asan_address_is_poisoned(data + bytes));
+        x = {};
+        x = zeros(bytes, u8);
+        CHECK(__asan_address_is_poisoned(data));
+    }
+    static int guarded = 0;
+    static constexpr detail::Op probe{.name = "probe",
+                                      .rule = [](const detail::Call& call) { return *call.inputs[0]; },
+                                      .cpu =
+                                          [](const detail::Call&, const detail::View& out) {
+                                              guarded += __asan_address_is_poisoned(out.data + out.bytes()) &&
+                                                         !__asan_address_is_poisoned(out.data);
+                                          }};
+    const auto probed = [](const Tensor& x) {
+        const Tensor* const inputs[] = {&x};
+        return detail::apply(probe, inputs, {}, detail::Overwrite::nothing);
+    };
+    static_cast<void>(trace([&](Tensor x) { return probed(probed(probed(x))); })(zeros(3)));
+    CHECK(guarded == 3);
+}
+#endif
 
 TEST_CASE("a lean vector does as a std::vector does, and gives its memory back") {
     const int64_t before = bytes_in_use();

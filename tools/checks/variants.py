@@ -80,10 +80,10 @@ class Variant:
         self.configure()
         run(["ninja", "-C", self.folder, "-j", str(JOBS), *targets], self.env)
 
-    def test(self, names: Sequence[str] = ()) -> None:
-        """Builds and runs the tests whose name contains one of `names`, or all."""
+    def test(self, names: Sequence[str] = (), without: Sequence[str] = ()) -> None:
+        """Builds and runs the tests whose name contains one of `names`, or all, except those in `without`."""
         self.configure()
-        tests = run_tests.list_tests(self.folder, names)
+        tests = [test for test in run_tests.list_tests(self.folder, names) if test["name"] not in without]
         self.build(*run_tests.targets_of(self.folder, tests) if names else ["all", "meson-test-prereq"])
         outcome = run_tests.run_all(tests, self.folder, run_tests.with_test_data(self.env))
         outcome.report()
