@@ -6,6 +6,7 @@
 #include <reel/nn/module_list.hpp>
 #include <reel/nn/pooling.hpp>
 #include <reel/nn/recurrent.hpp>
+#include <reel/nn/sequential.hpp>
 #include <reel/nn/shapes.hpp>
 #include <reel/nn/transformer.hpp>
 
