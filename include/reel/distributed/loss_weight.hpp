@@ -59,13 +59,15 @@ public:
         Weight result{.kind = Weight::means, .terms = static_cast<double>(terms_.size())};
         const auto number = [&](int at) { return at < 0 ? 1 : std::abs(numbers[at].item<double>()); };
         std::vector<double> products, counts;
+        const auto product = [&](int at) { return at < 0 ? 1 : products[at]; };
         for (const Factor& factor : factors_)
-            products.push_back(std::pow(number(factor.number), factor.power) *
-                               (factor.outer < 0 ? 1 : products[factor.outer]));
+            products.push_back(std::pow(number(factor.number), factor.power) * product(factor.outer));
         for (const Term& term : terms_) {
-            if (term.count < 0) result.kind = Weight::sums;
-            counts.push_back(term.count < 0 || term.elements == 0 ? term.elements : number(term.count));
-            result.factor = std::max(result.factor, term.factor < 0 ? 1 : products[term.factor]);
+            const bool is_sum = term.count < 0 && term.inner_counts < 0;
+            if (is_sum) result.kind = Weight::sums;
+            counts.push_back(is_sum || term.elements == 0 ? term.elements
+                                                          : number(term.count) * product(term.inner_counts));
+            result.factor = std::max(result.factor, product(term.factor));
         }
         if (counts.empty()) return result;
         result.items = std::ranges::min(counts);
@@ -81,9 +83,10 @@ private:
         int number, power, outer;
     };
     struct Term {
-        /// With no count it is a sum, or a reduction of another kind.
         int count, factor;
         double elements;
+        /// The product of the counts of the means that it reduces further. With neither count, it is no mean.
+        int inner_counts = -1;
     };
 
     struct Reader {
@@ -106,6 +109,9 @@ private:
                 if (!node.op || !seen.insert(&node).second) continue;
                 if (is(node, "result") || node.spent || (node.extras && node.extras->recompute && !tracer)) {
                     form.is_unreadable_ = true; // a traced call or a checkpoint
+                } else if (const Node* const stack = stack_summed_by(node)) {
+                    for (const Edge& edge : edges_of(*stack))
+                        if (edge.source) open.push_back({edge.source.get(), path.divisor, path.factor});
                 } else if (reduces(node)) {
                     if (reads_batch(node)) add_term(path);
                 } else {
@@ -131,16 +137,51 @@ private:
                 if (!edges_of(classes)[1].saved) return void(form.is_unreadable_ = true);
                 term.factor = add_factor(path.divisor, -1, path.factor);
                 term.count = add_number(count_labels(classes));
-            } else if (const Tensor inner = divisor_of(summed); inner.defined()) {
-                // As in sum(losses / n), and in mean(mean(losses, 0)).
-                const Node& below = largest_source(summed);
-                if (term.count < 0)
-                    term.count = add_number(inner);
-                else if (is(below, "sum") && (below.attributes.ints[0] & 1))
-                    term.count = add_number(numbers[term.count].to(f64) * inner.to(f64));
-                if (is(below, "sum")) term.elements = static_cast<double>(elements_of(largest_source(below)));
+            } else {
+                add_inner_means(term, summed);
+                // As in sum(losses / n).
+                if (term.count < 0 && term.inner_counts < 0 && divisor_of(summed).defined())
+                    term.count = add_number(divisor_of(summed));
             }
-            form.terms_.push_back(term);
+            // Sums over one divisor are one term, of which the ranks may have different numbers.
+            const auto shares_divisor = [&](const Term& other) {
+                return term.count >= 0 && other.count == term.count && other.factor == term.factor &&
+                       other.inner_counts == term.inner_counts;
+            };
+            if (const auto other = std::ranges::find_if(form.terms_, shares_divisor); other != form.terms_.end())
+                other->elements += term.elements;
+            else
+                form.terms_.push_back(term);
+        }
+
+        /// As in mean(weights * mean(losses, 0)), where the last reduction does not see the batch.
+        void add_inner_means(Term& term, const Node& summed) {
+            Tensor divisor;
+            for (const Node* node = &summed; node; node = operand_of(*node)) {
+                if (const Tensor number = divisor_of(*node); number.defined() && number.rank() == 0) divisor = number;
+                if (!is(*node, "sum")) continue;
+                term.elements = static_cast<double>(elements_of(largest_source(*node)));
+                if (divisor.defined())
+                    term.inner_counts = add_factor(add_number(std::exchange(divisor, {})), 1, term.inner_counts);
+            }
+        }
+
+        /// As in mean(stack(losses)), whose terms are those losses.
+        const Node* stack_summed_by(const Node& sum) const {
+            const Node* node = is(sum, "sum") ? &sum : nullptr;
+            while (node && !is(*node, "stack")) node = operand_of(*node);
+            return node && node->shape.rank() == 1 ? node : nullptr;
+        }
+
+        /// Of a sum or of arithmetic, the only source, or the only one that reads the batch.
+        const Node* operand_of(const Node& node) const {
+            constexpr const char* passable[] = {"sum", "add", "sub", "neg", "mul", "div", "reshape"};
+            if (std::ranges::none_of(passable, [&](const char* id) { return is(node, id); })) return nullptr;
+            const Node* const first = edges_of(node)[0].source.get();
+            const Node* const second = node.input_count > 1 ? edges_of(node)[1].source.get() : nullptr;
+            if (!first || !second) return first ? first : second;
+            const bool is_first = reads_batch(*first);
+            return is_first == reads_batch(*second) ? nullptr : is_first ? first : second;
         }
 
         /// Whether anything but parameters and numbers goes into it.
