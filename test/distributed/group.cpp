@@ -144,4 +144,7 @@ TEST_CASE("the ranks of a host split its cores", "[any]") {
     CHECK(share({cores(0, 6), cores(6, 8)}) == 6);
     CHECK(share({cores(0, 64), cores(0, 64)}, 6) == 3);
     CHECK(share({cores(0, 2), cores(0, 2), cores(0, 2)}) == 0);
+    CHECK(detail::ranks::is_bound_narrowly(cores(0, 1), 4, cores(0, 16)));
+    CHECK_FALSE(detail::ranks::is_bound_narrowly(cores(0, 2), 8, cores(0, 16)));
+    CHECK_FALSE(detail::ranks::is_bound_narrowly(cores(0, 4), 2, cores(0, 16)));
 }

@@ -21,6 +21,12 @@ inline cpu_set_t allowed_cores(pid_t process = 0) {
 
 inline int count_of(const cpu_set_t& cores) { return CPU_COUNT(&cores); }
 
+/// Whether `ranks` that each have a core like `own`, as is mpirun's default, leave half of the host idle.
+inline bool is_bound_narrowly(const cpu_set_t& own, int ranks, const cpu_set_t& host) {
+    constexpr int threads_of_a_core = 2;
+    return count_of(own) <= threads_of_a_core && 2 * ranks * count_of(own) <= count_of(host);
+}
+
 /// How many cores' worth of time the process's control group and those above it allow.
 inline double quota_of_cores() {
     std::string path;

@@ -185,9 +185,7 @@ private:
         const auto cores = static_cast<int>(share_of_cores(all, local_rank, quota_of_cores()));
         is_crowded_ = cores == 0;
         set_num_threads(std::clamp(cores, 1, get_num_threads()));
-        // That is mpirun's default, which a rank cannot tell from a wish of the user's.
-        if (rank == 0 && size <= 2 && variable("PRTE_LAUNCHED") &&
-            2 * local_size * count_of(own) <= count_of(allowed_cores(getppid())))
+        if (rank == 0 && variable("PRTE_LAUNCHED") && is_bound_narrowly(own, local_size, allowed_cores(getppid())))
             std::fputs("reel: mpirun has bound the ranks to a few of the cores; with --bind-to none they share all\n",
                        stderr);
     }
