@@ -124,6 +124,26 @@ TEST_CASE("training matches one process on the combined batch, whatever the loss
              return 0.5 * sum(sum(errors(net, x), 1) * (labels > 0)) / sum(labels > 0);
          }},
         {"a mean of means", [](auto& net, auto& x, auto&) { return mean(mean(errors(net, x), 0)); }},
+        {"weighted means over the batch",
+         [&](auto& net, auto& x, auto&) { return sum(mean(errors(net, x), 0) * class_weights); }},
+        {"means over a batch that is the second axis",
+         [](auto& net, auto& x, auto&) { return mean(mean(transpose(errors(net, x), 0, 1), 1)); }},
+        {"a mean of masked means",
+         [](auto& net, auto& x, auto& labels) {
+             const Tensor mask = unsqueeze(labels, 1) >= arange(4);
+             return mean(sum(errors(net, x) * mask, 1) / sum(mask, 1));
+         }},
+        {"stacked means",
+         [](auto& net, auto& x, auto& labels) {
+             return mean(stack({class_loss(net, x, labels), mean(errors(net, x))}) * tensor({1., 0.3}));
+         }},
+        {"stacked sums, one for each sample",
+         [](auto& net, auto& x, auto&) {
+             const Tensor all = errors(net, x);
+             std::vector<Tensor> sums{sum(all * 0)}; // a stack cannot be empty
+             for (int64_t row = 0; row < x.size(0); ++row) sums.push_back(sum(all[row]));
+             return sum(stack(sums)) / x.size(0);
+         }},
         {"two terms and a penalty",
          [](auto& net, auto& x, auto& labels) {
              return (class_loss(net, x, labels) + 0.3 * mean(errors(net, x))) / 2 +
@@ -138,6 +158,18 @@ TEST_CASE("training matches one process on the combined batch, whatever the loss
             check_training(loss, traced);
         }
     check_training([](auto& net, auto& x, auto&) { return sum(errors(net, x)); }, false, Reduce::sum);
+}
+
+TEST_CASE("L-BFGS searches by the loss of all ranks", "[any]") {
+    const Reduce reduce = GENERATE(Reduce::mean, Reduce::sum);
+    const Twins twins({.reduce = reduce});
+    const Batch batch(1, {9, 4, 0});
+    const auto first_loss = [&](const Net& net, const Tensor& x) {
+        optim::LBFGS lbfgs(net.parameters(), {.max_iter = 4, .strong_wolfe = true});
+        return lbfgs.minimize([&] { return reduce == Reduce::sum ? sum(errors(net, x)) : mean(errors(net, x)); });
+    };
+    CHECK(close(first_loss(twins.net, batch.own_x), first_loss(twins.twin, batch.x)));
+    twins.check(1e-7);
 }
 
 TEST_CASE("training on GPUs matches one process on the CPU", "[gpu]") {

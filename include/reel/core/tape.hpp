@@ -50,6 +50,8 @@ protected:
 
 /// If set, every `backward()` goes through it. It calls `run` once.
 REEL_GLOBAL std::atomic<void (*)(const Tensor& loss, FunctionRef<GradientTaker*> run)> around_backward = nullptr;
+/// If set, it turns this rank's `loss` into the one whose gradient the last `backward()` gave `parameter`.
+REEL_GLOBAL std::atomic<Tensor (*)(const Tensor& loss, const Leaf& parameter)> loss_of_all_ranks = nullptr;
 
 } // namespace detail
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reel/distributed/buffers.hpp>
+#include <reel/distributed/group.hpp>
 #include <reel/distributed/shares.hpp>
 #include <reel/nn/module.hpp>
 
@@ -113,11 +114,20 @@ public:
             even_out(buffers, {first_ranks.begin() + std::ssize(parameters), first_ranks.end()}, step.items,
                      *step.turn);
             held_ = {};
+            last_items_ = std::move(step.items);
             ++steps_;
         }
         for (Parameter& parameter : parameters) parameter.gradient = {};
         step_.reset();
         if (!problem.empty()) fail(data_parallel, problem);
+    }
+
+    /// Reduces the ranks' losses as the last step did their gradients.
+    Tensor combined(const Tensor& loss) const {
+        if (last_items_.empty()) return loss;
+        const Tensor all = distributed::Group().all_gather(reshape(loss, {1, 1}).to(Device::cpu()));
+        const Tensor total = options.reduce == Reduce::sum ? sum(all) : weighted_mean(all, last_items_);
+        return total.defined() ? reshape(total, loss.shape()).to(loss.device()) : loss;
     }
 
 private:
@@ -306,6 +316,7 @@ private:
     HeldPasses held_;
     std::unique_ptr<Step> step_;
     size_t steps_ = 0;
+    std::vector<double> last_items_;
 };
 
 } // namespace reel::detail::ranks

@@ -144,20 +144,29 @@ private:
         return *replicas;
     }
 
+    static std::vector<Replica*> living_now() {
+        const std::lock_guard lock(mutex_);
+        return living();
+    }
+
     static void note_change(const Replica& replica) {
         for (const Replica::Parameter& parameter : replica.parameters) ++parameter.variable.leaf().version;
         const int rank = Job::instance().rank;
         around_backward = living().empty() ? nullptr : &run_shared;
+        loss_of_all_ranks = living().empty() ? nullptr : &combine;
         rank_salt = living().empty() || rank == 0 ? 0 : random_bits(0, rank);
     }
 
     static void run_shared(const Tensor& loss, FunctionRef<GradientTaker*> run) {
-        std::unique_lock lock(mutex_);
-        const std::vector<Replica*> replicas = living();
-        lock.unlock();
-        SharedPass pass(loss, replicas);
+        SharedPass pass(loss, living_now());
         run(&pass);
         pass.end();
+    }
+
+    static Tensor combine(const Tensor& loss, const Leaf& parameter) {
+        for (const Replica* const replica : living_now())
+            if (replica->leaves.contains(&parameter)) return replica->combined(loss);
+        return loss;
     }
 
     REEL_GLOBAL static std::mutex mutex_;

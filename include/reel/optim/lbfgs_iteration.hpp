@@ -29,12 +29,14 @@ public:
         last_loss = closure_().detach();
         ++evaluations;
         std::vector<Tensor> gradients;
-        bool any = false;
+        const Variable* reached = nullptr;
         for (const Variable& parameter : parameters_) {
             gradients.push_back(reshape(parameter.grad(), parameter.numel()));
-            any |= parameter.has_grad();
+            if (parameter.has_grad()) reached = &parameter;
         }
-        if (!any) fail("LBFGS", "the closure gave no parameter a gradient; call backward() in it, or use minimize");
+        if (!reached) fail("LBFGS", "the closure gave no parameter a gradient; call backward() in it, or use minimize");
+        // The search branches on the loss, so all ranks need the same.
+        if (const auto combine = loss_of_all_ranks.load()) last_loss = combine(last_loss, reached->leaf());
         return {0, last_loss.item<double>(), 0, cat(gradients)};
     }
 
