@@ -254,6 +254,21 @@ TEST_CASE("branches, loops, hooks and copies to the host cut a call into several
         1e-3);
 }
 
+TEST_CASE("a loop's counter, which is on the CPU, indexes a tensor on a GPU") {
+    const auto f = [](const Tensor& x) {
+        const auto pass = [](const Tensor& i, Tensor y) {
+            y.set(i, y[i - 1] + y[{i, i}]);
+            return std::tuple{i + 1, y};
+        };
+        const Tensor y = std::get<1>(while_loop([](const Tensor& i, const Tensor&) { return i < 3; }, pass, 0, x));
+        return cat({y, grad(sum(y * y), {x})[0]}, 0);
+    };
+    const Tensor x = reshape(arange(9, f32), {3, 3}), expected = f(Variable(x)).detach();
+    CHECK_THAT(f(Variable(x.to(gpu))).detach().to(cpu), equals(expected));
+    CHECK_THAT(trace(f)(Variable(x.to(gpu))).detach().to(cpu), equals(expected));
+    CHECK_ERROR(x.to(gpu)[tensor(3)].to(cpu), "index", "3");
+}
+
 TEST_CASE("a bad label in a graph is thrown, changes no parameter, and leaves the graph usable") {
     Training training(Kind::mlp, true);
     const auto [x, y] = batch_for(Kind::mlp);

@@ -77,7 +77,7 @@ struct Picked {
     Shape index_shape, shape;
 
     /// `checked` refuses bad positions here, and not only when they are used.
-    Picked(const Op& combine, const IndexPlan& plan, bool checked) {
+    Picked(const Op& combine, const IndexPlan& plan, Device device, bool checked) {
         int placed = -1;
         for (const auto [tensor, axis] : plan.picks()) {
             const bool mask = tensor->dtype() == boolean;
@@ -98,6 +98,8 @@ struct Picked {
         }
         picking.axis = placed < 0 || placed == max_rank ? 0 : placed;
         index_shape = positions.shape();
+        // A scalar on the CPU, such as a loop's counter, goes with any device, but as a list it would not.
+        if (index_shape.rank() == 0 && !positions.device().is_cuda()) positions = positions.to(device);
         if (index_shape.rank() != 1) positions = reshape(positions, positions.numel());
         shape = picking.arranged(plan.shape, 0).erased(static_cast<int>(picking.axis));
         require_rank_fits(combine.name, shape.rank() + index_shape.rank());
@@ -169,7 +171,7 @@ REEL_ON_DEMAND bool write_masked(Tensor& x, const IndexPlan& plan, const Tensor&
 
 REEL_ON_DEMAND void write_picked(Tensor& x, const IndexPlan& plan, Tensor value) {
     if (write_masked(x, plan, value)) return;
-    const Picked picked(set_positions_op<>, plan, true);
+    const Picked picked(set_positions_op<>, plan, x.device(), true);
     value = fitted_value(std::move(value), picked.shape);
     const int after = picked.shape.rank() - picked.index_shape.rank() - static_cast<int>(picked.picking.axis);
     if (picked.index_shape.rank() != 1 && value.rank() > after)
@@ -189,7 +191,7 @@ REEL_OP(Tensor) read_at(const Tensor& x, LeanSpan<const TensorIndex> index) {
         const bool small = view.layout().bytes() <= 16384 && view.numel() * 16 <= x.numel();
         return unshared && small ? copy_as(view, view.dtype()) : view;
     }
-    const Picked picked(index_positions_op<>, plan, false);
+    const Picked picked(index_positions_op<>, plan, x.device(), false);
     Tensor part = apply(index_op<>, {&view, &picked.positions}, picked.picking);
     return picked.index_shape.rank() == 1 ? part : reshape(part, picked.shape);
 }
