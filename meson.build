@@ -168,6 +168,7 @@ if with_tests
   subdir('test')
   if with_command
     subdir('test/cli')
+    subdir('test/fuzz')
   endif
   subdir('tools/tests')
   subdir('docs')

@@ -2,29 +2,16 @@
 training_loop = static_library('training-loop', 'train.cpp', dependencies: [reel_dep, optional_mpi_dep])
 
 # These come first in the link, so their optimised copies of shared inline functions are the ones that are kept.
-optimised = [training_loop.extract_all_objects(recursive: false)]
-if not with_install
-  optimised = [reel_lib.extract_objects(library_source)] + optimised
-endif
+library_objects = with_install ? [] : [reel_lib.extract_objects(library_source)]
+optimised = library_objects + [training_loop.extract_all_objects(recursive: false)]
+
+# From a spec's text to its model. The fuzzer links these too.
+spec_sources = files('console.cpp', 'expression.cpp', 'model.cpp', 'node.cpp', 'operations.cpp', 'spec.cpp', 'yaml.cpp')
 
 reel_command = executable(
   'reel',
-  files(
-    'build.cpp',
-    'console.cpp',
-    'data.cpp',
-    'expression.cpp',
-    'main.cpp',
-    'model.cpp',
-    'node.cpp',
-    'operations.cpp',
-    'package.cpp',
-    'ranks.cpp',
-    'run.cpp',
-    'show.cpp',
-    'spec.cpp',
-    'yaml.cpp',
-  ),
+  spec_sources,
+  files('build.cpp', 'data.cpp', 'main.cpp', 'package.cpp', 'ranks.cpp', 'run.cpp', 'show.cpp'),
   cpp_args: ['-DREEL_VERSION="@0@"'.format(meson.project_version())] + (curl_dep.found() ? ['-DREEL_CURL'] : []),
   dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep, crypto_dep, curl_dep, optional_mpi_dep],
   objects: optimised,

@@ -72,8 +72,9 @@ private:
                 require(values.size() - first_value == node.results.size() + node.keeps_tape, "it has other results");
                 for (size_t i = 0; i < (node.kind == Kind::op ? 1 : node.results.size()); ++i) {
                     const Tensor& result = values[first_value + i].tensor;
-                    require(result.dtype() == node.results[i].dtype && result.shape() == node.results[i].shape,
-                            "its result has another dtype or shape");
+                    const auto& [dtype, shape] = node.results[i];
+                    if (result.dtype() != dtype || result.shape() != shape)
+                        throw Error(joined("its result ", i, " is ", ir::type_of(result.layout()), ", not as stored"));
                 }
             };
             blaming(replay, "node ", &node - function.nodes.begin(), " of ", function.name);
