@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reel/cpu/recurrent.hpp>
+#include <reel/cpu/reduce.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <reel/core/tape.hpp>
-#include <reel/graph/ir.hpp>
+#include <reel/graph/function.hpp>
 
 namespace reel::detail::ir {
 

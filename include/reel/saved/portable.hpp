@@ -1,7 +1,7 @@
 // Takes out of tensors and ops what depends on this build, this machine or its threads.
 #pragma once
 
-#include <reel/graph/ir.hpp>
+#include <reel/graph/function.hpp>
 #include <reel/ops/recurrent_op.hpp>
 #include <reel/ops/resizing.hpp>
 #include <reel/saved/document.hpp>

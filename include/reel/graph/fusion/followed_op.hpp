@@ -2,7 +2,7 @@
 #pragma once
 
 #include <reel/core/elementwise.hpp>
-#include <reel/graph/ir.hpp>
+#include <reel/graph/function.hpp>
 
 namespace reel::detail::ir {
 

@@ -4,7 +4,7 @@
 
 #include <reel/core/elementwise.hpp>
 #include <reel/cuda/chain.hpp>
-#include <reel/graph/ir.hpp>
+#include <reel/graph/function.hpp>
 
 namespace reel::detail::ir {
 

@@ -1,7 +1,7 @@
 // What translates one op. A rule must add the same nodes for any batch size, and so keeps sizes in constants.
 #pragma once
 
-#include <reel/graph/ir.hpp>
+#include <reel/graph/function.hpp>
 #include <reel/io/onnx/formulas.hpp>
 
 namespace reel::detail::onnx {
