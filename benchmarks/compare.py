@@ -18,6 +18,13 @@ from typing import Any
 PEERS = Path(__file__).resolve().parent / "peers"
 OURS = "reel-"  # how the names of our contestants begin
 BLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would hold the peers to another processor's kernels
+AVX2_ONLY = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    # YNNPACK ignores the limit. Without it XLA multiplies with oneDNN, which is as fast.
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type=",
+}
 
 Times = Mapping[str, Sequence[float]]  # contestant -> microseconds a step, one for each round
 
@@ -26,6 +33,7 @@ def parse_options(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Time a training step against JAX and PyTorch.")
     parser.add_argument("--no-jax", action="store_true", help="for workloads that only PyTorch's peer has")
     parser.add_argument("--header-only", action="store_true", help="time reel header-only, not the compiled library")
+    parser.add_argument("--avx2", action="store_true", help="hold reel, built with g++ 12, and the peers to AVX2")
     parser.add_argument("--inference", action="store_true", help="time the forward pass at batch 1, against libtorch")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--precision", choices=["f32", "tf32"], default="f32", help="of products on a GPU")
@@ -73,6 +81,8 @@ def compare(options: argparse.Namespace, train_step: Path, jax_python: Path | No
             "reel-eager": [train_step, "--mode", "inference"],
             "libtorch": [torch_python, PEERS / "torch_peer.py", "--mode", "inference"],
         }
+    if options.avx2:
+        os.environ.update(AVX2_ONLY)
     contestants = list(commands)
     peaks: dict[str, dict[str, float]] = {name: {} for name in options.names}
     firsts: dict[str, dict[str, list[float]]] = {name: {c: [] for c in contestants} for name in options.names}

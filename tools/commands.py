@@ -13,6 +13,7 @@ from benchmarks import compare, distributed, libtorch, pipelines, summaries
 from benchmarks.ops import driver, programs
 from tools import checks, lint, mnist_data, reference, run_tests, speed_chart
 from tools.build import BUILD, build, conda_toolchain, configure
+from tools.checks import portability
 from tools.conformance import launch, quick_build
 from tools.conformance.options import add_options
 from tools.cuda import emulated, gpu
@@ -120,9 +121,15 @@ def peer_environment(peer: str) -> Path:
 def bench_command(arguments: list[str]) -> int:
     options = compare.parse_options(arguments)
     program = "benchmarks/train_step_header_only" if options.header_only else "benchmarks/train_step"
-    build(configure(), program)
+    if options.avx2:
+        variant = portability.oldest_gcc_with_avx2()
+        variant.build(program)
+        folder = variant.folder
+    else:
+        build(configure(), program)
+        folder = BUILD
     jax, torch = (peer_environment(peer) / "bin" / "python" for peer in ("jax", "torch"))
-    compare.compare(options, BUILD / program, jax, torch)
+    compare.compare(options, folder / program, jax, torch)
     return 0
 
 

@@ -93,6 +93,7 @@ def run_one(test: Test, build: Path, env: Mapping[str, str]) -> Outcome:
         if catch2:
             command += ["--order", "decl"]  # test cases share one random stream, so their order must not vary
             command += ["--reporter", "console", "--reporter", f"xml::out={report}"]
+        command[:0] = test.get("emulator", [])
         try:
             result = capture(command, {**env, **test["env"]}, Path(test["workdir"] or build), timeout)
         except subprocess.TimeoutExpired as error:

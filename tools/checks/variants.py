@@ -56,6 +56,8 @@ class Variant:
     flags: Sequence[str] = field(default_factory=list)
     #: For `meson setup`.
     options: Sequence[str] = field(default_factory=list)
+    #: The command that runs each test.
+    emulator: Sequence[str] = field(default_factory=list)
 
     @property
     def folder(self) -> Path:
@@ -84,6 +86,7 @@ class Variant:
         """Builds and runs the tests whose name contains one of `names`, or all, except those in `without`."""
         self.configure()
         tests = [test for test in run_tests.list_tests(self.folder, names) if test["name"] not in without]
+        tests = [{**test, "emulator": self.emulator} for test in tests]
         self.build(*run_tests.targets_of(self.folder, tests) if names else ["all", "meson-test-prereq"])
         outcome = run_tests.run_all(tests, self.folder, run_tests.with_test_data(self.env))
         outcome.report()
