@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = "base runtime cpu cuda core ops autograd graph nn optim io data saved summary distributed"
-RANK = {folder: rank for rank, layer in enumerate(LAYERS.split()) for folder in layer.split("|")}
+RANK = {folder: rank for rank, folder in enumerate(LAYERS.split())}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 
 

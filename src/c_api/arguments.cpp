@@ -1,4 +1,5 @@
 // Finds an op, and reads its arguments.
+#include "../edit_distance.hpp"
 #include "ops.hpp"
 
 #include <reel/base/approximate.hpp>
@@ -10,25 +11,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 
 namespace reel::c_api {
 namespace {
 
+using detail::edit_distance;
 using Text = std::string_view;
-
-size_t edit_distance(Text a, Text b) {
-    std::vector<size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char c : a) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= b.size(); ++j) {
-            const size_t replacing = diagonal + ((c | 32) != (b[j - 1] | 32));
-            diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, replacing}));
-        }
-    }
-    return row.back();
-}
 
 Text trimmed(Text text) {
     const size_t first = text.find_first_not_of(" \t\n");

@@ -2,6 +2,7 @@
 #include "console.hpp"
 #include "objective.hpp"
 #include "run.hpp"
+#include "spec.hpp"
 
 #include <reel/io/onnx.hpp>
 #include <reel/summary/table.hpp>
@@ -14,7 +15,7 @@ namespace {
 
 /// The model for the data of the first section that has any. Its losses are checked too.
 Model checked_model(const Node& spec) {
-    for (const char* section : {"train", "validate", "test", "evaluate"}) {
+    for (const std::string& section : data_sections) {
         if (!spec[section]["data"].given()) continue;
         const std::vector<Source> sources = Data(spec).open(section)[0].sources;
         Model model(spec["model"], sources);

@@ -10,7 +10,6 @@ namespace reel::cli {
 namespace {
 
 constexpr double redraw_seconds = 0.1;
-constexpr const char* erase_line = "\r\033[K";
 
 } // namespace
 

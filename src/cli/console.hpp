@@ -18,6 +18,8 @@ struct Console {
 };
 inline Console console;
 
+inline constexpr const char* erase_line = "\r\033[K";
+
 /// Whether descriptor 1 or 2 is a terminal that can be drawn on.
 bool is_terminal(int descriptor);
 /// The same, unless `--no-color` or NO_COLOR forbids it.

@@ -39,7 +39,7 @@ Node with_places(Node node, const Node& origin) {
         children.push_back(with_places(child, origin));
         if (node.is_list()) children.back().key = origin.key;
     }
-    return (node.is_list() ? Node::list(children) : Node::map(children)).in_place_of(node);
+    return node.with_children(std::move(children));
 }
 
 } // namespace
@@ -72,7 +72,7 @@ Node Evaluator::operator()(const Node& node, const Scope* scope) {
         if (node.children().empty()) return shallow(node, scope);
         std::vector<Node> children;
         for (const Node& child : node.children()) children.push_back((*this)(child, scope));
-        return (node.is_list() ? Node::list(children) : Node::map(children)).in_place_of(node);
+        return node.with_children(std::move(children));
     });
 }
 

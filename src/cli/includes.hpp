@@ -40,7 +40,7 @@ inline Node merged(const Node& under, Node over, const std::string& method) {
             items.push_back(item);
         ++i;
     }
-    return Node::list(std::move(items)).in_place_of(over);
+    return over.with_children(std::move(items));
 }
 
 class Includer {
@@ -63,7 +63,7 @@ public:
         std::vector<Node> sections;
         for (const Node& section : spec.children())
             if (section.key != "include") sections.push_back(section);
-        return Node::map(std::move(sections)).in_place_of(spec);
+        return spec.with_children(std::move(sections));
     }
 
 private:

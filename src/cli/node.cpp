@@ -1,5 +1,7 @@
 #include "node.hpp"
 
+#include "../edit_distance.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -8,24 +10,7 @@
 namespace reel::cli {
 namespace {
 
-/// The insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`, whatever their case.
-size_t edit_distance(std::string_view a, std::string_view b) {
-    std::vector<size_t> older(b.size() + 1), old = older, row = older;
-    for (size_t i = 0; i <= a.size(); ++i) {
-        older.swap(old);
-        old.swap(row);
-        for (size_t j = 0; j <= b.size(); ++j) {
-            if (i == 0 || j == 0) {
-                row[j] = i + j;
-                continue;
-            }
-            row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + ((a[i - 1] | 32) != (b[j - 1] | 32))});
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                row[j] = std::min(row[j], older[j - 2] + 1);
-        }
-    }
-    return row.back();
-}
+using detail::edit_distance;
 
 bool among(const Names& names, std::string_view word) { return std::ranges::count(names, word) > 0; }
 
@@ -80,6 +65,10 @@ Node Node::in_place_of(const Node& other) const {
     node.place = other.place;
     node.key = other.key;
     return node;
+}
+
+Node Node::with_children(std::vector<Node> children) const {
+    return (is_list() ? list(std::move(children)) : map(std::move(children))).in_place_of(*this);
 }
 
 std::span<const Node> Node::children() const { return children_ ? *children_ : std::span<const Node>(); }

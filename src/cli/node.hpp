@@ -49,6 +49,8 @@ public:
     std::string key;
     /// This value with the place and key of `other`.
     Node in_place_of(const Node& other) const;
+    /// This list or map with other contents.
+    Node with_children(std::vector<Node> children) const;
 
     Kind kind() const { return kind_; }
     bool is_list() const { return kind_ == Kind::list; }

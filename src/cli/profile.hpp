@@ -5,6 +5,8 @@
 
 #include <reel/io/utf8.hpp>
 
+#include <cmath>
+
 namespace reel::cli {
 
 /// Names and text come from files, so their control characters must not reach a terminal.

@@ -5,7 +5,7 @@
 
 namespace reel::cli::layers {
 
-inline Layer identity(const Node& = {}, const Tensor& = {}) {
+inline Layer identity() {
     return unary([](const Tensor& x) { return x; });
 }
 

@@ -1,8 +1,11 @@
 // `reel data`, for a spec and for a data file or folder.
+#include "cifar_files.hpp"
 #include "data.hpp"
-#include "image_suppliers.hpp"
 #include "overview.hpp"
 #include "run.hpp"
+#include "spec.hpp"
+
+#include <reel/data/images.hpp>
 
 #include <iostream>
 
@@ -173,11 +176,12 @@ void show_files(const Options& options, const DataOptions& shown, std::ostream& 
 
 void show_spec(const Options& options, const DataOptions& shown, std::ostream& out) {
     const Node spec = open_spec(options);
-    const Names sections = {"train", "validate", "test", "evaluate"};
+
     const auto first =
-        std::ranges::find_if(sections, [&](const std::string& name) { return spec[name]["data"].given(); });
-    if (first == sections.end()) throw Error(options.spec + ": no section has `data`");
-    const std::string section = shown.target.empty() ? *first : argument("--target", shown.target).as_choice(sections);
+        std::ranges::find_if(data_sections, [&](const std::string& name) { return spec[name]["data"].given(); });
+    if (first == data_sections.end()) throw Error(options.spec + ": no section has `data`");
+    const std::string section =
+        shown.target.empty() ? *first : argument("--target", shown.target).as_choice(data_sections);
     section_of(spec, section);
     const std::vector<DataSet> sets = Data(spec).open(section, Passes::one);
     for (const DataSet& set : sets) {

@@ -9,10 +9,6 @@
 namespace reel::cli {
 namespace {
 
-Node with_children(const Node& node, std::vector<Node> children) {
-    return (node.is_list() ? Node::list(std::move(children)) : Node::map(std::move(children))).in_place_of(node);
-}
-
 Node with_copies_replaced(const Node& node, int origin, const Node& value) {
     if (node.place.origin == origin) return value;
     if (node.children().empty()) return node;
@@ -21,7 +17,7 @@ Node with_copies_replaced(const Node& node, int origin, const Node& value) {
         children.push_back(with_copies_replaced(child, origin, value));
         children.back().key = child.key;
     }
-    return with_children(node, std::move(children));
+    return node.with_children(std::move(children));
 }
 
 /// Puts `value` at `path`, and gives in `old` what was there.
@@ -41,7 +37,7 @@ Node with_value(Node node, std::span<const std::string> path, const Node& value,
                        "\" must be a position, counted from 0");
         if (at == std::ssize(items)) items.push_back(Node().in_place_of(node));
         items[at] = with_value(items[at], path.subspan(1), value, old);
-        return with_children(node, std::move(items));
+        return node.with_children(std::move(items));
     }
     if (node.given() && !node.is_map()) value.fail(node.key, " is ", node.shown(), ", which has no \"", path[0], '"');
     if (!node.given()) node.place = value.place;
@@ -96,10 +92,10 @@ Node enabled(const Node& written, Evaluator& evaluate) {
             std::vector<Node> entries;
             for (const Node& entry : item.children())
                 if (entry.key != "when") entries.push_back(evaluate(entry));
-            kept.push_back(with_children(item, std::move(entries)));
+            kept.push_back(item.with_children(std::move(entries)));
         }
     }
-    return with_children(node, std::move(kept));
+    return node.with_children(std::move(kept));
 }
 
 Node evaluated_section(const Node& section, Evaluator& evaluate) {
@@ -129,7 +125,7 @@ Node evaluate_spec(const Node& spec) {
         spec["settings"].fail("must be a map of names and values");
     for (const char* name : {"settings", "loss"})
         if (spec[name].given()) result.set(name, evaluate(spec[name]));
-    for (const char* name : {"train", "validate", "test", "evaluate"})
+    for (const std::string& name : data_sections)
         if (spec[name].given()) result.set(name, evaluated_section(evaluate.shallow(spec[name]), evaluate));
     if (spec["model"].given()) result.set("model", Expansion(result)(spec["model"]));
     return result;

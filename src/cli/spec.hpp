@@ -5,6 +5,8 @@
 
 namespace reel::cli {
 
+inline const Names data_sections = {"train", "validate", "test", "evaluate"};
+
 inline const Names layer_types = {"activation",  "batch_normalization",
                                   "convolution", "dense",
                                   "dropout",     "embedding",

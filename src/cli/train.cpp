@@ -42,8 +42,7 @@ public:
         const History before = resumed ? History() : files_.history;
         if (rank_count() > 1 && !section_["checkpoint"].given())
             warn("after Ctrl-C, mpirun kills the ranks in a quarter of a second, which may be too soon for a "
-                 "checkpoint; "
-                 "send it SIGUSR1 instead, or give the spec a `checkpoint`");
+                 "checkpoint; send it SIGUSR1 instead, or give the spec a `checkpoint`");
         Interrupt::watch();
         std::cout.flush();
         while (!is_over() && !interrupted_) {
@@ -153,7 +152,7 @@ private:
         if (rule.validation_batches != 0 && epoch_samples() > 0) {
             const std::string scores = validate(rule.validation_batches, false);
             if (!interrupted_)
-                std::cout << (is_terminal(1) ? "\r\033[K" : "") << "Batch " << grouped(counts_.batches) << scores
+                std::cout << (is_terminal(1) ? erase_line : "") << "Batch " << grouped(counts_.batches) << scores
                           << '\n'
                           << std::flush;
             model_.begin_training();
@@ -263,13 +262,12 @@ private:
 
 bool run_train(const Options& options, bool restart) {
     const Node spec = open_spec(options);
-    const Node section = section_of(spec, "train");
+    section_of(spec, "train");
     const Device device = device_of(options, spec);
     const Hooks refused(spec, "train");
     Data data(spec);
     const std::vector<DataSet> sets = data.open("train");
-    if (sets.size() > 1)
-        section["data"].fail("must be one list of suppliers; only `validate` and `test` take named sets");
+
     const Model model(spec["model"], sets[0].sources);
     model.to(device);
     return Trainer(options, spec, model, data, sets[0], device).run(restart);

@@ -148,7 +148,7 @@ private:
     static Node with_key_on_items(const Node& list) {
         std::vector<Node> items = list.items();
         for (Node& item : items) item.key = list.key;
-        return Node::list(std::move(items)).in_place_of(list);
+        return list.with_children(std::move(items));
     }
 
     void add(Value value, YAML::anchor_t anchor) {

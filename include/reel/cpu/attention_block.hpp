@@ -23,11 +23,6 @@ Matrix<T> head_matrix(const View& x, int64_t index) {
             x.strides[2], x.strides[3]};
 }
 
-template <class T>
-Matrix<T> rows_of(const Matrix<T>& m, Range rows) {
-    return m.block(rows, {0, m.cols});
-}
-
 /// A row of a boolean mask as terms for the scores. It may fill up the last vector, as for keys that are not seen.
 template <class T>
 void make_additive(T* to, const Matrix<std::uint8_t>& mask, int64_t row) {

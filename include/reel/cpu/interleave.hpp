@@ -19,7 +19,7 @@ constexpr bool interleaves(int64_t rows, int64_t cols, int64_t row_step, int64_t
 template <class T>
 void interleave(T* to, const T* from, int64_t rows, int64_t cols, int64_t row_step, int64_t col_step) {
     using V = Lanes<T>;
-    using Indices = Lanes<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+    using Indices = Lanes<UnsignedFor<T>>;
     const auto inverse = static_cast<uint32_t>(65536 / cols + 1);
     for (int64_t vector = 0; vector < cols; ++vector) {
         const Indices position = Indices::positions() + vector * V::size;

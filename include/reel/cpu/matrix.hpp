@@ -22,6 +22,11 @@ struct Matrix {
     bool has_dense_rows() const { return col_step == 1 || cols == 1; }
 };
 
+template <class T>
+Matrix<T> rows_of(const Matrix<T>& m, Range rows) {
+    return m.block(rows, {0, m.cols});
+}
+
 /// Calls `f(T{})` with a type of the size of `dtype`, for code that only moves elements. There is none for f16 and
 /// bf16, which would lengthen every build.
 template <class F>

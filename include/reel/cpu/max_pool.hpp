@@ -8,9 +8,6 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-template <class T>
-using PositionIn = std::conditional_t<sizeof(T) == 4, std::int32_t, int64_t>;
-
 /// A window's geometry, in pixels of the source.
 struct PoolWindow {
     int64_t rows, columns, row_step, column_step, channels;
@@ -22,7 +19,7 @@ struct Maxima {
     Lanes<T> values, offsets;
 
     REEL_INLINE static Lanes<T> offset(int64_t pixels) {
-        return Lanes<T>::from_bits(Lanes<PositionIn<T>>(pixels).native());
+        return Lanes<T>::from_bits(Lanes<SignedFor<T>>(pixels).native());
     }
 
     /// The first maximum wins, or else the last NaN.
@@ -58,9 +55,9 @@ struct Maxima {
 /// Pools the `columns` of one row for as long as `side` suits them, and returns the first that is left; 0 suits any
 /// one.
 template <int side, bool notes, bool narrow, class T>
-[[gnu::noinline]] int64_t pool_columns(T* to, PositionIn<T>* positions, const T* from, int64_t position,
+[[gnu::noinline]] int64_t pool_columns(T* to, SignedFor<T>* positions, const T* from, int64_t position,
                                        const Reach* reaches, Range columns, PoolWindow window) {
-    using P = Lanes<PositionIn<T>>;
+    using P = Lanes<SignedFor<T>>;
     for (int64_t column = columns.begin; column < columns.end; ++column) {
         const Reach along = reaches[column];
         if (side > 0 && along.count != side) return column;
@@ -84,7 +81,7 @@ template <int side, bool notes, bool narrow, class T>
 }
 
 template <bool notes, bool narrow, class T>
-void max_pool_band(const Band<T>& band, PositionIn<T>* positions, const Reaches& rows, const Reaches& columns) {
+void max_pool_band(const Band<T>& band, SignedFor<T>* positions, const Reaches& rows, const Reaches& columns) {
     const int64_t channels = band.channels, length = columns.size * channels;
     for (int64_t row = band.rows.begin; row < band.rows.end; ++row) {
         const auto [first, count] = rows.data()[row];
@@ -109,7 +106,7 @@ void max_pool_band(const Band<T>& band, PositionIn<T>* positions, const Reaches&
 /// Carries the elements of one channel, or of one image with its channels last. They go one at a time, since a vector
 /// would have to visit every element of every window.
 template <bool transposed, class T>
-[[gnu::noinline]] void follow_positions(T* __restrict to, const T* __restrict from, const PositionIn<T>* positions,
+[[gnu::noinline]] void follow_positions(T* __restrict to, const T* __restrict from, const SignedFor<T>* positions,
                                         int64_t pixels, int64_t channels, int64_t position_step) {
     const auto carry = [=](int64_t own, int64_t position, int64_t channel, int64_t step)
                            __attribute__((always_inline)) {
@@ -138,7 +135,7 @@ REEL_ON_DEMAND void max_pool(const View& out, const View& in, const View& positi
                                     ? narrow ? max_pool_band<false, true, T> : max_pool_band<false, false, T>
                                 : narrow ? max_pool_band<true, true, T>
                                          : max_pool_band<true, false, T>;
-            kernel(band, positions.as<PositionIn<T>>(), rows, columns);
+            kernel(band, positions.as<SignedFor<T>>(), rows, columns);
         });
     });
 }
@@ -157,7 +154,7 @@ REEL_ON_DEMAND void follow_maxima(const View& out, const View& in, const View& p
                 T* const to = out.as<T>() + plane * area;
                 if (plan.transposed) std::memset(to, 0, area * channels * sizeof(T));
                 kernel(to, in.as<T>() + plane * source_area,
-                       positions.as<PositionIn<T>>() + first * pixels + plane - first, pixels, channels,
+                       positions.as<SignedFor<T>>() + first * pixels + plane - first, pixels, channels,
                        std::min(block, planes - first));
                 if (area * channels >= 256) detail::finish(epilogue, to, area * channels);
             }

@@ -89,7 +89,7 @@ public:
     }
 
 private:
-    using Index = std::conditional_t<sizeof(T) == 4, std::int32_t, int64_t>;
+    using Index = SignedFor<T>;
 
     /// For each place, after `look_up`.
     Index* tokens() const { return reinterpret_cast<Index*>(all_.at(all_.rows / 2, 0)); }

@@ -47,7 +47,6 @@ struct RecurrentDirection {
     const MergedRows<T> x{c.at(c.rows, 0), row_count, layer.inputs};
 
     static Matrix<T> dense(T* data, int64_t rows, int64_t cols) { return {data, rows, cols, cols, 1}; }
-    static Matrix<T> rows_of(const Matrix<T>& m, Range rows) { return m.block(rows, {0, m.cols}); }
 
     /// Of `values` or of their gradients. A bias is a row that repeats.
     Matrix<T> weight(const RecurrentArrays& arrays, detail::RecurrentWeight which) const {
@@ -135,7 +134,7 @@ private:
                                    this->span_of(this->h, next), this->span_of(this->c, Maths::has_c ? next : now)};
             this->run_step(
                 weights, rows.size(),
-                [&](int part) { weights.multiply(sums, this->rows_of(this->h, now), part, step, needed); },
+                [&](int part) { weights.multiply(sums, rows_of(this->h, now), part, step, needed); },
                 [&](Range own, Range units) { update(group, step, of_x, sums, own, units); });
         }
     }

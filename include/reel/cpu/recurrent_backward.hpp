@@ -83,7 +83,7 @@ private:
                                    this->span_of(this->h, Maths::has_c ? Range{0, 0} : rows)};
             this->run_step(
                 weights, rows.size(),
-                [&](int part) { weights.multiply(sums, this->rows_of(d_of_h, later), part, step + 1, needed); },
+                [&](int part) { weights.multiply(sums, rows_of(d_of_h, later), part, step + 1, needed); },
                 [&](Range own, Range units) {
                     if (own.size() > 0) update(group, step, carried, own, units);
                 });

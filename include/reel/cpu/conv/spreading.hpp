@@ -14,7 +14,7 @@ template <class T>
 [[gnu::noinline]] Images<T> spread_groups(const Images<T>& images, int64_t sources, int64_t targets, Range wanted,
                                           Room<T>& room) {
     using V = Lanes<T>;
-    using Indices = Lanes<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+    using Indices = Lanes<UnsignedFor<T>>;
     const int64_t step = round_up(wanted.size(), V::size);
     Images<T> copies = images;
     copies.channels = sources * step;
@@ -24,7 +24,7 @@ template <class T>
     };
     for (int64_t first = 0; first < step; first += V::size) {
         const int64_t start = start_of(first), span = start_of(first + V::size - 1) - start + 1;
-        std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t> offsets[V::size];
+        UnsignedFor<T> offsets[V::size];
         for (int64_t lane = 0; lane < V::size; ++lane) offsets[lane] = start_of(first + lane) - start;
         const Indices places = Indices::load(offsets), lanes = Indices::from_bits(places.native() % V::size);
         // Nearly always, one load holds what all lanes want.

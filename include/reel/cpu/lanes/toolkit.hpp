@@ -55,7 +55,7 @@ inline constexpr T rounder = 3 * static_cast<T>(uint64_t{1} << (fraction_bits<T>
 /// Lanes of the unsigned integers with the same bits.
 template <class T>
 REEL_INLINE auto bits_of(Lanes<T> x) {
-    return Lanes<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>::from_bits(x.native()).native();
+    return Lanes<UnsignedFor<T>>::from_bits(x.native()).native();
 }
 
 /// `x` kept within bounds that are not NaN. A NaN stays, since the instructions then give their second operand.

@@ -138,6 +138,12 @@ private:
     }
 };
 
+/// The integers as wide as a T of four or eight bytes.
+template <class T>
+using SignedFor = std::conditional_t<sizeof(T) == 4, std::int32_t, int64_t>;
+template <class T>
+using UnsignedFor = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+
 /// In a parameter: lanes, or a number for all of them.
 template <class T>
 using LanesLike = std::type_identity_t<Lanes<T>>;
