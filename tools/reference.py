@@ -24,6 +24,8 @@ and [classes](annotated.html) have them by name. The manual is in `docs/`.
 # clang-format names a namespace at its end, unless it is very short.
 DETAIL = re.compile(r"(?ms)^namespace ((?:reel::)?detail[\w:]*) \{$([^{}]*^\}|.*?^\} // namespace \1$)(?: //[^\n]*)?")
 DETAIL_CLASS = r"(?ms)^(?:(?:///|template) [^\n]*\n)*(?:REEL_ON_DEMAND )?(?:class|struct) {}\b[^;]*?\{{$.*?^\}};$"
+INHERITOR = re.compile(r"(?m)^(struct (\w+) .*\{\n)    using (\w+)::\3;\n")
+CONSTRUCTOR = r"(?m)^((?:    (?:///|template) .*\n)*    (?:explicit )?){}(\((?:[^()]|\([^()]*\))*\))"
 
 
 def public_headers() -> Iterator[Path]:
@@ -70,17 +72,29 @@ def public_part(header: str) -> str | None:
     return re.sub(r"(?m)^( */// [^`\n]*)(<\w+>)", r"\1`\2`", f"/// \\file\n{summary}\n{code}")  # no HTML tag
 
 
+def with_constructors(part: str, library: str) -> str:
+    """Doxygen shows none for a struct that inherits its own, as `nn::Conv2d` and `optim::Adam` do."""
+
+    def spelled_out(struct: re.Match[str]) -> str:
+        opening, name, base = struct.groups()
+        found = re.findall(CONSTRUCTOR.format(base), library)
+        return opening + "".join(f"{start}{name}{parameters};\n" for start, parameters in found)
+
+    return INHERITOR.sub(spelled_out, part)
+
+
 def generate() -> Path:
     """Gives the first page."""
     conda = find_conda()
     spec = ROOT / "tools" / "reference-environment.yml"
     doxygen = conda_environment(conda, "reference", spec) / "bin" / "doxygen" if conda else "doxygen"
     shutil.rmtree(FOLDER, ignore_errors=True)
-    for path in public_headers():
-        if part := public_part(path.read_text()):
-            copy = FOLDER / "headers" / path.relative_to(LIBRARY.parent)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_text(part)
+    parts = {path: part for path in public_headers() if (part := public_part(path.read_text()))}
+    library = "".join(parts.values())
+    for path, part in parts.items():
+        copy = FOLDER / "headers" / path.relative_to(LIBRARY.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(with_constructors(part, library))
     (FOLDER / "headers" / "index.md").write_text(INDEX)
     result = capture([doxygen, ROOT / "docs" / "Doxyfile"], cwd=FOLDER)
     if result.returncode != 0:

@@ -51,3 +51,10 @@ class ManualTest(unittest.TestCase):
         part = reference.public_part(f"// Layers.\n{hidden}struct Layer : detail::Base {{\n}};\n{definitions}")
         words = ["\\brief Layers.", "struct Layer", "int shared", "helper", "defined"]
         self.assertEqual([word in part for word in words], [True, True, True, False, False])
+
+    def test_the_reference_shows_inherited_constructors(self):
+        base = "class Base {\n    /// Why.\n    explicit Base(int size = f()) : size_(size) {}\n};\n"
+        self.assertEqual(
+            reference.with_constructors("struct Layer : Base {\n    using Base::Base;\n};\n", base),
+            "struct Layer : Base {\n    /// Why.\n    explicit Layer(int size = f());\n};\n",
+        )
