@@ -44,6 +44,14 @@ def check_curve_fit(program: Path, scratch: Path) -> None:
         assert times_logged(scratch / "train", tag) >= 200
 
 
+def check_curve_fit_on_gpu(program: Path, scratch: Path) -> None:
+    """A few steps, since Meson runs this on the emulator, print the CPU's numbers."""
+    outputs = (output_of(program, "--steps", "5", "--device", device, folder=scratch) for device in ("cpu", "cuda"))
+    expected, found = ([float(number) for number in re.findall(r"\d\.\d+", output)] for output in outputs)
+    assert len(found) == len(expected) == 3
+    assert all(math.isclose(a, b, rel_tol=1e-4) for a, b in zip(expected, found))
+
+
 def check_mlp(program: Path, scratch: Path) -> None:
     output = output_of(program, "--logdir", scratch)
     assert times_logged(scratch, "train/loss") == 100

@@ -39,6 +39,15 @@ if with_tests
       is_parallel: false,
     )
   endforeach
+  if with_cuda
+    test(
+      'sample-curve_fit-cuda',
+      find_program('python3'),
+      args: [files('check_samples.py'), 'curve_fit_on_gpu', curve_fit],
+      depends: emulated_libraries,
+      kwargs: emulated,
+    )
+  endif
   foreach model : ['resnet18', 'distilgpt2']
     test(
       'sample-pretrained-' + model,

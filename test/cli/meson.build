@@ -15,6 +15,15 @@ foreach name, peer : {'layers': 'torch', 'export': 'onnx'}
     timeout: 120,
   )
 endforeach
+if with_cuda
+  test(
+    'command-cuda',
+    find_program('python3'),
+    args: ['-B', files('check_gpu.py'), reel_command],
+    depends: emulated_libraries,
+    kwargs: emulated,
+  )
+endif
 if with_mpi
   test(
     'command-ranks',

@@ -62,7 +62,8 @@ def warm_up_commands() -> list[list[str | Path]]:
 
 
 def has_jax() -> bool:
-    return importlib.util.find_spec("jax") is not None
+    """With a plugin for the GPU. Without one its peer would fail, and the whole benchmark with it."""
+    return all(importlib.util.find_spec(name) for name in ("jax", "jax_plugins"))
 
 
 def compare_table() -> bool:
