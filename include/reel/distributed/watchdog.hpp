@@ -65,7 +65,8 @@ public:
             if (now - peer.answered > limits.idle + 3 * pause)
                 blame(rank, "is stopped or cut off, and has not answered", limits.idle);
             if (peer.answered - peer.active > limits.idle) blame(rank, "has done nothing", limits.idle);
-            if (peer.answered - peer.waited > limits.busy) blame(rank, "has been busy elsewhere", limits.busy);
+            if (peer.answered - peer.waited > limits.busy)
+                blame(rank, peer.active == peer.answered ? "has been busy elsewhere" : "has done nothing", limits.busy);
             all_wait &= peer.waited == peer.answered && now - peer.answered < 5 * pause;
             if (!std::exchange(peer.is_asked, true)) send(rank, question);
         }

@@ -108,13 +108,15 @@ public:
         return true;
     }
 
+    /// Naps grow with the wait, from 50 µs to 50 ms, so that a process whose input is blocked is seen to be idle.
     static void wait(int& turns) {
         constexpr int turns_before_sleeping = 2 * Team::spins_before_yielding;
-        constexpr timespec nap{0, 50'000};
-        if (turns < turns_before_sleeping)
-            Team::relax(turns++);
-        else
-            nanosleep(&nap, nullptr);
+        constexpr int naps_of_a_length = 64, most_doublings = 10;
+        if (turns < turns_before_sleeping) return Team::relax(turns++);
+        const int doublings = (turns - turns_before_sleeping) / naps_of_a_length;
+        if (doublings < most_doublings) ++turns;
+        const timespec nap{0, 50'000L << doublings};
+        nanosleep(&nap, nullptr);
     }
 
     /// Never destroyed, as the team is not.
