@@ -23,6 +23,7 @@ ACCEPTED = [
     "-fno-math-errno -fno-trapping-math -ffp-contract=fast",
     "-ffast-math -fno-fast-math",
     "-ffast-math -DREEL_COMPILED",
+    *([f"{level} -fsanitize=fuzzer-no-link" for level in ("-O0", "-O1")] if family == "clang" else []),
 ]
 
 

@@ -10,6 +10,8 @@
 static_assert(false, REEL_NEEDS_STRICT_MATHS);
 #endif
 
+// Without the optimiser the probe finds nothing, and libFuzzer's counters would keep its call alive.
+#ifdef __OPTIMIZE__
 namespace reel::detail {
 
 [[gnu::error(REEL_NEEDS_STRICT_MATHS)]] void refuse_fast_maths();
@@ -24,3 +26,4 @@ namespace reel::detail {
 }
 
 } // namespace reel::detail
+#endif
