@@ -5,6 +5,7 @@
 #include <reel/nn/embedding.hpp>
 #include <reel/nn/module_list.hpp>
 #include <reel/nn/recurrent.hpp>
+#include <reel/nn/sequential.hpp>
 #include <reel/nn/shapes.hpp>
 #include <reel/nn/transformer.hpp>
 #include <reel/ops/einsum.hpp>
