@@ -114,7 +114,7 @@ TEST_CASE("a checkpoint that fails to load names the cause and changes nothing")
         check_refused("optimizer.state.0.max_exp_avg_sq", zeros({3, 2}), "unexpected");
         check_refused("optimizer.state.0.exp_avg", zeros({2, 3}), "is f32 [2, 3] in the file but f32 [3, 2]");
         check_refused("optimizer.param_groups.0.momentum", tensor(nan), "momentum");
-        check_refused("optimizer.state.1.step", tensor(-1), "negative");
+        check_refused("optimizer.state.1.step", tensor(-1), "no count");
         check_refused("optimizer.kind", tensor({83, 71, 68}, u8), "is SGD in the file but Adam");
         check_refused("optimizer.param_groups.0.size", tensor(2), "is 2 in the file but 6");
         check_refused("optimizer.param_groups.0.lr", tensor(nan), "lr");
