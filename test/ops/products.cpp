@@ -48,7 +48,7 @@ TEST_CASE("einsum copies no operand whose axes merge where they lie") {
 
 TEST_CASE("a long dot product is accurate, and the same for any number of threads") {
     const Tensor a = full(5'000'003, 0.1), product = dot(a, ones(5'000'003));
-    CHECK_THAT(product, near(tensor(500'000.3F)));
+    CHECK_THAT(product, near(tensor(500'000.3F), 4e-6)); // equal terms round alike; one long sum is 4% off
     const Threads threads(3);
     CHECK_THAT(dot(a, ones(5'000'003)), equals(product));
 }

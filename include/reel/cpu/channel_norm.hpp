@@ -3,6 +3,7 @@
 
 #include <reel/base/channel_norm.hpp>
 #include <reel/cpu/channel_passes.hpp>
+#include <reel/cpu/lanes/basic.hpp>
 
 namespace reel::cpu {
 inline namespace REEL_ARCH {
@@ -79,7 +80,7 @@ public:
         using V = Lanes<T>;
         for_vectors<T>(groups, [&](int64_t i, int64_t n) {
             V::load(means + i, n).store(centres() + i, n);
-            (1 / V(xsimd::sqrt((V::load(variances + i, n) + plan_.eps).batch))).store(slopes() + i, n);
+            rsqrt(V::load(variances + i, n) + plan_.eps).store(slopes() + i, n);
         });
         for (int64_t group = groups; width > 1 && group-- > 0;)
             for (int64_t c = (group + 1) * width; c-- > group * width;)

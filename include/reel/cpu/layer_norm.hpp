@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reel/base/epilogue.hpp>
+#include <reel/cpu/lanes/basic.hpp>
 #include <reel/cpu/run_sums.hpp>
 
 namespace reel::cpu {
@@ -52,7 +53,7 @@ void normalize_rows(T* y, const T* x, const T* weight, const T* bias, T* statist
             means[r] += static_cast<T>(miss);
             scales[r] = static_cast<T>(std::max(squares * share - miss * miss, 0.0) + eps);
         }
-        for (int64_t r = 0; r < count; r += V::size) (1 / V(xsimd::sqrt(V::load(scales + r).batch))).store(scales + r);
+        for (int64_t r = 0; r < count; r += V::size) rsqrt(V::load(scales + r)).store(scales + r);
         for (int64_t r = 0; r < count; ++r) {
             const int64_t start = (first + r) * length;
             const V mean = means[r], scale = scales[r];

@@ -38,6 +38,9 @@ REEL_INLINE V square(V x) {
 
 template <class T>
 REEL_INLINE Lanes<T> sqrt(Lanes<T> x) {
+#if XSIMD_WITH_NEON64
+    if constexpr (sizeof(T) == 4) return Lanes<T>::from_bits(vsqrtq_f32(x.batch)); // xsimd's is an estimate
+#endif
     return xsimd::sqrt(x.batch);
 }
 

@@ -6,10 +6,10 @@
 namespace reel::cpu {
 inline namespace REEL_ARCH {
 
-/// Before SSE4.1 xsimd rounds through integers, which loses the sign of zero.
+/// Without SSE4.1 xsimd rounds through integers, which loses the sign of zero.
 template <class T>
 REEL_INLINE Lanes<T> with_zero_sign_of(Lanes<T> x, LanesLike<T> rounded) {
-    return XSIMD_WITH_SSE2 && !XSIMD_WITH_SSE4_1 ? rounded | (x & -T{0}) : rounded;
+    return XSIMD_WITH_SSE4_1 ? rounded : rounded | (x & -T{0});
 }
 
 template <class T>

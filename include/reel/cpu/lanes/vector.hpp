@@ -102,7 +102,13 @@ struct Lanes {
             return from_bits(reinterpret_cast<Words>(a.batch.data) * reinterpret_cast<Words>(b.batch.data));
         }
     }
-    REEL_INLINE friend Lanes operator/(Lanes a, Lanes b) { return a.batch / b.batch; }
+    /// With NEON xsimd multiplies by an estimate of the reciprocal.
+    REEL_INLINE friend Lanes operator/(Lanes a, Lanes b) {
+        if constexpr (std::is_floating_point_v<T>)
+            return from_bits(a.native() / b.native());
+        else
+            return a.batch / b.batch;
+    }
     /// With AVX-512 xsimd subtracts from zero, which leaves +0 as it is.
     REEL_INLINE friend Lanes operator-(Lanes a) {
         if constexpr (std::is_floating_point_v<T>)
