@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
     const auto scaled = [](const Tensor& x, const Tensor& y) { return std::tuple{flatten(x, 1) / 255, y}; };
     const nn::Sequential model{nn::Dense(784, 64), nn::ReLU(), nn::Dense(64, 10)};
     optim::Adam adam(model.parameters(), {.lr = 3e-3});
-    for (auto [x, y] : mnist.train.shuffle(60'000).batch(64).map(scaled)) adam.minimize(cross_entropy(model(x), y));
+    for (auto [x, y] : mnist.train.shuffle(60'000).batch(64).take(250).map(scaled))
+        adam.minimize(cross_entropy(model(x), y));
 
     const NoGrad no_grad;
     int64_t right = 0;

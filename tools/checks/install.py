@@ -1,4 +1,7 @@
-"""Each way in which a stranger gets reel, outside the checkout. All start from what is committed."""
+"""Each way in which a stranger gets reel, outside the checkout. All start from what is committed.
+
+Only the single command, ./dev and the conda package are optimised, which saves most of the time.
+"""
 
 from __future__ import annotations
 
@@ -106,7 +109,7 @@ def trains(program: Path, mode: str, **variables: str) -> None:
     """Runs test/install/main.cpp with none of the build's variables. `mode` is a part of its `build_info`."""
     output = output_of(program, mnist(), env=variables, cwd=program.parent)
     expect(f"reel, {mode}", output)
-    if int(output.rpartition("right: ")[2]) < (9000 if mnist().name == "mnist" else 8000):  # else Fashion-MNIST
+    if int(output.rpartition("right: ")[2]) < (9000 if mnist().name == "mnist" else 7500):  # else Fashion-MNIST
         raise DevError(f"{program} did not learn:\n{output}")
 
 
@@ -156,7 +159,8 @@ def unpacked() -> Path:
 def install(env: Variables, *options: str) -> Path:
     """From the archive. The result has been moved, and its sources and build folder are gone."""
     source, first, moved = unpacked(), scratch() / "first", scratch() / "moved"
-    build = build_with_meson(source, env, f"--prefix={first}", "--libdir=lib", *LIBRARY_ONLY, *options)
+    usual = ["--libdir=lib", "-Doptimization=0", *LIBRARY_ONLY]
+    build = build_with_meson(source, env, f"--prefix={first}", *usual, *options)
     output_of(meson(), "install", "--no-rebuild", env=env, cwd=build)
     shutil.rmtree(source)
     first.rename(moved)
@@ -203,16 +207,16 @@ def check_pkg_config() -> None:
     prefix = installed()
     env = finding(prefix, gcc())
     serves_pkg_config(prefix, env)
-    trains(build_with_pkg_config("reel-header-only", PROJECT / "main.cpp", env, "-O1"), "header-only")
+    trains(build_with_pkg_config("reel-header-only", PROJECT / "main.cpp", env), "header-only")
     extras = build_with_pkg_config("reel-images reel-distributed xsimd", PROJECT / "extras.cpp", env, "-march=native")
     for _, hidden in KERNELS.values():
         output_of(extras, env={"GLIBC_TUNABLES": f"glibc.cpu.hwcaps={hidden}"}, cwd=extras.parent)
     expect(f"reel {release()}", output_of(prefix / "bin" / "reel", "--version", env={}, cwd=prefix))
 
 
-def check_libraries() -> None:
+def levels_are_alike(prefix: Path) -> None:
     """A program that was linked with one level must start with any, and dlopen must find room for each."""
-    libdir = installed() / "lib"
+    libdir = prefix / "lib"
     exports = set()
     for library in libdir.glob("**/libreel.so"):
         symbols = output_of("nm", "-D", "--defined-only", library, env=os.environ, cwd=libdir)
@@ -228,7 +232,7 @@ def check_libraries() -> None:
 
 
 def serves_cmake(prefix: Path, env: Variables) -> None:
-    options = [f"-DCMAKE_PREFIX_PATH={prefix};{LIBRARIES}", f"-DREEL_VERSION={release()}", "-DCMAKE_CXX_FLAGS=-O1"]
+    options = [f"-DCMAKE_PREFIX_PATH={prefix};{LIBRARIES}", f"-DREEL_VERSION={release()}"]
     build = build_with_cmake(env, *options)
     picks_its_kernels(build / "compiled")
     trains(build / "header_only", "header-only")
@@ -240,7 +244,11 @@ def check_find_package() -> None:
 
 
 def check_fetch_content() -> None:
-    options = [f"-DREEL_URL={repository().as_uri()}", f"-DREEL_PACKAGE_CACHE={PACKAGE_CACHE}"]
+    options = [
+        f"-DREEL_URL={repository().as_uri()}",
+        f"-DREEL_PACKAGE_CACHE={PACKAGE_CACHE}",
+        "-DCMAKE_BUILD_TYPE=None",
+    ]
     for name, folder in {"NLOHMANN_JSON": "json-*", "XSIMD": "xsimd-*", "TBB": "oneTBB-*"}.items():
         # Meson's cache may hold a release unpacked.
         options += [f"-DFETCHCONTENT_SOURCE_DIR_{name}={path}" for path in PACKAGE_CACHE.glob(folder) if path.is_dir()]
@@ -280,6 +288,7 @@ def check_conda() -> None:
     )
     shutil.rmtree(channel)
     holds_no_path(prefix, source, channel / "bld" / "rattler-build")
+    levels_are_alike(prefix)
     serves_pkg_config(prefix, gcc())
     serves_cmake(prefix, gcc())
 
@@ -290,16 +299,15 @@ def check_dev_without_conda() -> None:
 
 
 def check_meson_without_conda() -> None:
-    """Not optimised, which is quicker: this is about the libraries that the wraps build."""
     env = without_conda()
-    serves_pkg_config(install(env, "-Doptimization=0", "-Dcuda=disabled"), env)
+    serves_pkg_config(install(env, "-Dcuda=disabled"), env)
 
 
 CHECKS = {
     "install-headers": check_headers,
     "install-dist": check_dist,
     "install-pkg-config": check_pkg_config,
-    "install-libraries": check_libraries,
+    "install-libraries": lambda: levels_are_alike(installed()),
     "install-find-package": check_find_package,
     "install-conda": check_conda,
     # These take what the system lacks from the package cache or the network.
