@@ -175,7 +175,7 @@ class Specs(Case):
             "{{ sise }}": '"sise" is undefined; did you mean "size"',
             "{{ size[2] }}": "out of range",
             "{{ 1 % 0 }}": "by zero",
-            "{{ range(9999) | join(range(9999) | join('')) }}": "too long",
+            '{{ range(9999) | join(range(9999) | join("")) }}': "too long",
             "{{ size|lenght }}": 'did you mean "length"',
             "{{ size + 1 }}": "does not take a list, 1",
             "{{ 1 +": "expected",
