@@ -3,6 +3,7 @@ test_support = static_library(
   'test_support',
   files('support/convolution.cpp', 'support/matchers.cpp', 'support/plain.cpp', 'support/reference.cpp'),
   dependencies: [reel_dep, catch2_dep],
+  cpp_args: '-fno-sanitize=all', # or a sanitized run spends most of its time here
   override_options: ['optimization=3'],
   build_by_default: false,
 )

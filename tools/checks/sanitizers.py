@@ -25,7 +25,7 @@ def sanitized() -> Variant:
 
 
 def check_sanitizers() -> None:
-    sanitized().test(without=["c-api-dlpack"])  # Python cannot load a sanitized library
+    sanitized().test(without=["c-api-dlpack"], slowdown=10)  # Python cannot load a sanitized library
 
 
 CHECKS = {"sanitizers": check_sanitizers}
