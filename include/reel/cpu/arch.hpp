@@ -1,5 +1,6 @@
 // What kernels know of the processor. They live in an inline namespace named after it, so that translation units built
-// with different -march do not mix their pieces.
+// with different -march do not mix their pieces. Plain data that an op hands to a kernel stays outside it: the linker
+// may take the op from one unit and the kernel from another.
 #pragma once
 
 #include <reel/base/view.hpp>

@@ -6,6 +6,31 @@
 #include <reel/cpu/walk.hpp>
 
 namespace reel::cpu {
+
+/// Asks for rows in the order of memory, which delivers them faster so than side by side. All sizes are in bytes.
+struct RowFetcher {
+    const void* first;
+    int64_t width, step, row = 0, col = 0;
+};
+
+/// Up to `buffer_elements` lines to reduce, all in one dtype.
+struct Fold {
+    /// One element for each line.
+    void* to;
+    const void* side;
+    /// With `dense_lines`, `step` leads from a line to the next. Else it leads along them, and they lie side by side.
+    const void* from;
+    bool dense_lines;
+    int64_t step, length, lines;
+    int64_t position, position_along, position_across;
+    /// For dense lines, in bytes.
+    int64_t lookahead = 0;
+    /// For the others, unless they are in the caches.
+    RowFetcher* fetcher = nullptr;
+};
+
+using FoldLoop = void (*)(const Fold&);
+
 inline namespace REEL_ARCH {
 
 struct Min {
@@ -62,43 +87,19 @@ REEL_INLINE Lanes<T> reduce_run(const T* x, int64_t count, LanesLike<T> side = 0
 /// How many rows of lines that lie side by side are combined in a register.
 inline constexpr int64_t fold_group = 8;
 
-/// Asks for rows in the order of memory, which delivers them faster so than side by side. All sizes are in bytes.
-struct RowFetcher {
-    const void* first;
-    int64_t width, step, row = 0, col = 0;
-
-    /// The next `fold_group` vectors.
-    [[gnu::noinline]] void fetch() {
-        int64_t at_row = row, at_col = col;
-        for (int64_t i = 0; i < fold_group; ++i) {
-            prefetch_past(first, at_row + at_col);
-            at_col += sizeof(Lanes<float>);
-            if (at_col < width) continue;
-            at_col = 0;
-            at_row += step;
-        }
-        row = at_row;
-        col = at_col;
+/// Asks for the next `fold_group` vectors.
+[[gnu::noinline]] inline void fetch_group(RowFetcher& rows) {
+    int64_t row = rows.row, col = rows.col;
+    for (int64_t i = 0; i < fold_group; ++i) {
+        prefetch_past(rows.first, row + col);
+        col += sizeof(Lanes<float>);
+        if (col < rows.width) continue;
+        col = 0;
+        row += rows.step;
     }
-};
-
-/// Up to `buffer_elements` lines to reduce, all in one dtype.
-struct Fold {
-    /// One element for each line.
-    void* to;
-    const void* side;
-    /// With `dense_lines`, `step` leads from a line to the next. Else it leads along them, and they lie side by side.
-    const void* from;
-    bool dense_lines;
-    int64_t step, length, lines;
-    int64_t position, position_along, position_across;
-    /// For dense lines, in bytes.
-    int64_t lookahead = 0;
-    /// For the others, unless they are in the caches.
-    RowFetcher* fetcher = nullptr;
-};
-
-using FoldLoop = void (*)(const Fold&);
+    rows.row = row;
+    rows.col = col;
+}
 
 template <class Reducer, class Term, class T>
 void fold_loop(const Fold& fold) {
@@ -119,7 +120,7 @@ void fold_loop(const Fold& fold) {
     for (int64_t first = 0; first < length; first += fold_group) {
         const int64_t end = std::min(length, first + fold_group);
         for (int64_t line = 0; line < lines; line += V::size) {
-            if (fetcher) fetcher->fetch();
+            if (fetcher) fetch_group(*fetcher);
             const V own_side = V::load(side + line, lines - line);
             V at = V(position + first * position_along + line * position_across) + V::positions() * position_across;
             V total = Reducer::template identity<T>;

@@ -6,12 +6,9 @@
 #include <reel/cpu/stream.hpp>
 
 namespace reel::cpu {
-inline namespace REEL_ARCH {
 
 /// The output and up to four inputs.
 inline constexpr int max_operands = 5;
-/// The size of patches that go through buffers: a few of them fit in the first-level cache.
-inline constexpr int64_t buffer_elements = 1024;
 
 struct Operand {
     std::byte* data;
@@ -28,6 +25,11 @@ struct Patch {
     int64_t rows, cols;
     Operand operands[max_operands];
 };
+
+inline namespace REEL_ARCH {
+
+/// The size of patches that go through buffers: a few of them fit in the first-level cache.
+inline constexpr int64_t buffer_elements = 1024;
 
 struct alignas(64) Buffer {
     std::byte bytes[buffer_elements * 8];

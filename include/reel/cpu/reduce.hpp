@@ -6,7 +6,6 @@
 #include <reel/cpu/lines.hpp>
 
 namespace reel::cpu {
-inline namespace REEL_ARCH {
 
 struct Reduction {
     /// What the loops compute in.
@@ -22,6 +21,8 @@ struct Reduction {
 
     bool works_in(DType other) const { return std::max(other, u8) == dtype; }
 };
+
+inline namespace REEL_ARCH {
 
 template <class Reducer, class Term, class T>
 constexpr Reduction reduction_in(T, const View* side = nullptr, int64_t cost = 1) {

@@ -6,7 +6,6 @@
 #include <reel/cpu/lines.hpp>
 
 namespace reel::cpu {
-inline namespace REEL_ARCH {
 
 /// A column for each line, all in one dtype. A negative step goes from the last row to the first.
 struct ScanBlock {
@@ -20,6 +19,8 @@ struct ScanBlock {
 };
 
 using ScanLoop = void (*)(const ScanBlock&);
+
+inline namespace REEL_ARCH {
 
 /// What a scan of T accumulates in. Integers are unsigned, so that overflow wraps.
 template <class T>

@@ -4,7 +4,6 @@
 #include <reel/cpu/walk.hpp>
 
 namespace reel::cpu {
-inline namespace REEL_ARCH {
 
 /// The positions along an axis. An index is checked as it is used.
 struct IndexRange {
@@ -47,6 +46,8 @@ struct Selection {
 
     bool is_far() const { return range.length * step > nearby_bytes / size_of(base.dtype); }
 };
+
+inline namespace REEL_ARCH {
 
 /// Turns indices, which count through the marked axes of `x` in row-major order, into distances in memory.
 inline void to_offsets(int64_t* indices, int64_t count, const View& x, int64_t axes, IndexRange range) {
