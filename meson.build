@@ -63,8 +63,9 @@ foreach header : ['cuda.h', 'nvrtc.h', 'cublasLt.h', 'cudnn.h']
 endforeach
 cuda_args = with_cuda ? ['-DREEL_CUDA', cuda_headers] : []
 
+headers = include_directories('include')
 headers_dep = declare_dependency(
-  include_directories: 'include',
+  include_directories: headers,
   compile_args: cuda_args,
   dependencies: [xsimd_dep, tbb_dep, zlib_dep, json_dep, dependency('threads'), dependency('dl')],
 )
@@ -110,7 +111,7 @@ else
     build_by_default: not meson.is_subproject(),
   )
 endif
-reel_c_dep = declare_dependency(include_directories: 'include', link_with: reel_c_lib)
+reel_c_dep = declare_dependency(include_directories: headers, link_with: reel_c_lib)
 
 meson.override_dependency('reel', reel_dep)
 if dlpack_dep.found()

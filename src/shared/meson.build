@@ -22,7 +22,7 @@ c_objects = static_library(
   cpp_args: library_args + shared_args + levels['base'],
   dependencies: [headers_dep, dlpack_dep],
 )
-c_version = cpp.get_define('REEL_C_API_VERSION', prefix: '#include <reel/c_api.h>', dependencies: headers_dep)
+c_version = cpp.get_define('REEL_C_API_VERSION', prefix: '#include <reel/c_api.h>', include_directories: headers)
 
 # The arguments of shared_library, by level.
 for_cpp = {}
