@@ -11,6 +11,8 @@ source:
 
 build:
   script:
+    # The standard library's assertions hold the names of its files.
+    - export CXXFLAGS="$CXXFLAGS -fmacro-prefix-map=$BUILD_PREFIX=toolchain"
     - meson setup $MESON_ARGS --wrap-mode=nofallback -Dtests=false -Dsamples=false -Dbenchmarks=false
       -Dcommand=enabled -Dcuda=disabled -Dmpi=disabled -Doptimization=2 build-conda
     - meson compile -C build-conda -j $CPU_COUNT

@@ -127,8 +127,8 @@ def picks_its_kernels(program: Path) -> None:
 def holds_no_path(prefix: Path, *folders: Path) -> None:
     for file in (file for file in prefix.rglob("*") if file.is_file() and not file.is_symlink()):
         for folder in folders:
-            if bytes(folder) in file.read_bytes():
-                raise DevError(f"{file} names {folder}")
+            if found := re.search(re.escape(bytes(folder)) + rb"[ -~]*", file.read_bytes()):
+                raise DevError(f"{file} names {found[0].decode()}")
 
 
 def repository() -> Path:
