@@ -94,4 +94,4 @@ endian = 'little'
     return Variant("aarch64", env, options=options, emulator=[str(prefix / "bin/qemu-execve-aarch64")])
 
 
-CHECKS = {"portable-aarch64": lambda: aarch64().test(KERNEL_TESTS, without=LIKE_NAMED)}
+CHECKS = {"portable-aarch64": lambda: aarch64().test(KERNEL_TESTS, without=LIKE_NAMED, slowdown=10)}

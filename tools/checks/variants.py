@@ -86,10 +86,8 @@ class Variant:
         """Builds and runs the tests whose name contains one of `names`, or all, except those in `without`."""
         self.configure()
         tests = [test for test in run_tests.list_tests(self.folder, names) if test["name"] not in without]
-        if self.emulator:
-            tests = [{**test, "emulator": self.emulator, "timeout": 10 * test["timeout"]} for test in tests]
+        tests = [{**test, "emulator": self.emulator, "timeout": slowdown * test["timeout"]} for test in tests]
         self.build(*run_tests.targets_of(self.folder, tests) if names else ["all", "meson-test-prereq"])
-        tests = [{**test, "timeout": slowdown * test["timeout"]} for test in tests]
         outcome = run_tests.run_all(tests, self.folder, run_tests.with_test_data(self.env))
         outcome.report()
         if outcome.failures:
