@@ -11,7 +11,7 @@ spec_sources = files('console.cpp', 'expression.cpp', 'model.cpp', 'node.cpp', '
 reel_command = executable(
   'reel',
   spec_sources,
-  files('build.cpp', 'data.cpp', 'main.cpp', 'package.cpp', 'ranks.cpp', 'run.cpp', 'show.cpp'),
+  files('build.cpp', 'data.cpp', 'main.cpp', 'package.cpp', 'ranks.cpp', 'run.cpp', 'score.cpp', 'show.cpp'),
   cpp_args: ['-DREEL_VERSION="@0@"'.format(meson.project_version())] + (curl_dep.found() ? ['-DREEL_CURL'] : []),
   dependencies: [reel_dep, reel_images_dep, cli11_dep, yaml_dep, inja_dep, crypto_dep, curl_dep, optional_mpi_dep],
   objects: optimised,
