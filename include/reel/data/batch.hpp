@@ -84,7 +84,7 @@ Ref<Source> batching_stage(const char* name, const Ref<Source>& input, int64_t s
     return batching_stage("batch", input, size, options.drop_remainder, Stacking());
 }
 
-struct Unbatch final : Stream {
+REEL_ON_DEMAND struct Unbatch final : Stream {
     StreamPtr input;
     Element table;
     int64_t row = 0, rows = 0;

@@ -14,7 +14,7 @@ Ref<Source> filtered(const Ref<Source>& input, const Ref<Function<bool>>& predic
 
 namespace reel::detail::pipeline {
 
-struct Filter final : Stream {
+REEL_ON_DEMAND struct Filter final : Stream {
     StreamPtr input;
     Function<bool>& keeps;
     uint64_t key;

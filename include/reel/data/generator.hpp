@@ -57,7 +57,7 @@ template <class Items>
 
 namespace reel::detail::pipeline {
 
-struct Generate final : Stream {
+REEL_ON_DEMAND struct Generate final : Stream {
     std::function<bool(Element&)> generate;
     uint64_t key;
     int64_t calls = 0;

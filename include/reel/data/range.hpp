@@ -6,7 +6,7 @@ namespace reel::data {
 
 /// The i64 scalars start, start + step, ... up to but not including `stop`. The step may be negative.
 [[nodiscard]] Dataset<1> range(int64_t start, int64_t stop, int64_t step = 1);
-[[nodiscard]] inline Dataset<1> range(int64_t stop) { return range(0, stop); }
+[[nodiscard]] Dataset<1> range(int64_t stop);
 
 } // namespace reel::data
 
@@ -29,6 +29,8 @@ REEL_OP(Dataset<1>) range(int64_t start, int64_t stop, int64_t step) {
         return element_of("range", {&value, 1});
     }));
 }
+
+REEL_OP(Dataset<1>) range(int64_t stop) { return range(0, stop); }
 REEL_END_OPS(Range)
 
 } // namespace reel::data

@@ -11,7 +11,7 @@ Ref<Source> concatenated(LeanSpan<const Ref<Source>> inputs);
 int64_t total_cardinality(LeanSpan<const Ref<Source>> inputs);
 
 #if REEL_DEFINITIONS
-struct Rounds final : Stream {
+REEL_ON_DEMAND struct Rounds final : Stream {
     const Source& stage;
     Context context;
     /// Negative for ever.
@@ -44,21 +44,10 @@ struct Rounds final : Stream {
     }
 };
 
-inline Ref<Source> in_rounds(const char* name, LeanSpan<const Ref<Source>> inputs, int64_t rounds, int64_t total) {
+REEL_ON_DEMAND Ref<Source> in_rounds(const char* name, LeanSpan<const Ref<Source>> inputs, int64_t rounds,
+                                     int64_t total) {
     return new_stage(name, rounds, inputs, total,
                      [=](const Source& stage, const Context& context) { return new Rounds(stage, context, rounds); });
-}
-
-REEL_DEFINE Ref<Source> repeated(const Ref<Source>& input, int64_t count) {
-    const int64_t each = input->cardinality;
-    int64_t total = each;
-    if (each == 0 || count == 0)
-        total = 0;
-    else if (count < 0)
-        total = data::infinite;
-    else if (each > 0 && __builtin_mul_overflow(each, count, &total))
-        total = data::unknown;
-    return in_rounds("repeat", {&input, 1}, std::max<int64_t>(count, -1), total);
 }
 
 REEL_DEFINE int64_t total_cardinality(LeanSpan<const Ref<Source>> inputs) {
@@ -71,10 +60,24 @@ REEL_DEFINE int64_t total_cardinality(LeanSpan<const Ref<Source>> inputs) {
     return total;
 }
 
-REEL_DEFINE Ref<Source> concatenated(LeanSpan<const Ref<Source>> inputs) {
+REEL_BEGIN_OPS(Rounds)
+REEL_OP(Ref<Source>) repeated(const Ref<Source>& input, int64_t count) {
+    const int64_t each = input->cardinality;
+    int64_t total = each;
+    if (each == 0 || count == 0)
+        total = 0;
+    else if (count < 0)
+        total = data::infinite;
+    else if (each > 0 && __builtin_mul_overflow(each, count, &total))
+        total = data::unknown;
+    return in_rounds("repeat", {&input, 1}, std::max<int64_t>(count, -1), total);
+}
+
+REEL_OP(Ref<Source>) concatenated(LeanSpan<const Ref<Source>> inputs) {
     if (inputs.empty()) fail("concatenate", "needs at least one dataset");
     return in_rounds("concatenate", inputs, std::ssize(inputs), total_cardinality(inputs));
 }
+REEL_END_OPS(Rounds)
 #endif
 
 } // namespace reel::detail::pipeline

@@ -7,11 +7,13 @@
 
 namespace reel::detail::pipeline {
 
+using Halves = std::array<Ref<Source>, 2>;
+
 Ref<Source> taken(const Ref<Source>& input, int64_t count);
 Ref<Source> skipped(const Ref<Source>& input, int64_t count);
 Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t index);
-std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_t count);
-std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction);
+Halves split_at(const Ref<Source>& input, int64_t count);
+Halves split_by(const Ref<Source>& input, double fraction);
 
 inline void check_before_skip(const Source& stage) {
     if (stage.reshuffles && !stage.endless)
@@ -39,7 +41,7 @@ struct Positions {
     }
 };
 
-struct Subset final : Stream {
+REEL_ON_DEMAND struct Subset final : Stream {
     StreamPtr input;
     Positions kept;
     /// So many elements must come, for a split that could not count them beforehand.
@@ -63,8 +65,8 @@ struct Subset final : Stream {
 };
 
 /// A part of a whole needs its input in the same order in every pass, or the parts would overlap.
-inline Ref<Source> subset(const char* name, const Ref<Source>& input, Positions kept, bool is_part,
-                          int64_t needed = 0) {
+REEL_ON_DEMAND Ref<Source> subset(const char* name, const Ref<Source>& input, Positions kept, bool is_part,
+                                  int64_t needed = 0) {
     const auto start = [=](const Source& stage, Context context) {
         context.before_skip |= !is_part && kept.first > 0 && !stage.endless;
         return new Subset(stage.inputs[0]->open(is_part ? context.fixing(Draws::order) : context), kept, needed);
@@ -76,24 +78,25 @@ inline Ref<Source> subset(const char* name, const Ref<Source>& input, Positions 
     return stage;
 }
 
-REEL_DEFINE Ref<Source> taken(const Ref<Source>& input, int64_t count) {
+REEL_BEGIN_OPS(Subset)
+REEL_OP(Ref<Source>) taken(const Ref<Source>& input, int64_t count) {
     return count < 0 ? input : subset("take", input, {.stop = count}, false);
 }
 
-REEL_DEFINE Ref<Source> skipped(const Ref<Source>& input, int64_t count) {
+REEL_OP(Ref<Source>) skipped(const Ref<Source>& input, int64_t count) {
     if (count == 0) return input;
     if (count < 0) return taken(input, 0);
     check_before_skip(*input);
     return subset("skip", input, {.first = count}, false);
 }
 
-REEL_DEFINE Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t index) {
+REEL_OP(Ref<Source>) sharded(const Ref<Source>& input, int64_t count, int64_t index) {
     require_positive("shard", "the number of shards", count);
     if (index < 0 || index >= count) fail("shard", "the index must be in [0, ", count - 1, "], not ", index);
     return count == 1 ? input : subset("shard", input, {.first = index, .step = count}, true);
 }
 
-REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_t count) {
+REEL_OP(Halves) split_at(const Ref<Source>& input, int64_t count) {
     if (input->endless)
         fail("split", "the dataset is endless, so its elements would come up in both parts; split before repeat");
     if (count < 0) fail("split", "the count must not be negative, as ", count, " is");
@@ -104,7 +107,7 @@ REEL_DEFINE std::array<Ref<Source>, 2> split_at(const Ref<Source>& input, int64_
             subset("rest of split", input, {.first = count}, true, needed)};
 }
 
-REEL_DEFINE std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double fraction) {
+REEL_OP(Halves) split_by(const Ref<Source>& input, double fraction) {
     detail::fraction("split", "the fraction", fraction);
     int64_t count = input->cardinality;
     if (count == data::unknown && !input->endless) {
@@ -114,6 +117,7 @@ REEL_DEFINE std::array<Ref<Source>, 2> split_by(const Ref<Source>& input, double
     }
     return split_at(input, std::llround(fraction * static_cast<double>(count)));
 }
+REEL_END_OPS(Subset)
 
 } // namespace reel::detail::pipeline
 #endif

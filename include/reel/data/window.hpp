@@ -26,7 +26,7 @@ Ref<Source> windowed(const Ref<Source>& input, int64_t size, const data::WindowO
 
 namespace reel::detail::pipeline {
 
-struct Windows final : Stream {
+REEL_ON_DEMAND struct Windows final : Stream {
     struct Settings {
         /// `span` is the number of inputs from a window's first to its last.
         int64_t span, shift, stride;
@@ -80,7 +80,7 @@ REEL_OP(Ref<Source>) windowed(const Ref<Source>& input, int64_t size, const data
     const int64_t span = size - 1 < INT64_MAX / stride ? (size - 1) * stride + 1 : INT64_MAX;
     const int64_t count = input->cardinality, shortest = options.drop_remainder ? span : 1;
     const int64_t windows = count < 0 ? count : count < shortest ? 0 : (count - shortest) / shift + 1;
-    const Windows::Settings settings{span, shift, stride, options.drop_remainder};
+    const Windows<>::Settings settings{span, shift, stride, options.drop_remainder};
     return new_stage_after(input, "window", {size, shift, stride}, windows,
                            [=](StreamPtr stream, const Context&) { return new Windows(std::move(stream), settings); });
 }

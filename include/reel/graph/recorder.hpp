@@ -21,7 +21,7 @@ struct ModeSwitch final : Effect {
     }
 };
 
-class Recorder final : public Builder, public Tracer {
+REEL_ON_DEMAND class Recorder final : public Builder, public Tracer {
 public:
     /// A call, branch or loop is part of the trace that is under way.
     Recorder(std::string name, Role role)

@@ -34,7 +34,7 @@ REEL_ON_DEMAND void record_gradient(const Tensor& tape, const TracedSources& sou
 /// that it belongs to.
 REEL_ON_DEMAND Tensors record_node(Node node, LeanSpan<const Tensor> inputs, const Ports& results,
                                    TracedSources sources = {}) {
-    Recorder& recorder = Recorder::active();
+    Recorder<>& recorder = Recorder<>::active();
     for (uint32_t i = 0; i < inputs.size(); ++i) {
         recorder.add_input(node, inputs[i]);
         if (!recording || !inputs[i].requires_grad()) continue;

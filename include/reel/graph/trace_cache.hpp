@@ -48,8 +48,8 @@ public:
         }
         signature.push_back(+recording | static_cast<int>(cuda::precision()) << 1 | get_num_threads() << 8);
         if (nested) {
-            signature.push_back(ir::Recorder::active().root().number());
-            signature.push_back(static_cast<int64_t>(ir::Recorder::active().switch_count()));
+            signature.push_back(ir::Recorder<>::active().root().number());
+            signature.push_back(static_cast<int64_t>(ir::Recorder<>::active().switch_count()));
         }
         if (Ref<Entry> known = find(signature)) return known;
 

@@ -62,7 +62,7 @@ private:
 
     void replay_nodes(size_t place, Values& values) {
         const Function& function = document_.functions[place];
-        const LeanVector<ir::Node>& recorded = ir::Recorder::active().graph().nodes;
+        const LeanVector<ir::Node>& recorded = ir::Recorder<>::active().graph().nodes;
         item(function.scopes, 0);
         for (const Node& node : function.nodes) {
             const size_t first = recorded.size(), first_value = values.size();

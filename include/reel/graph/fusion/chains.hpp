@@ -74,7 +74,7 @@ struct Linkable {
     bool fits(int64_t other_cols) const { return cols == 0 || other_cols == 0 || cols == other_cols; }
 };
 
-struct FusedChain final : Fused {
+REEL_ON_DEMAND struct FusedChain final : Fused {
     cpu::Chain chain;
 
     FusedChain() : Fused("elementwise chain", Effect::Variables::untouched) {}
