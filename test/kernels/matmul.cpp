@@ -104,6 +104,8 @@ TEST_CASE("matmul and linear are exact on shapes that span several cache blocks"
                  Sizes{13, 1100, 1100}, Sizes{1100, 1100, 3}, Sizes{1100, 2, 1100}, Sizes{2100, 40, 70},
                  Sizes{70, 40, 4200}, Sizes{3, 20'000, 5}, Sizes{65, 1031, 130}, Sizes{131, 777, 707});
     const DType dtype = GENERATE(f32, f64);
+    if (rows * depth * cols > 1'000'000'000 && std::getenv("QEMU_LD_PREFIX"))
+        SKIP("this shape takes twenty minutes under qemu");
     // The loop takes too long for so many elements, so both sides are compared by their products with random vectors.
     Random random(2);
     const Plain a = random.values({rows, depth}, i64, {-9, 9}), b = random.values({depth, cols}, i64, {-9, 9}),
