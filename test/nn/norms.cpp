@@ -35,6 +35,13 @@ TEST_CASE("batch norm updates its running statistics, and a batch of one changes
     CHECK(norm.num_batches_tracked->item<int>() == 1);
 }
 
+TEST_CASE("batch norm's count stops at the largest integer") {
+    const nn::BatchNorm1d norm(1);
+    norm.num_batches_tracked->assign(tensor(INT64_MAX));
+    CHECK_THAT(norm(tensor({0.F, 4.F}, {2, 1})), near(tensor({-1.F, 1.F}, {2, 1}), 1e-5));
+    CHECK(norm.num_batches_tracked->item<int64_t>() == INT64_MAX);
+}
+
 TEST_CASE("batch norm's options choose its state") {
     const auto names_in = [](const nn::Module& module) {
         std::string names;

@@ -123,7 +123,9 @@ REEL_ON_DEMAND void update_running(const detail::RunningUpdate& update, const Vi
                                    int64_t count) {
     double share = update.momentum;
     if (update.batches.numel > 0) {
-        const int64_t batches = *update.new_batches.as<int64_t>() = *update.batches.as<int64_t>() + 1;
+        // A file may have set the count to anything.
+        const int64_t batches = std::min(*update.batches.as<int64_t>(), INT64_MAX - 1) + 1;
+        *update.new_batches.as<int64_t>() = batches;
         if (share < 0) share = 1 / static_cast<double>(batches);
     }
     detail::with_floating_type(means.dtype, [&]<class T>(T) {

@@ -95,10 +95,10 @@ INLINE void sum_parameters(const ChannelNormArguments& a, const Share& own) {
 }
 
 INLINE void update_running(const ChannelNormArguments& a, int64_t channel, T mean, T unbiased) {
-    const double share = a.momentum < 0 ? 1 / double(*a.batches + 1) : a.momentum;
+    const double share = a.momentum < 0 ? 1 / (double(*a.batches) + 1) : a.momentum;
     UNROLLED for (int k = 0; k < 2; ++k)
         element(a.new_running[k], channel) = fma(k ? unbiased : mean, T(share), element(a.running[k], channel) * T(1 - share));
-    if (channel == 0 && a.batches) *a.new_batches = *a.batches + 1;
+    if (channel == 0 && a.batches) *a.new_batches = *a.batches + (*a.batches < 0x7fffffffffffffff);
 }
 
 INLINE void run(const ChannelNormArguments& a) {
