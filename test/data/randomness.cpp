@@ -72,6 +72,13 @@ TEST_CASE("how far background work had come does not change later passes") {
     CHECK(second_pass(100) == second_pass(0));
 }
 
+TEST_CASE("take and skip round a count down, and refuse a share") {
+    CHECK(values_of(data::range(9).take(0.8 * 9)).size() == 7);
+    CHECK(values_of(data::range(9).skip(0.8 * 9)).size() == 2);
+    CHECK_ERROR(data::range(9).take(0.8), "take", "0.8", "split");
+    CHECK_ERROR(data::range(9).skip(0.8F), "skip", "split");
+}
+
 TEST_CASE("skip after a reshuffling stage is refused") {
     const auto shuffled = data::range(10).shuffle(10);
     CHECK_ERROR(shuffled.skip(2), "skip", "use split");

@@ -114,6 +114,12 @@ public:
     [[nodiscard]] Dataset take(int64_t count) const { return Dataset(taken(source_, count)); }
     /// All but the first `count` elements; with a negative count, none.
     [[nodiscard]] Dataset skip(int64_t count) const { return Dataset(skipped(source_, count)); }
+    [[nodiscard]] Dataset take(std::floating_point auto count) const {
+        return take(detail::pipeline::count_from("take", count));
+    }
+    [[nodiscard]] Dataset skip(std::floating_point auto count) const {
+        return skip(detail::pipeline::count_from("skip", count));
+    }
     /// The elements at the positions index, index + count, ... Earlier shuffles keep one order, so shards never
     /// overlap.
     [[nodiscard]] Dataset shard(int64_t count, int64_t index) const { return Dataset(sharded(source_, count, index)); }

@@ -15,6 +15,13 @@ Ref<Source> sharded(const Ref<Source>& input, int64_t count, int64_t index);
 Halves split_at(const Ref<Source>& input, int64_t count);
 Halves split_by(const Ref<Source>& input, double fraction);
 
+/// Rounds down, as for `0.8 * size`.
+inline int64_t count_from(const char* stage, double count) {
+    if ((count > 0 && count < 1) || !(count > -0x1p63 && count < 0x1p63))
+        fail(stage, "needs a number of elements, not ", count, "; split takes a share");
+    return static_cast<int64_t>(count);
+}
+
 inline void check_before_skip(const Source& stage) {
     if (stage.reshuffles && !stage.endless)
         fail("skip", "an earlier stage shuffles anew in each pass, so the skipped elements would come up in other "
