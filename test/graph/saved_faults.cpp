@@ -70,6 +70,8 @@ TEST_CASE("a newer graph file, an unknown op and other kinds of file get errors 
     const TemporaryFolder folder;
     io::save(folder / "weights", nn::Dense(2, 2));
     CHECK_ERROR(io::load_graph(folder / "weights"), "not a graph file", "io::load");
+    io::save(folder / "graph", trace([](Tensor x) { return x + 1; }).graph(ones(1)));
+    CHECK_ERROR(io::load(folder / "graph", nn::Dense(2, 2)), "is a graph file", "io::load_graph");
     CHECK_ERROR(io::load_graph(folder / "none"), "none", "cannot open");
     CHECK_ERROR(io::load_graph(folder.path()), "a folder");
 }

@@ -3,6 +3,7 @@
 
 #include <reel/core/tensor.hpp>
 #include <reel/io/booleans.hpp>
+#include <reel/io/graph_magic.hpp>
 #include <reel/io/safetensors_header.hpp>
 
 #include <map>
@@ -31,6 +32,8 @@ std::map<std::string, Tensor> read(FileName name) {
     const InputFile file(name);
     uint64_t header_bytes = 0;
     file.read(0, &header_bytes, sizeof header_bytes);
+    if (std::memcmp(&header_bytes, graph_magic.data(), sizeof header_bytes) == 0)
+        name.fail("is a graph file, not a safetensors file; io::load_graph reads it");
     if (header_bytes > std::min<uint64_t>(largest_header, file.size() - sizeof header_bytes))
         name.fail("is cut short, or is not a safetensors file: it claims a header of ", header_bytes,
                   " bytes, and has ", file.size(), " in all");

@@ -4,6 +4,7 @@
 #include <reel/io/atomic_file.hpp>
 #include <reel/io/booleans.hpp>
 #include <reel/io/crc32c.hpp>
+#include <reel/io/graph_magic.hpp>
 #include <reel/io/protobuf.hpp>
 #include <reel/io/weights.hpp>
 #include <reel/saved/document.hpp>
@@ -15,8 +16,7 @@ inline constexpr uint32_t format_version = 1;
 inline constexpr int64_t small_tensor_bytes = 256;
 
 struct Header {
-    /// The first byte and the last show a transfer as text.
-    char magic[8] = {'\x89', 'r', 'e', 'e', 'l', 'g', 'r', '\n'};
+    std::array<char, 8> magic = graph_magic;
     uint32_t version = format_version, checksum = 0;
     uint64_t description_bytes = 0;
 };
@@ -136,8 +136,8 @@ template <class OnDemand = void>
 Document read_document(FileName name) {
     const InputFile file(name);
     Header header;
-    file.read(0, header.magic, std::min<int64_t>(file.size(), sizeof header.magic));
-    if (std::memcmp(header.magic, Header().magic, sizeof header.magic) != 0)
+    file.read(0, header.magic.data(), std::min<int64_t>(file.size(), sizeof header.magic));
+    if (header.magic != graph_magic)
         name.fail("is not a graph file; io::load reads a file of weights, and io::save writes a Graph");
     file.read(0, &header, sizeof header);
     if (header.version > format_version)
