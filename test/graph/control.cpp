@@ -155,6 +155,61 @@ TEST_CASE("branches and bodies may run backward and step an optimizer") {
     CHECK(w.item<float>() == 0.5);
 }
 
+TEST_CASE("a traced branch or body may not assign to a tensor outside it") {
+    const auto refused = [](const std::function<void(Tensor&, const Tensor&)>& change) {
+        const auto in_branch = [&](Tensor best, Tensor loss) {
+            cond(sum(loss) < 0, [&] { change(best, loss); }, [] {});
+            return best;
+        };
+        CHECK_ERROR(trace(in_branch)(ones(1), full(1, 5.0)), "cond", "outside");
+        const auto in_loop = [&](Tensor x) {
+            std::vector<Tensor> constants{zeros(1)};
+            const auto body = [&](Tensor v) {
+                change(constants[0], x);
+                return v * 2;
+            };
+            while_loop([](Tensor v) { return v < 100; }, body, x);
+            return constants[0];
+        };
+        CHECK_ERROR(trace(in_loop)(ones(1)), "loop", "outside");
+    };
+    refused([](Tensor& outer, const Tensor& x) { outer = x; });
+    refused([](Tensor& outer, const Tensor&) { outer = full(1, 2.0); });
+
+    const auto counts = [](const std::function<void(Tensor&)>& change) {
+        return trace([=](Tensor x) {
+            Tensor n = zeros(2);
+            cond(x > 0, [&] { change(n); }, [] {});
+            return n;
+        })(ones(1));
+    };
+    CHECK_ERROR(counts([](Tensor& n) { n += 1; }), "cond", "declared outside");
+    CHECK_ERROR(counts([](Tensor& n) { n.set(0, 1); }), "cond", "declared outside");
+
+    const auto chooses = [](Tensor x) {
+        Tensor y;
+        cond(x > 0, [&] { y = tensor(1); }, [&] { y = tensor(2); });
+        return y;
+    };
+    CHECK_ERROR(trace(chooses)(ones(1)), "cond", "declared outside");
+}
+
+TEST_CASE("a traced branch may assign to its own tensors, and fill a cache") {
+    Tensor cached;
+    const auto plain = [&](Tensor x, Tensor y) {
+        const auto scaled = [&] {
+            if (!cached.defined()) cached = full(1, 3.0);
+            Tensor own = x;
+            own = y;
+            return cond(y > 0, [&] { return own * cached; }, [&] { return own; });
+        };
+        return cond(x > 0, scaled, [&] { return x; });
+    };
+    const auto traced = trace(plain);
+    CHECK_THAT(traced(ones(1), full(1, 2.0)), equals(full(1, 6.0)));
+    CHECK_THAT(traced(-ones(1), full(1, 2.0)), equals(-ones(1)));
+}
+
 TEST_CASE("mistakes in control flow are named") {
     const auto always = [](Tensor) { return tensor(true); };
     const auto grows = [&](Tensor x) { return while_loop(always, [](Tensor v) { return cat({v, v}); }, x); };

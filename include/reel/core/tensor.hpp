@@ -23,10 +23,19 @@ public:
     Tensor(const Tensor&) = default;
     Tensor(Tensor&&) = default;
     // Inlined, it would be a third of the code that users and gradients compile.
-    [[gnu::noinline]] ~Tensor() = default;
+    [[gnu::noinline]] ~Tensor() {
+        if (detail::assignment_watch) [[unlikely]]
+            detail::assignment_watch->note_end(*this);
+    }
     // Assigning to a temporary view would do nothing, so it does not compile.
-    Tensor& operator=(const Tensor&) & = default;
-    Tensor& operator=(Tensor&&) & = default;
+    [[gnu::noinline]] Tensor& operator=(const Tensor& other) & { return *this = Tensor(other); }
+    [[gnu::noinline]] Tensor& operator=(Tensor&& other) & noexcept {
+        if (detail::assignment_watch) [[unlikely]]
+            detail::assignment_watch->note_assignment(*this, other);
+        array_ = std::move(other.array_);
+        node_ = std::move(other.node_);
+        return *this;
+    }
 
     bool defined() const { return static_cast<bool>(array_); }
     const Shape& shape() const& { return layout().shape; }

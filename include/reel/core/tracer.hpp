@@ -85,6 +85,18 @@ protected:
 /// Set while this thread traces.
 REEL_GLOBAL thread_local Tracer* tracer = nullptr;
 
+class AssignmentWatch {
+public:
+    virtual void note_assignment(const Tensor& target, const Tensor& value) noexcept = 0;
+    virtual void note_end(const Tensor& x) noexcept = 0;
+
+protected:
+    ~AssignmentWatch() = default;
+};
+
+/// Set while this thread traces a branch or a loop.
+REEL_GLOBAL thread_local AssignmentWatch* assignment_watch = nullptr;
+
 inline bool is_traced_state(const Leaf& leaf) { return tracer && tracer->stands_in_for(leaf); }
 
 /// For what happens once, on the host, and so would be missing from every later call.

@@ -1,8 +1,11 @@
 // Records the nodes that hold functions, and their gradients.
 #pragma once
 
+#include <reel/graph/assignments.hpp>
 #include <reel/graph/control_nodes.hpp>
 #include <reel/graph/structure.hpp>
+
+#include <optional>
 
 namespace reel::detail::ir {
 
@@ -119,6 +122,8 @@ REEL_ON_DEMAND Recording trace_function(std::string name, Role role, const Ports
     Recorder recorder(std::move(name), role);
     const Setting<Tracer*> tracing(tracer, &recorder);
     const size_t switches = recorder.switch_count();
+    std::optional<OuterAssignments<>> assignments;
+    if (role >= Role::branch) assignments.emplace(recorder.number());
     Recording traced;
     {
         Tensors arguments;
@@ -129,6 +134,7 @@ REEL_ON_DEMAND Recording trace_function(std::string name, Role role, const Ports
     Tensors results = std::move(traced.form.tensors);
     if (recorder.backward_reached_a_parameter()) return traced;
     traced.function = recorder.finish(std::exchange(results, {}));
+    if (assignments) assignments->refuse_any(role == Role::branch ? "cond" : "while_loop");
     recorder.guard_constants(*traced.function);
     traced.spent_outside = std::move(recorder.spent_outside);
     traced.is_closed = traced.function->captures.empty() && traced.spent_outside.empty() && !recorder.asked_outside &&
