@@ -9,6 +9,8 @@
 #include <reel/io/weights.hpp>
 #include <reel/ops/generator.hpp>
 
+#include <filesystem>
+
 #include <unistd.h>
 
 namespace reel::cli {
