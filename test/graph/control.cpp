@@ -210,6 +210,51 @@ TEST_CASE("a traced branch may assign to its own tensors, and fill a cache") {
     CHECK_THAT(traced(-ones(1), full(1, 2.0)), equals(-ones(1)));
 }
 
+TEST_CASE("a traced branch may give a vector, whose elements it has assigned to") {
+    const auto plain = [](Tensor x, Tensor y) {
+        const auto ordered = [&](int first) {
+            std::vector<Tensor> both{zeros(1), zeros(1)};
+            both[first] = x;
+            both[1 - first] = y;
+            return both;
+        };
+        return cat(cond(x < y, [&] { return ordered(0); }, [&] { return ordered(1); }));
+    };
+    const auto traced = trace(plain);
+    CHECK_THAT(traced(full(1, 2.0), ones(1)), equals(tensor({1.F, 2.F})));
+    CHECK_THAT(traced(ones(1), full(1, 3.0)), equals(tensor({1.F, 3.F})));
+}
+
+TEST_CASE("what the library keeps for itself is no assignment of a branch's") {
+    const auto results_of = [](bool traces) {
+        manual_seed(3);
+        const nn::LSTM lstm(4, 4);
+        const nn::TransformerEncoderLayer block(4, 2, {.dim_feedforward = 8});
+        const nn::Sequential head{nn::Dense(4, 4), nn::BatchNorm1d(4), nn::Dropout(0.5)};
+        Variable w(ones(4));
+        optim::Adam adam(head.parameters());
+        const auto inner = trace([](Tensor v) { return std::vector{v + 1, v * 2}; });
+        const auto plain = [&](Tensor x) {
+            const Tensor outer = sum(x, {0, 1});
+            const auto busy = [&] {
+                const Tensor loss = sum(square(head(mean(block(lstm(x).output), 1))));
+                adam.zero_grad();
+                loss.backward();
+                optim::clip_grad_norm(head.parameters(), 1);
+                adam.step();
+                w.assign(full(4, 2.0));
+                w.set_grad(outer);
+                return loss.detach() + sum(inner(outer)[1]) + sum(split(x, 1)[1]);
+            };
+            return cond(sum(x) > 0, busy, [&] { return sum(x); });
+        };
+        const std::function<Tensor(Tensor)> f = traces ? std::function<Tensor(Tensor)>(trace(plain)) : plain;
+        return stack({f(rand({3, 2, 4})), f(-rand({3, 2, 4})), f(rand({3, 2, 4})), sum(w.grad())});
+    };
+    const Tensor expected = results_of(false);
+    CHECK_THAT(results_of(true), near(expected, 1e-4));
+}
+
 TEST_CASE("mistakes in control flow are named") {
     const auto always = [](Tensor) { return tensor(true); };
     const auto grows = [&](Tensor x) { return while_loop(always, [](Tensor v) { return cat({v, v}); }, x); };

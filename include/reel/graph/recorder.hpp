@@ -157,6 +157,7 @@ public:
             const bool sets = (what == Write::add_to_gradient && cells.known == Known::absent) ||
                               (what == Write::replace_gradient && cells.known == Known::present);
             if (sets) what = Write::gradient;
+            const Setting<AssignmentWatch*> unwatched(assignment_watch, nullptr); // the cells are not the program's
             cells.gradient = what == Write::gradient && !condition ? x.detach() : Tensor();
             if (what != Write::replace_gradient && !(condition && cells.known == Known::present))
                 cells.known = condition ? Known::unsure : x.defined() ? Known::present : Known::absent;

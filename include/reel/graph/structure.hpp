@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reel/base/function_ref.hpp>
+#include <reel/base/setting.hpp>
 #include <reel/core/variable.hpp>
 #include <reel/runtime/lean_vector.hpp>
 
@@ -108,11 +109,12 @@ void run_into(Flat& flat, const F& f) {
     if constexpr (std::is_void_v<Result>) {
         f();
     } else {
-        Result result = f();
+        const Result result = f();
         take_apart(result, flat);
         const Tensor blank(new_array(0, f32));
-        flat.blank = Holding<Result>::make(blank.layout(),
-                                           refilled(std::move(result), [&]() -> const Tensor& { return blank; }));
+        // The copy outlives a branch, but is not the program's.
+        const Setting<AssignmentWatch*> unwatched(assignment_watch, nullptr);
+        flat.blank = Holding<Result>::make(blank.layout(), refilled(result, [&]() -> const Tensor& { return blank; }));
     }
 }
 
