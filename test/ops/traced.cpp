@@ -26,6 +26,7 @@ struct Setup {
     /// Which inputs are constants that the function captures.
     std::function<bool(const Input&)> captures;
     bool reloads;
+    bool in_branch = false;
 };
 
 /// Of the same signature, and as valid as before more often than not.
@@ -72,7 +73,7 @@ Function function_for(const Row& row, const Sample& sample, const Setup& setup) 
         }
         return row.call(arguments);
     };
-    return [&, call](const Tensors& given) {
+    const Function whole = [&, call](const Tensors& given) {
         std::optional<NoGrad> untracked;
         if (setup.gradients == Gradients::none) untracked.emplace();
         const int order = setup.gradients == Gradients::inside          ? 1
@@ -80,6 +81,8 @@ Function function_for(const Row& row, const Sample& sample, const Setup& setup) 
                                                                         : 0;
         return with_gradients(call, given, order, given.back());
     };
+    if (!setup.in_branch) return whole;
+    return [whole](const Tensors& given) { return cond(given.back() > 0, whole, whole, given); };
 }
 
 struct Answer {
@@ -116,7 +119,7 @@ double tolerance_for(const Row& row, const Sample& sample, const Tensors& result
     return 256 * unit;
 }
 
-enum class Outcome : std::uint8_t { agrees, both_refuse, untraceable };
+enum class Outcome : std::uint8_t { agrees, not_compared, untraceable };
 
 Outcome compare(const Row& row, const Sample& sample, const Setup& setup) {
     const Function eager = function_for(row, sample, setup);
@@ -126,10 +129,12 @@ Outcome compare(const Row& row, const Sample& sample, const Setup& setup) {
     const Answer expected = answer_of(eager, arguments, setup), found = answer_of(traced, arguments, setup);
     if (!expected.refusal.empty()) {
         if (found.refusal.empty()) throw Violation("the trace takes what eager refuses: " + expected.refusal);
-        return Outcome::both_refuse;
+        return Outcome::not_compared;
     }
     if (!row.trace_refusal.empty() && found.refusal.find(row.trace_refusal) != std::string::npos)
         return Outcome::untraceable;
+    // Some rows make a layer and call eval(), which a branch may not.
+    if (setup.in_branch && found.refusal.find("eval()") != std::string::npos) return Outcome::not_compared;
     if (!found.refusal.empty()) throw Violation("the trace refuses: " + found.refusal);
     const double tolerance = tolerance_for(row, sample, expected.tensors, setup);
     require_near("the results", found.tensors, expected.tensors, tolerance);
@@ -150,12 +155,14 @@ void check_traced(const Row& row, int samples) {
         if (row.is_random) regime.fill = Fill::ordinary; // few other values are valid weights
         const Sample sample = row.draw(regime, index);
         const bool views = random.one_in(4), captures_first = random.one_in(4);
+        // From outside, a branch's gradient is tracked even where eager's is a constant.
+        const bool in_branch = gradients < Gradients::outside && random.one_in(3);
         const auto is_first = [&](const Input& input) { return captures_first && input.name == sample.inputs[0].name; };
         // A file holds a tracked constant as a plain one.
         const bool reloads =
             (index % 2 == 0 || samples > usual_samples) && !(captures_first && gradients >= Gradients::outside);
         try {
-            const Outcome outcome = compare(row, sample, {gradients, views, is_first, reloads});
+            const Outcome outcome = compare(row, sample, {gradients, views, is_first, reloads, in_branch});
             agreed += outcome == Outcome::agrees;
             if (outcome != Outcome::untraceable) continue;
             ++untraceable;
