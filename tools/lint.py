@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools import layering, links, speed_chart
+from tools import layering, links, speed_chart, tidy
 from tools.build import BUILD, configure
 from tools.environments import ENVIRONMENTS, conda_environment, find_conda, virtual_environment, with_programs_of
 from tools.process import JOBS, ROOT, DevError, capture, say
@@ -53,21 +52,16 @@ def pages() -> list[Path]:
     return sorted([*ROOT.glob("*.md"), *(page for folder in folders for page in folder.rglob("*.md"))])
 
 
-def check_clang_tidy() -> bool:
+def compile_commands() -> dict[Path, list[str]]:
     configure()
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    sources = {Path(entry["directory"], entry["file"]).resolve() for entry in entries} & set(cpp_files())
-    extra_args = ["-Wno-error", *standard_library_args()]  # warnings are the business of the build's own compiler
-    command = ["clang-tidy", "--quiet", "-p", str(BUILD), *(f"--extra-arg={arg}" for arg in extra_args)]
-    env = linter_variables()
-    seen: set[str] = set()
-    clean = True
-    with ThreadPoolExecutor(JOBS) as pool:
-        for result in pool.map(lambda source: capture([*command, source], env), sorted(sources)):
-            if result.returncode != 0:
-                clean = False
-                print_new_findings(result.stdout, seen)
-    return clean
+    return {Path(entry["directory"], entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
+
+
+def check_clang_tidy() -> bool:
+    ours = set(cpp_files())
+    commands = {source: command for source, command in compile_commands().items() if source in ours}
+    return tidy.is_clean(commands, linter_variables())
 
 
 def check_oldest_compiler() -> bool:
@@ -75,9 +69,7 @@ def check_oldest_compiler() -> bool:
     if shutil.which(OLDEST_COMPILER) is None:
         say(f"skipped: {OLDEST_COMPILER} is not installed")
         return True
-    configure()
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    commands = {Path(entry["directory"], entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
+    commands = compile_commands()
 
     def compiles(source: Path) -> bool:
         flags = [flag for flag in commands[source] if flag.startswith(("-I", "-isystem", "-D", "-W", "-std", "-m"))]
@@ -88,31 +80,6 @@ def check_oldest_compiler() -> bool:
 
     with ThreadPoolExecutor(JOBS) as pool:
         return all(list(pool.map(compiles, [ROOT / name for name in WIDE_RANGING_SOURCES])))
-
-
-def standard_library_args() -> list[str]:
-    """Makes clang-tidy read the C and C++ libraries that the build's compiler reads, but keep its own intrinsics."""
-    compiler = json.loads((BUILD / "meson-info" / "intro-compilers.json").read_text())["host"]["cpp"]["exelist"]
-    verbose = capture([*compiler, "-E", "-v", "-x", "c++", "-"]).stdout
-    search_list = verbose.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
-    args = ["-nostdlibinc"]
-    for folder in (Path(line.strip()).resolve() for line in search_list.strip().splitlines()):
-        is_compilers_own = (folder / "stdarg.h").exists() or folder.name == "include-fixed"
-        if "c++" in folder.parts:
-            args.append(f"-isystem{folder}")
-        elif not is_compilers_own:
-            args.append(f"-idirafter{folder}")
-    return args
-
-
-def print_new_findings(output: str, seen: set[str]) -> None:
-    """A finding in a header comes up again in every source file that includes it."""
-    output = re.sub(r"(?m)^\d+ (warning|error).* generated\.\n", "", output)
-    for finding in re.split(r"(?m)^(?=.+:\d+:\d+: (?:warning|error): )", output):
-        headline = finding.partition("\n")[0]
-        if headline not in seen:
-            seen.add(headline)
-            print(finding, end="", flush=True)
 
 
 CHECKS: dict[str, Callable[[], bool]] = {
