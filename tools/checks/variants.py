@@ -31,12 +31,13 @@ def gcc() -> dict[str, str]:
 
 def other_compiler(cc: str | Path, cxx: str | Path, libraries: Path = LIBRARIES) -> dict[str, str]:
     """Conda's g++ knows the folders of its environment, and any other compiler must be told."""
+    folder = libraries / "lib"
     return {
         **gcc(),
         "CC": str(cc),
         "CXX": str(cxx),
         "CPPFLAGS": shlex.join([f"-isystem{libraries / 'include'}"]),
-        "LDFLAGS": shlex.join([f"-L{libraries / 'lib'}", f"-Wl,-rpath,{libraries / 'lib'}"]),
+        "LDFLAGS": shlex.join([f"-L{folder}", f"-Wl,-rpath,{folder}", f"-Wl,-rpath-link,{folder}"]),
     }
 
 
