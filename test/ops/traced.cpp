@@ -114,9 +114,13 @@ double tolerance_for(const Row& row, const Sample& sample, const Tensors& result
     if (row.is_random || (row.allowed_ulps == 0 && setup.gradients == Gradients::none)) return 0;
     double unit = 0;
     for (const Tensor& result : results) unit = std::max(unit, epsilon(result.dtype()));
-    for (const Input& input : sample.inputs) unit = std::max(unit, epsilon(input.dtype));
+    size_t most_terms = 0;
+    for (const Input& input : sample.inputs) {
+        unit = std::max(unit, epsilon(input.dtype));
+        most_terms = std::max(most_terms, input.values.values.size());
+    }
     // A traced argument is made dense, which may change the order of a sum.
-    return 256 * unit;
+    return (256 + 16 * std::sqrt(most_terms)) * unit;
 }
 
 enum class Outcome : std::uint8_t { agrees, not_compared, untraceable };

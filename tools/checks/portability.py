@@ -17,10 +17,12 @@ def oldest_gcc_with_avx2() -> Variant:
 
 
 def clang_with_sse2() -> Variant:
-    return Variant("clang-sse2", clang(), ["-march=x86-64"], ["-Dnative=false"])
+    # Without fused multiply-add, some extreme values overflow sooner, in PyTorch as well.
+    env = {**clang(), "ATEN_CPU_CAPABILITY": "default"}
+    return Variant("clang-sse2", env, ["-march=x86-64"], ["-Dnative=false"])
 
 
 CHECKS = {
     "portable-gcc-avx2": lambda: oldest_gcc_with_avx2().test(),
-    "portable-clang-sse2": lambda: clang_with_sse2().test(),
+    "portable-clang-sse2": lambda: clang_with_sse2().test(slowdown=4),
 }

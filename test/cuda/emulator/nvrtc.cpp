@@ -53,11 +53,13 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char* const*) {
         << contents_of(REEL_EMULATOR_BUILTINS) << "#line 1\n"
         << program->source << "extern \"C\" void entry(const void* from) { RunArguments a; memcpy(&a, from, sizeof a); "
         << program->name << "(a); }\nextern \"C\" const unsigned long argument_bytes = sizeof(RunArguments);\n";
-    const std::string command =
-        "cd '" + folder +
-        "' && '" REEL_EMULATOR_CXX "' -std=c++20 -Og -march=native -w -pipe -fwrapv "
-        "-fno-strict-aliasing -fno-exceptions -fsanitize=alignment -fvisibility-inlines-hidden -fno-gnu-unique "
-        "-fPIC -shared -nostdlib -Wl,-Bsymbolic kernel.cpp -o kernel.so 2>log";
+    const std::string command = "cd '" + folder +
+                                "' && '" REEL_EMULATOR_CXX "' -std=c++20 -Og -march=native -w -pipe -fwrapv "
+                                "-fno-strict-aliasing -fno-exceptions -fsanitize=alignment -fvisibility-inlines-hidden "
+#ifndef __clang__
+                                "-fno-gnu-unique "
+#endif
+                                "-fPIC -shared -nostdlib -Wl,-Bsymbolic kernel.cpp -o kernel.so 2>log";
     // NOLINTNEXTLINE(concurrency-mt-unsafe, bugprone-command-processor): a command of our own
     const bool compiled = std::system(command.c_str()) == 0;
     program->log = contents_of(folder + "/log");

@@ -80,6 +80,7 @@ Row attention_row(const char* name, const Call& call, const std::string& terms, 
                                           "any((x == x[..., :1, :]).all() for x in (k, v))";
     return row(name, call, start + result, sampler)
         .ulps(64)
+        .shares_sums() // a tracked mask takes matmul
         .domain("q", {-1.5, 1.5})
         .domain("k", {-1.5, 1.5})
         .domain("qkv", {-1.5, 1.5})

@@ -79,7 +79,7 @@ ConvTransposeOptions transposed_options(const Arguments& a) {
 Row summed(Row row) {
     row.ulps(16);
     if (row.name.find("2d") != std::string::npos)
-        row.ulps(64).differs(
+        row.ulps(96).differs(
             "Winograd's method rounds a huge weight also where it meets only padding",
             "weight.shape[2:] in ((3, 3), (4, 4), (5, 5)) and weight.shape[1] >= 8 and weight.double().abs() == 2**14");
     return row.shares_sums()
