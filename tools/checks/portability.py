@@ -24,5 +24,6 @@ def clang_with_sse2() -> Variant:
 
 CHECKS = {
     "portable-gcc-avx2": lambda: oldest_gcc_with_avx2().test(),
-    "portable-clang-sse2": lambda: clang_with_sse2().test(slowdown=4),
+    # The GPU's kernels fuse multiply-adds, so on a few extreme values they differ from a CPU that does not.
+    "portable-clang-sse2": lambda: clang_with_sse2().test(without=["cuda-table"], slowdown=4),
 }
