@@ -52,15 +52,15 @@ def pages() -> list[Path]:
     return sorted([*ROOT.glob("*.md"), *(page for folder in folders for page in folder.rglob("*.md"))])
 
 
-def compile_commands() -> dict[Path, list[str]]:
+def compile_commands() -> tidy.Commands:
     configure()
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    return {Path(entry["directory"], entry["file"]).resolve(): shlex.split(entry["command"]) for entry in entries}
+    return [(Path(entry["directory"], entry["file"]).resolve(), shlex.split(entry["command"])) for entry in entries]
 
 
 def check_clang_tidy() -> bool:
     ours = set(cpp_files())
-    commands = {source: command for source, command in compile_commands().items() if source in ours}
+    commands = [(source, command) for source, command in compile_commands() if source in ours]
     return tidy.is_clean(commands, linter_variables())
 
 
@@ -69,7 +69,7 @@ def check_oldest_compiler() -> bool:
     if shutil.which(OLDEST_COMPILER) is None:
         say(f"skipped: {OLDEST_COMPILER} is not installed")
         return True
-    commands = compile_commands()
+    commands = dict(compile_commands())
 
     def compiles(source: Path) -> bool:
         flags = [flag for flag in commands[source] if flag.startswith(("-I", "-isystem", "-D", "-W", "-std", "-m"))]

@@ -6,7 +6,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +18,7 @@ CLANG = "clang++-22"  # conda's clang-tidy comes with it, and PyPI's does not
 COMMON_HEADERS = ("reel/reel.hpp", "catch2/catch_test_macros.hpp", "catch2/matchers/catch_matchers_templated.hpp")
 FEWEST_SHARERS = 4
 
-Commands = Mapping[Path, Sequence[str]]
+Commands = Sequence[tuple[Path, Sequence[str]]]
 
 
 def is_clean(commands: Commands, env: Mapping[str, str]) -> bool:
@@ -34,7 +34,7 @@ def is_clean(commands: Commands, env: Mapping[str, str]) -> bool:
             result = capture(["clang-tidy", "--quiet", "-p", BUILD, *(f"--extra-arg={x}" for x in extra), source], env)
             return result.returncode, result.stdout
 
-        for status, output in pool.map(check, sorted(commands)):
+        for status, output in pool.map(check, sorted(dict(commands))):
             if status != 0:
                 clean = False
                 print_new_findings(output, seen)
@@ -48,8 +48,9 @@ def precompiled_headers(
     if shutil.which(CLANG, path=env["PATH"]) is None:
         return {}
     sharers: dict[tuple[str, ...], list[Path]] = defaultdict(list)
-    for source, command in commands.items():
-        if source.is_relative_to(ROOT / "test") and "-DREEL_COMPILED" in command:
+    times_compiled = Counter(source for source, _ in commands)
+    for source, command in commands:
+        if source.is_relative_to(ROOT / "test") and times_compiled[source] == 1 and "-DREEL_COMPILED" in command:
             flags = (flag for flag in command if flag.startswith(("-D", "-O", "-f", "-m", "-std", "-pth", "-isystem")))
             sharers[tuple(flag for flag in flags if '"' not in flag)].append(source)  # a target's own paths are quoted
     header = folder / "common.hpp"

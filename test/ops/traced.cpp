@@ -73,7 +73,7 @@ Function function_for(const Row& row, const Sample& sample, const Setup& setup) 
         }
         return row.call(arguments);
     };
-    const Function whole = [&, call](const Tensors& given) {
+    Function whole = [&, call](const Tensors& given) {
         std::optional<NoGrad> untracked;
         if (setup.gradients == Gradients::none) untracked.emplace();
         const int order = setup.gradients == Gradients::inside          ? 1
